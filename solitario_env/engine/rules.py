@@ -1,0 +1,164 @@
+"""The bare rules on packed positions. A lone card is a set of one; no card is the empty set."""
+
+from solitario_env.engine.bits import highest, index, lowest, mix
+from solitario_env.engine.compiling import inlined
+from solitario_env.engine.layout import (
+    ACES,
+    ALL_CARDS,
+    CLUBS,
+    DESTINATION,
+    DRAW,
+    FOUNDATION,
+    SOURCE,
+    WASTE,
+    Position,
+    Record,
+    Work,
+)
+
+
+@inlined
+def load(stored: Record) -> Position:
+    work = stored.work
+    return Position((work[0], work[1], work[2], work[3]), stored.home, stored.waste, stored.drawn)
+
+
+@inlined
+def store(stored: Record, position: Position) -> None:
+    stored.work[0], stored.work[1], stored.work[2], stored.work[3] = position.work
+    stored.home, stored.waste, stored.drawn = position.home, position.waste, position.drawn
+
+
+@inlined
+def top(pile: int) -> int:
+    return pile & -pile
+
+
+@inlined
+def waste_top(deal: Record, waste: int) -> int:
+    return (waste != 0) << deal.talon[index(highest(waste | 1))]
+
+
+@inlined
+def work_cards(work: Work) -> int:
+    return work[0] | work[1] | work[2] | work[3]
+
+
+@inlined
+def wanted(home: int) -> int:
+    """The next card of each foundation."""
+    return (home << 4 | ACES) & ~home & ALL_CARDS
+
+
+@inlined
+def cousins(card: int) -> int:
+    """The cards of the same rank in the other suits."""
+    return (ACES << (lowest(card) & 60) ^ card) if card else 0
+
+
+@inlined
+def children(card: int) -> int:
+    """The cards that may lie on this one."""
+    return cousins(card) >> 4
+
+
+@inlined
+def parents(card: int) -> int:
+    """The cards that this one may lie on."""
+    return cousins(card) << 4 & ALL_CARDS
+
+
+@inlined
+def lower_in_suit(card: int) -> int:
+    """The cards that must reach the foundation before this one."""
+    return CLUBS << (lowest(card) & 3) & (card - 1) if card else 0
+
+
+@inlined
+def higher_in_suit(cards: int) -> int:
+    """The cards that cannot reach the foundation before some of these."""
+    cards |= cards << 4
+    cards |= cards << 8
+    cards |= cards << 16
+    return (cards | cards << 32) << 4 & ALL_CARDS
+
+
+@inlined
+def accepted(pile: int, exists: bool) -> int:
+    """The cards that may go on a work pile."""
+    return children(top(pile)) if pile else ALL_CARDS * exists
+
+
+@inlined
+def _fits(card: int, first: int, second: int, third: int, fourth: int) -> int:
+    """One bit for each of the four sets that holds the card."""
+    low = (card & first != 0) | (card & second != 0) << 1
+    return low | (card & third != 0) << 2 | (card & fourth != 0) << 3
+
+
+@inlined
+def legal_actions(deal: Record, position: Position) -> int:
+    one, two, three, four = position.work
+    on_one, on_two = accepted(one, deal.piles > 0), accepted(two, deal.piles > 1)
+    on_three, on_four = accepted(three, deal.piles > 2), accepted(four, deal.piles > 3)
+    home = wanted(position.home)
+    card = waste_top(deal, position.waste)
+    return (
+        (position.drawn < deal.spots)
+        | (card & home != 0) << 1
+        | _fits(card, on_one, on_two, on_three, on_four) << 2
+        | _fits(top(one), home, on_two, on_three, on_four) << 6
+        | _fits(top(two), home, on_one, on_three, on_four) << 10
+        | _fits(top(three), home, on_one, on_two, on_four) << 14
+        | _fits(top(four), home, on_one, on_two, on_three) << 18
+    )
+
+
+@inlined
+def pile_at(work: Work, place: int) -> int:
+    """The work pile at a place, or nothing. Masks, since a branch here is rarely foreseen."""
+    low = work[0] & -(place == 0) | work[1] & -(place == 1)
+    return low | work[2] & -(place == 2) | work[3] & -(place == 3)
+
+
+@inlined
+def moved(work: Work, card: int, destination: int) -> Work:
+    """The work piles once a card has left them, if it was there, and reached its destination."""
+    return (
+        work[0] & ~card | card & -(destination == 0),
+        work[1] & ~card | card & -(destination == 1),
+        work[2] & ~card | card & -(destination == 2),
+        work[3] & ~card | card & -(destination == 3),
+    )
+
+
+@inlined
+def rearranged(work: Work, action: int) -> Work:
+    """The work piles after a legal work-to-work action."""
+    return moved(work, top(pile_at(work, SOURCE[index(action)])), DESTINATION[index(action)])
+
+
+@inlined
+def play(deal: Record, position: Position, action: int) -> Position:
+    """The position after a legal action."""
+    work, home, waste, drawn = position
+    source, destination = SOURCE[index(action)], DESTINATION[index(action)]
+    from_waste, draws = source == WASTE, action == DRAW
+    card = top(pile_at(work, source)) | waste_top(deal, waste) & -from_waste
+    return Position(
+        moved(work, card, destination),
+        home | card & -(destination == FOUNDATION),
+        waste ^ from_waste << highest(waste | 1) | draws << drawn,
+        drawn + draws,
+    )
+
+
+@inlined
+def with_work(position: Position, work: Work) -> Position:
+    return Position(work, position.home, position.waste, position.drawn)
+
+
+@inlined
+def arrangement_key(work: Work) -> int:
+    """A 64-bit hash of the work piles that ignores their order."""
+    return mix(work[0]) ^ mix(work[1]) ^ mix(work[2]) ^ mix(work[3])

@@ -1,0 +1,54 @@
+"""Finding the way out of a position that has only work-to-work moves."""
+
+import numpy as np
+
+from solitario_env.engine.bits import lowest
+from solitario_env.engine.compiling import called
+from solitario_env.engine.layout import PILES, REARRANGEMENTS, Array, Position, Record
+from solitario_env.engine.rules import arrangement_key, legal_actions, rearranged, with_work
+
+# The search stops at any empty pile, which would take the waste's top. Without one, a move lays
+# a top on a top one rank higher and bares that rank again, so the four tops keep their ranks.
+# Cards then change parents at three ranks at most, which hold at most one, two and three cards,
+# each on one of four parents: 4 * (4 * 3) * (4 * 3 * 2) arrangements.
+_MOST_ARRANGEMENTS = 1152
+_NODE = np.dtype([("work", "i8", PILES), ("key", "i8"), ("openings", "i8")])
+
+
+def new_scratch() -> Array:
+    """Room for one `ways_out` at a time."""
+    return np.empty(_MOST_ARRANGEMENTS, _NODE)
+
+
+@called
+def ways_out(deal: Record, position: Position, nodes: Array) -> int:
+    """The actions that begin a shortest way to another kind of move; none if the game is stuck."""
+    work = position.work
+    nodes[0].work[0], nodes[0].work[1], nodes[0].work[2], nodes[0].work[3] = work
+    nodes[0].key = arrangement_key(work)
+    level_start, level_end, size, found = 0, 1, 1, 0
+    while level_start < level_end and not found:
+        for parent in range(level_start, level_end):
+            piles = nodes[parent].work
+            work = (piles[0], piles[1], piles[2], piles[3])
+            actions = legal_actions(deal, with_work(position, work))
+            while actions:
+                action = lowest(actions)
+                actions &= actions - 1
+                openings = nodes[parent].openings if parent else 1 << action
+                after = rearranged(work, action)
+                if legal_actions(deal, with_work(position, after)) & ~REARRANGEMENTS:
+                    found |= openings
+                    continue
+                key, twin = arrangement_key(after), 0
+                while twin < size and nodes[twin].key != key:
+                    twin += 1
+                node = nodes[twin]
+                if twin == size:
+                    node.work[0], node.work[1], node.work[2], node.work[3] = after
+                    node.key, node.openings = key, openings
+                    size += 1
+                elif twin >= level_end:
+                    node.openings |= openings
+        level_start, level_end = level_end, size
+    return found

@@ -1,0 +1,157 @@
+"""The game: a table, the rules that change it, and undo."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from solitario_env.game.cards import Card
+from solitario_env.game.deck import Deck
+from solitario_env.game.errors import IllegalMoveError, NotationError
+from solitario_env.game.files import FilePath
+from solitario_env.game.moves import (
+    ACTIONS,
+    WORK_PLACES,
+    Move,
+    Place,
+    is_rearrangement,
+    why_never_legal,
+)
+from solitario_env.game.piles import Pile
+from solitario_env.game.rules import STANDARD, Rules, checked_rules
+from solitario_env.game.saving import read_game, write_game
+from solitario_env.game.starts import Start, checked_start, opening_table
+from solitario_env.game.table import Table, pile_at
+
+
+class _Played(NamedTuple):
+    move: Move
+    card: Card
+
+
+class Game:
+    """One game, begun from a deal's number, a `Deck`, the text of either, or a `Table`."""
+
+    def __init__(self, start: Start, rules: Rules = STANDARD) -> None:
+        self._rules = checked_rules(rules)
+        self._start = checked_start(start, rules)
+        self._table = opening_table(self._start, rules)
+        self._played: Pile[_Played] = Pile()
+
+    @property
+    def rules(self) -> Rules:
+        """The size of this game."""
+        return self._rules
+
+    @property
+    def start(self) -> int | Deck | Table:
+        """Where the game began: `Game(game.start, game.rules)` starts it again."""
+        return self._start.copy() if isinstance(self._start, Table) else self._start
+
+    @property
+    def table(self) -> Table:
+        """The piles as they are now. Change them only through `play` and `undo`."""
+        return self._table
+
+    @property
+    def history(self) -> tuple[Move, ...]:
+        """The moves played so far."""
+        return tuple(played.move for played in self._played)
+
+    @property
+    def score(self) -> int:
+        """The number of cards on the foundations."""
+        return sum(map(len, self._table.foundations))
+
+    @property
+    def is_won(self) -> bool:
+        """Whether every card is on the foundations."""
+        return self.score == self._rules.deck_size
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the game is not won, and no work-to-work moves lead to any other move."""
+        if self.is_won or self._table.stock:
+            return False
+        seen = set()
+        waiting = [self.copy()]
+        while waiting:
+            game = waiting.pop()
+            arrangement = frozenset(tuple(pile) for pile in game.table.work)
+            if arrangement in seen:
+                continue
+            seen.add(arrangement)
+            for move in game.legal_moves():
+                if not is_rearrangement(move):
+                    return False
+                waiting.append(game.copy())
+                waiting[-1].play(move)
+        return True
+
+    def legal_moves(self) -> list[Move]:
+        """The moves that the bare rules allow now, in action order."""
+        return [move for move in ACTIONS if self._refusal(move) is None]
+
+    def play(self, move: Move | str) -> None:
+        """Play a move, or raise `IllegalMoveError` with the rule that it breaks."""
+        if not isinstance(move, Move):
+            move = Move.parse(move)
+        if reason := why_never_legal(move) or self._refusal(move):
+            raise IllegalMoveError(f"cannot play {move}: {reason}")
+        card = pile_at(self._table, move.source).pop()
+        pile_at(self._table, move.destination, card).push(card.turned_up())
+        self._played.push(_Played(move, card))
+
+    def undo(self) -> Move:
+        """Take back the last move and return it."""
+        if not self._played:
+            raise IllegalMoveError("cannot undo: no move has been played")
+        move, card = self._played.pop()
+        pile_at(self._table, move.destination, card).pop()
+        pile_at(self._table, move.source).push(card)
+        return move
+
+    def copy(self) -> Game:
+        """An independent game with the same position and history."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _table=self._table.copy(), _played=Pile(self._played))
+        return twin
+
+    __copy__ = copy
+
+    def save(self, path: FilePath) -> None:
+        """Write the game to a JSON file, atomically."""
+        write_game(path, self._rules, self._start, self.history)
+
+    @staticmethod
+    def load(path: FilePath) -> Game:
+        """Read a game that `save` wrote, history included."""
+        where = ""
+        try:
+            rules, start, moves = read_game(path)
+            game = Game(start, rules)
+            for number, move in enumerate(moves, 1):
+                where = f"move {number} is illegal: "
+                game.play(move)
+        except ValueError as error:
+            kind = IllegalMoveError if isinstance(error, IllegalMoveError) else NotationError
+            raise kind(f"cannot load {path}: {where}{error}") from None
+        return game
+
+    def _refusal(self, move: Move) -> str | None:
+        for place in WORK_PLACES[self._rules.work_piles :]:
+            if place in (move.source, move.destination):
+                return f"this game has no {place}"
+        card = pile_at(self._table, move.source).top
+        if card is None:
+            redeal = ", and there is no redeal" if move.source is Place.STOCK else ""
+            return f"{move.source} is empty{redeal}"
+        return pile_at(self._table, move.destination, card).refusal(card)
+
+    def __str__(self) -> str:
+        from solitario_env.view.text import table_text
+
+        return table_text(self)
+
+    def __repr__(self) -> str:
+        deal = f"deal {self._start}, " if isinstance(self._start, int) else ""
+        return f"<Game: {deal}{len(self._played)} moves, score {self.score}>"

@@ -1,0 +1,86 @@
+"""Places, moves, and the 22 moves in action order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from solitario_env.game.errors import NotationError, quoted
+from solitario_env.game.notation import read_move
+
+
+class Place(Enum):
+    """Where a move begins or ends. The card picks its own foundation."""
+
+    STOCK = "s"
+    WASTE = "w"
+    WORK_1 = "1"
+    WORK_2 = "2"
+    WORK_3 = "3"
+    WORK_4 = "4"
+    FOUNDATION = "f"
+
+    def __str__(self) -> str:
+        return f"work pile {self.value}" if self in WORK_PLACES else f"the {self.name.lower()}"
+
+
+WORK_PLACES = (Place.WORK_1, Place.WORK_2, Place.WORK_3, Place.WORK_4)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Move:
+    """The top card of `source` goes to `destination`."""
+
+    source: Place
+    destination: Place
+
+    def __post_init__(self) -> None:
+        for place in (self.source, self.destination):
+            if not isinstance(place, Place):
+                raise ValueError(f"a move joins two Place values, not {quoted(place)}")
+
+    @staticmethod
+    def parse(text: str) -> Move:
+        """Read a move such as `w3`, `2 -> f` or `draw`."""
+        move = Move(*map(Place, read_move(text)))
+        if reason := why_never_legal(move):
+            raise NotationError(f"there is no move {quoted(text)}: {reason}")
+        return move
+
+    def __str__(self) -> str:
+        return f"{self.source.value}{self.destination.value}"
+
+    def __repr__(self) -> str:
+        return f"<Move {self}>"
+
+
+def why_never_legal(move: Move) -> str | None:
+    """The rule that bars `move` in every position, or None."""
+    if move.source is move.destination:
+        return "a card must go to another pile"
+    if move.source is Place.FOUNDATION:
+        return "nothing comes back from a foundation"
+    if move.destination is Place.STOCK:
+        return "nothing goes back to the stock"
+    if move.source is Place.STOCK and move.destination is not Place.WASTE:
+        return "a card from the stock goes to the waste first"
+    if move.destination is Place.WASTE and move.source is not Place.STOCK:
+        return "only the stock puts cards on the waste"
+    return None
+
+
+def is_rearrangement(move: Move) -> bool:
+    """Whether `move` goes from work pile to work pile, the only kind that can be played back."""
+    return move.source in WORK_PLACES and move.destination in WORK_PLACES
+
+
+DRAW = Move(Place.STOCK, Place.WASTE)
+ACTIONS: tuple[Move, ...] = (
+    DRAW,
+    *(
+        Move(source, destination)
+        for source in (Place.WASTE, *WORK_PLACES)
+        for destination in (Place.FOUNDATION, *WORK_PLACES)
+        if source is not destination
+    ),
+)

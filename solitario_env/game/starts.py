@@ -1,0 +1,50 @@
+"""Starts: the ways to say where a game begins."""
+
+import re
+
+from solitario_env.game.deck import Deck, deal_number
+from solitario_env.game.errors import NotationError, quoted
+from solitario_env.game.rules import Rules
+from solitario_env.game.table import Table, check_table, dealt
+
+Start = int | str | Deck | Table
+
+_NUMERIC = re.compile(r"[-+\u2212]?[\d.,_]*\d[\d.,_]*(e[-+]?\d+)?", re.IGNORECASE)
+_WHOLE = re.compile(r"\+?\d{1,30}|\d{1,3}(_\d{3}){1,9}")
+
+
+def read_start(text: str) -> int | Deck:
+    """Read a deal's number or a deck."""
+    text = text.strip()
+    if not text:
+        raise NotationError("the deal is empty: give its number or its cards")
+    if not _NUMERIC.fullmatch(text):
+        return Deck.parse(text)
+    try:
+        return deal_number(int(text) if _WHOLE.fullmatch(text) else text)
+    except ValueError as error:
+        raise NotationError(str(error)) from None
+
+
+def checked_start(start: Start, rules: Rules) -> int | Deck | Table:
+    """Return `start` as a number, a deck or a private table that fits the rules."""
+    if isinstance(start, str):
+        start = read_start(start)
+    if isinstance(start, Table):
+        check_table(start, rules)
+        return start.copy()
+    if isinstance(start, Deck):
+        dealt(start, rules)
+        return start
+    if hasattr(start, "__index__") or isinstance(start, float):
+        return deal_number(start)
+    raise ValueError(
+        f"a start is a deal's number, a Deck, the text of either, or a Table, not {quoted(start)}"
+    )
+
+
+def opening_table(start: int | Deck | Table, rules: Rules) -> Table:
+    """A new table with the position of a checked start."""
+    if isinstance(start, Table):
+        return start.copy()
+    return dealt(start if isinstance(start, Deck) else Deck.numbered(start, rules.ranks), rules)

@@ -1,0 +1,103 @@
+"""The table (tapete): all the piles of one position."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from solitario_env.game.cards import Card, Suit, parse_cards
+from solitario_env.game.deck import Deck, checked_cards, missing_and_repeated
+from solitario_env.game.moves import WORK_PLACES, Place
+from solitario_env.game.piles import CardPile, Foundation, Stock, Waste, WorkPile
+from solitario_env.game.rules import Rules
+
+Cards = Iterable[Card] | str
+
+
+class Table:
+    """The `stock`, the `waste`, the `work` piles, and the `foundations` in suit order.
+
+    Each pile is given from its bottom card up, as cards or as text, so the last card of
+    the stock is the next one drawn.
+    """
+
+    def __init__(
+        self,
+        stock: Cards = (),
+        waste: Cards = (),
+        work: Iterable[Cards] = ((), (), (), ()),
+        foundations: Iterable[Cards] = ((), (), (), ()),
+    ) -> None:
+        self.stock = Stock(card.turned_down() for card in _face_up(stock))
+        self.waste = Waste(_face_up(waste))
+        self.work = tuple(WorkPile(_face_up(cards)) for cards in work)
+        built = [_face_up(cards) for cards in foundations]
+        if len(built) != len(Suit):
+            raise ValueError(f"a table has four foundations, in suit order, not {len(built)}")
+        self.foundations = tuple(map(Foundation, Suit, built))
+
+    def copy(self) -> Table:
+        """A table with the same cards that shares no pile with this one."""
+        return Table(self.stock, self.waste, self.work, self.foundations)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        piles = ", ".join(f"{name}={text!r}" for name, text in pile_texts(self).items())
+        return f"Table({piles})"
+
+
+def dealt(deck: Deck, rules: Rules) -> Table:
+    """Deal one card to each work pile, one to the waste, and the rest to the stock."""
+    if len(deck) != rules.deck_size:
+        raise ValueError(
+            f"the deck has {len(deck)} cards, but {rules} needs {rules.deck_size}:"
+            f" {missing_and_repeated(deck, rules.ranks)}"
+        )
+    piles = rules.work_piles
+    return Table(reversed(deck[piles + 1 :]), [deck[piles]], [[card] for card in deck[:piles]])
+
+
+def check_table(table: Table, rules: Rules) -> None:
+    """Raise a ValueError unless `table` is a position of a game with these rules."""
+    if len(table.work) != rules.work_piles:
+        raise ValueError(
+            f"the table has {len(table.work)} work piles, but {rules} needs {rules.work_piles}"
+        )
+    piles = (table.stock, table.waste, *table.work, *table.foundations)
+    cards = checked_cards(card for pile in piles for card in pile)
+    if fault := missing_and_repeated(cards, rules.ranks):
+        raise ValueError(f"the table does not hold the deck of {rules}: {fault}")
+    fresh = (*(WorkPile() for _ in table.work), *map(Foundation, Suit))
+    for pile, rebuilt in zip((*table.work, *table.foundations), fresh, strict=True):
+        for card in pile:
+            if reason := rebuilt.refusal(card):
+                raise ValueError(f"the table is impossible: {reason}")
+            rebuilt.push(card)
+
+
+def pile_at(table: Table, place: Place, card: Card | None = None) -> CardPile:
+    """The pile at `place`; for the foundations, the one that `card` belongs to."""
+    if place is Place.STOCK:
+        return table.stock
+    if place is Place.WASTE:
+        return table.waste
+    if place is Place.FOUNDATION:
+        assert card is not None
+        return table.foundations[card.suit]
+    return table.work[WORK_PLACES.index(place)]
+
+
+def pile_texts(table: Table) -> dict[str, str | list[str]]:
+    """The arguments of `Table` that rebuild `table`, as text."""
+    return {
+        "stock": str(table.stock),
+        "waste": str(table.waste),
+        "work": [str(pile) for pile in table.work],
+        "foundations": [str(pile) for pile in table.foundations],
+    }
+
+
+def _face_up(cards: Cards) -> list[Card]:
+    listed = parse_cards(cards) if isinstance(cards, str) else checked_cards(cards)
+    return [card.turned_up() for card in listed]

@@ -1,0 +1,1 @@
+"""Draws a `Game` as text or as a picture. Holds no rule."""
