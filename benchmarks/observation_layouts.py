@@ -18,9 +18,9 @@ from solitario_env.engine.episode import *
 from solitario_env.engine.rules import *
 from solitario_env.engine.stuck import new_scratch
 
-SIZES = dict(cards=124, sizes=4, rank=70, slot=7 * 10, pile=4 * 6, bottom=40, byrank=50, tops=20, seq=48, legal=22, pressure=24, suits=28)
+SIZES = dict(cards=124, sizes=4, rank=70, slot=7 * 10, pile=4 * 6, bottom=40, byrank=50, tops=20, seq=48, legal=22, pressure=24, suits=28, lists=124, blocked=24, plan=20, wrank=20, needs=12)
 AT = dict(zip(SIZES, np.cumsum([0, *SIZES.values()]).tolist()))
-CARDS_, SIZES_, RANK, SLOT, PILE, BOTTOM, BYRANK, TOPS, SEQ, LEGAL, PRESSURE, SUITS = AT.values()
+CARDS_, SIZES_, RANK, SLOT, PILE, BOTTOM, BYRANK, TOPS, SEQ, LEGAL, PRESSURE, SUITS, LISTS, BLOCKED, PLAN, WRANK, NEEDS = AT.values()
 TOTAL = sum(SIZES.values())
 LAYOUTS = {
     "cards": "cards sizes",
@@ -30,6 +30,10 @@ LAYOUTS = {
     "core+waste": "cards sizes rank slot pile byrank legal seq pressure",
     "core+ranks": "cards sizes rank slot pile byrank legal bottom tops",
     "all": "cards sizes rank slot pile byrank legal bottom tops seq pressure",
+    "L1": "lists sizes rank slot pile byrank legal bottom tops blocked pressure plan",
+    "L2": "lists sizes wrank slot pile byrank legal tops blocked needs plan",
+    "L3": "lists sizes wrank slot pile byrank legal tops blocked needs",
+    "L4": "lists sizes slot pile byrank legal tops plan",
     "all-cards": "sizes rank slot pile byrank legal bottom tops seq pressure",
 }
 
@@ -146,6 +150,35 @@ def write(e, o, depth, order):
         o[BYRANK + 30 + r] = count(blocked >> 4 * r & 15) / 4
         x = waste & 15 << 4 * r
         o[BYRANK + 40 + r] = 1 / (1 + reach(x, depth)[0] / 3) if x else 0
+    for d in range(n):
+        o[LISTS + d] = (order[d] + 1) / 40
+    for c in range(40):
+        o[LISTS + 40 + c] = o[c]
+    for j in range(4):
+        o[LISTS + 120 + j] = o[120 + j]
+    for j in range(24):
+        o[BLOCKED + j] = o[SEQ + 24 + j]
+    for j in range(20):
+        o[WRANK + j] = o[RANK + 40 + j]
+    for j in range(12):
+        o[NEEDS + j] = o[PRESSURE + 12 + j]
+    takes = 0
+    for i in range(4):
+        takes |= children(top(pile_at(p.work, i)))
+    for i in range(4):
+        pile = pile_at(p.work, i)
+        x, d = pile, 0
+        while x:
+            o[LISTS + 80 + 10 * i + d] = (lowest(x) + 1) / 40
+            x &= x - 1
+            d += 1
+        if pile:
+            ready = pile & wanted(p.home)
+            o[PLAN + 5 * i] = 1 / (1 + count(pile & (top(ready) - 1))) if ready else 0
+            o[PLAN + 5 * i + 1] = (takes >> highest(pile)) & 1
+            o[PLAN + 5 * i + 2] = count(children(top(pile)) & ~p.home) / 3
+            o[PLAN + 5 * i + 3] = count(pile) == 1
+            o[PLAN + 5 * i + 4] = highest(pile) >= 36
     legal = legal_actions(deal, p)
     for a in range(22):
         o[LEGAL + a] = legal >> a & 1
