@@ -1,0 +1,82 @@
+"""Solitario, a 40-card Spanish patience, as a Gymnasium environment.
+
+Importing this package registers `Solitario-v0`. Only the names in `__all__` are public.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from solitario_env.engine.fields import OBSERVATION_FIELDS
+from solitario_env.envs.factories import make_sb3_env
+from solitario_env.game.cards import Card, Rank, Suit
+from solitario_env.game.deck import Deck
+from solitario_env.game.errors import IllegalMoveError, NotationError
+from solitario_env.game.game import Game
+from solitario_env.game.moves import ACTIONS, Move, Place
+from solitario_env.game.piles import Pile
+from solitario_env.game.rules import Rules
+from solitario_env.game.table import Table
+
+if TYPE_CHECKING:
+    from solitario_env.envs.observing import action_mask, observe, sample_game
+    from solitario_env.evaluation.benchmark import evaluate
+    from solitario_env.evaluation.playing import record
+    from solitario_env.evaluation.policies import PolicyError, load_policy
+
+__all__ = [
+    "ACTIONS",
+    "OBSERVATION_FIELDS",
+    "Card",
+    "Deck",
+    "Game",
+    "IllegalMoveError",
+    "Move",
+    "NotationError",
+    "Pile",
+    "Place",
+    "PolicyError",
+    "Rank",
+    "Rules",
+    "Suit",
+    "Table",
+    "action_mask",
+    "evaluate",
+    "load_policy",
+    "make_sb3_env",
+    "observe",
+    "record",
+    "sample_game",
+]
+
+# These load Numba, Pillow or an extra, so each is imported at its first use.
+_LAZY = {
+    "action_mask": "envs.observing",
+    "observe": "envs.observing",
+    "sample_game": "envs.observing",
+    "evaluate": "evaluation.benchmark",
+    "record": "evaluation.playing",
+    "PolicyError": "evaluation.policies",
+    "load_policy": "evaluation.policies",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if "Solitario-v0" not in gymnasium.registry:
+    gymnasium.register(
+        "Solitario-v0",
+        entry_point="solitario_env.envs.single:SolitarioEnv",
+        vector_entry_point="solitario_env.envs.vector:SolitarioVectorEnv",
+        max_episode_steps=1000,
+    )

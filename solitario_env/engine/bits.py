@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from llvmlite import ir
 from numba import extending, types
 
 from solitario_env.engine.compiling import inlined
@@ -27,8 +28,6 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[[int, int], int]:
 
 def _zeros(instruction: Any, bits: Any) -> Any:
     """Count zeros, with an empty set defined to have 64."""
-    from llvmlite import ir
-
     return instruction(bits, ir.IntType(1)(0))
 
 

@@ -16,12 +16,27 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from solitario_env.engine.notices import compile_begins
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ENGINE = Path(__file__).parent
 _njit: Any = numba.njit
 _config: Any = numba.config
+_event: Any = event
+
+
+class _CompileListener(_event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        compile_begins()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+_event.register("numba:compile", _CompileListener())
 
 
 def _compiler(**options: bool) -> Callable[[F], F]:
@@ -38,11 +53,6 @@ def called(function: F) -> F:
     return _compiler(no_cpython_wrapper=True, _nrt=False)(function)
 
 
-def summing(function: F) -> F:
-    """As `called`, and free to reorder sums of floats, which lets the loops use SIMD."""
-    return _compiler(no_cpython_wrapper=True, _nrt=False, fastmath=True)(function)
-
-
 def kernel(function: F) -> F:
     """Compile and cache a function that Python calls. It allocates nothing and frees the GIL."""
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
@@ -57,7 +67,7 @@ def kernel(function: F) -> F:
 @functools.cache
 def _cache_folder(package: Path) -> Path | None:
     digest = hashlib.sha256()
-    for source in sorted({*_ENGINE.glob("*.py"), *package.glob("*.py")}):
+    for source in sorted({*_ENGINE.rglob("*.py"), *package.glob("*.py")}):
         digest.update(source.name.encode() + b"\0" + source.read_bytes())
     try:
         folder = _cache_root() / "solitario" / digest.hexdigest()[:16]

@@ -24,7 +24,7 @@ SETTINGS = np.dtype(
     [
         ("ranks", "i8"),
         ("piles", "i8"),
-        ("view", "i8"),
+        ("view_kind", "i8"),
         ("step_limit", "i8"),
         ("card_reward", "f8"),
         ("win_reward", "f8"),
@@ -36,6 +36,7 @@ SETTINGS = np.dtype(
 EPISODE = np.dtype(
     [
         ("position", POSITION),
+        ("legal", "i8"),  # the actions that the bare rules allow
         ("allowed", "i8"),  # the action mask as a set; empty once the game is won or stuck
         ("steps", "i8"),  # ignored actions included
         ("moves", "i8"),
@@ -76,7 +77,7 @@ def _settle(
         exits = ways_out(episode.deal, position, scratch)
         if not exits or not allowed:
             allowed = exits
-    episode.allowed = allowed
+    episode.legal, episode.allowed = legal, allowed
 
 
 @inlined

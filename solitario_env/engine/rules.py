@@ -162,3 +162,38 @@ def with_work(position: Position, work: Work) -> Position:
 def arrangement_key(work: Work) -> int:
     """A 64-bit hash of the work piles that ignores their order."""
     return mix(work[0]) ^ mix(work[1]) ^ mix(work[2]) ^ mix(work[3])
+
+
+@inlined
+def position_key(position: Position) -> int:
+    """A 64-bit hash of a position within one deal, which ignores the order of the work piles."""
+    # The sign bit keeps the talon's part apart from any pile. `home` follows from the rest.
+    talon = -1 << 63 | position.waste << 8 | position.drawn
+    return arrangement_key(position.work) ^ mix(talon)
+
+
+@inlined
+def safe_cards(home: int) -> int:
+    """The cards that can go to their foundation at no loss: the others are within two ranks.
+
+    Such a card is useful only to carry a child, one rank lower. But every child is then either
+    home or wanted there, and could go there instead. That child in turn can carry nothing: the
+    cards two ranks lower are all home, in this card's own suit too. So any winning line still
+    wins with these moves made first.
+    """
+    complete = home & home >> 1 & home >> 2 & home >> 3 & CLUBS
+    return wanted(home) & (complete * ACES << 8 | 0xFF)
+
+
+@inlined
+def safe_action(deal: Record, position: Position, actions: int) -> int:
+    """One of `actions` that takes a safe card to its foundation, as a set of one; or none."""
+    safe, work = safe_cards(position.home), position.work
+    found = (
+        (waste_top(deal, position.waste) & safe != 0) << 1
+        | (top(work[0]) & safe != 0) << 6
+        | (top(work[1]) & safe != 0) << 10
+        | (top(work[2]) & safe != 0) << 14
+        | (top(work[3]) & safe != 0) << 18
+    )
+    return top(found & actions)

@@ -11,6 +11,9 @@ from solitario_env.game.errors import NotationError, quoted, whole_number
 from solitario_env.game.rules import Rules
 
 LAST_DEAL = 2**63 - 1
+#: The deals that agents are rated on, and those that they are tuned and selected on.
+BENCHMARK_START = 10_000_000_000
+VALIDATION_START = 20_000_000_000
 
 
 class Deck(Sequence[Card]):

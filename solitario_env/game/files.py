@@ -33,6 +33,13 @@ def check_writable(path: FilePath) -> None:
         raise PermissionError(f"cannot write {target}: its folder is read-only")
 
 
+def check_new(path: FilePath, overwrite: bool) -> None:
+    """As `check_writable`, for a command that replaces a file only with `--overwrite`."""
+    check_writable(path)
+    if Path(path).exists() and not overwrite:
+        raise FileExistsError(f"{path} exists: choose another name, or give --overwrite")
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Give a scratch path to write, which takes the place of `path` only once it is whole."""

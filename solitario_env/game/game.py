@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from solitario_env.game.cards import Card
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import IllegalMoveError, NotationError
+from solitario_env.game.errors import IllegalMoveError, NotationError, quoted
 from solitario_env.game.files import FilePath
 from solitario_env.game.moves import (
     ACTIONS,
@@ -155,3 +155,10 @@ class Game:
     def __repr__(self) -> str:
         deal = f"deal {self._start}, " if isinstance(self._start, int) else ""
         return f"<Game: {deal}{len(self._played)} moves, score {self.score}>"
+
+
+def checked_game(game: object) -> Game:
+    """Return `game`, or raise a ValueError if it is something else."""
+    if not isinstance(game, Game):
+        raise ValueError(f"game must be a Game, not {quoted(game)}")
+    return game

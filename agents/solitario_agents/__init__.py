@@ -1,0 +1,1 @@
+"""Sample agents for Solitario, with their training and their weights."""

@@ -1,0 +1,1 @@
+"""`expert`: a learned value, with search between draws. Built on the engine."""

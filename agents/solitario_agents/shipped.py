@@ -1,0 +1,47 @@
+"""The factories of the agents that have weights, and the loader for `.safetensors`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solitario_agents.ppo import PpoAgent
+from solitario_agents.weight_files import read_weights
+from solitario_env import Game, Rules, action_mask, observe
+
+WEIGHTS = Path(__file__).parent / "weights"
+
+
+def ppo(rules: Rules, view: str) -> Callable[[Any, Any], Any]:
+    return load_weights(WEIGHTS / "ppo.safetensors", rules, view, "ppo")
+
+
+def expert(rules: Rules, view: str) -> Callable[[Any, Any], Any]:
+    return load_weights(WEIGHTS / "expert.safetensors", rules, view, "expert")
+
+
+def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Callable[[Any, Any], Any]:
+    """The policy that a file of `solitario-train` holds, if it was trained for this game."""
+    tensors, header = read_weights(path)
+    try:
+        settings = header["settings"]
+        trained = Rules(settings["ranks"], settings["work_piles"]), settings["view"]
+        policy: Callable[[Any, Any], Any]
+        if header["kind"] == "ppo":
+            policy = PpoAgent({key: each.astype(np.float32) for key, each in tensors.items()})
+        else:
+            from solitario_agents.expert.agent import Expert
+
+            policy = Expert(tensors, knows_order=trained[1] == "open")
+        # A first move shows any damage now, and keeps compiling out of the time of a game.
+        game = Game(0, trained[0])
+        policy(observe(game, trained[1])[None], action_mask(game)[None])
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"cannot load {path}: its weights are damaged: {error!r}") from None
+    if trained != (rules, view):
+        raise ValueError(
+            f"{name or path} was trained for {trained[0]} and the {trained[1]} view, not for {rules}"
+            f" and the {view} view: solitario-train makes agents for other games"
+        )
+    return policy

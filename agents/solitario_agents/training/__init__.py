@@ -1,0 +1,1 @@
+"""`solitario-train`: the recipes of the shipped agents."""

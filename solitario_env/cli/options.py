@@ -1,0 +1,36 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Annotated
+
+from typer import Option
+
+from solitario_env.evaluation.spreading import local_cores
+
+Ranks = Annotated[int, Option(help="Ranks in the deck, 2 to 10.")]
+WorkPiles = Annotated[int, Option(help="Work piles, 1 to 4.")]
+View = Annotated[str, Option(help="What the agent sees: recall, table or open.")]
+Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Workers = Annotated[
+    int | None, Option(help="How many local processes to use.", show_default="all cores", min=1)
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+
+
+@contextmanager
+def computing(workers: int | None, cluster: str | None) -> Iterator[tuple[int, Executor | None]]:
+    """The workers and the executor that `--workers` and `--cluster` ask for."""
+    if cluster is None:
+        yield workers or local_cores(), None
+        return
+    if workers is not None:
+        raise ValueError("give --workers or --cluster, not both")
+    from solitario_env.evaluation.cluster import dask_executor
+
+    with dask_executor(cluster) as executor:
+        yield 1, executor

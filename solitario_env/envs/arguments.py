@@ -1,0 +1,84 @@
+"""The arguments, spaces and checks that the single and the vector env share."""
+
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any, NoReturn
+
+import numpy as np
+from gymnasium import spaces
+
+from solitario_env.engine.batch import NO_POOL, Batch, Pool, pool_of
+from solitario_env.engine.fields import OBSERVATION_SIZE, VIEWS
+from solitario_env.game.errors import IllegalMoveError, one_of, quoted, whole_number
+from solitario_env.game.game import Game
+from solitario_env.game.moves import ACTIONS
+from solitario_env.game.rules import Rules
+from solitario_env.game.starts import Start
+
+_LARGEST_POOL = 10_000_000
+
+
+def observation_space() -> spaces.Box:
+    return spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
+
+
+def new_batch(
+    size: int,
+    rules: Rules,
+    view: str,
+    allow_repeats: bool,
+    reward: str,
+    on_illegal: str,
+    deals: Iterable[Start] | None,
+    step_limit: int | None = None,
+) -> Batch:
+    """Check the envs' arguments and make the episodes that they describe."""
+    one_of("view", view, VIEWS)
+    one_of("reward", reward, ("cards", "win"))
+    one_of("on_illegal", on_illegal, ("ignore", "raise"))
+    pool = NO_POOL if deals is None else checked_pool("deals", deals, rules)
+    repeats = checked_flag("allow_repeats", allow_repeats)
+    return Batch(size, rules, view, repeats, reward, pool, step_limit)
+
+
+def checked_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {quoted(value)}")
+    return bool(value)
+
+
+def checked_pool(name: str, starts: Any, rules: Rules) -> Pool:
+    if isinstance(starts, str | bytes) or not isinstance(starts, Iterable):
+        raise ValueError(f"{name} must be a list of starts, not {quoted(starts)}")
+    if isinstance(starts, Sized) and len(starts) > _LARGEST_POOL:
+        raise ValueError(f"{name} may hold at most {_LARGEST_POOL:,} starts")
+    try:
+        pool = pool_of(starts, rules)
+    except ValueError as error:
+        raise type(error)(f"{name}: {error}") from None
+    if not len(pool.entries):
+        raise ValueError(f"{name} is empty: give at least one start")
+    return pool
+
+
+def checked_seed(seed: object) -> int | None:
+    return None if seed is None else whole_number("seed", seed, 0)
+
+
+def checked_options(options: object, *known: str) -> Mapping[str, Any]:
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict, not {quoted(options)}")
+    for name in options:
+        one_of("each key of options", name, known)
+    return options
+
+
+def refuse(game: Game, action: int, where: str = "") -> NoReturn:
+    """Raise an `IllegalMoveError` that says why the mask bars `action` in a spare game."""
+    try:
+        game.play(ACTIONS[action])
+        reason = f"cannot play {ACTIONS[action]}: it brings back a position of this episode"
+    except IllegalMoveError as error:
+        reason = str(error)
+    raise IllegalMoveError(f"action {action}{where} is masked: {reason}")

@@ -1,0 +1,22 @@
+"""Ways to make an env that must work, or fail clearly, without the extras."""
+
+from typing import TYPE_CHECKING, Any
+
+from solitario_env.extras import needs_extra
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+
+def make_sb3_env(num_envs: int, seed: int | None = None, **kwargs: Any) -> "VecEnv":
+    """The compiled vector env as a stable-baselines3 `VecEnv`, with masks and episode statistics.
+
+    The keyword arguments are those of `Solitario-v0`.
+    """
+    with needs_extra("train", "make_sb3_env"):
+        from solitario_env.envs.sb3 import SolitarioVecEnv
+
+    env = SolitarioVecEnv(num_envs, **kwargs)
+    if seed is not None:
+        env.seed(seed)
+    return env

@@ -1,0 +1,134 @@
+"""`Solitario-v0`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from solitario_env.engine.layout import ACTION_COUNT
+from solitario_env.envs import arguments
+from solitario_env.envs.rendering import METADATA, Renderer
+from solitario_env.game.errors import whole_number
+from solitario_env.game.game import Game
+from solitario_env.game.rules import Rules
+from solitario_env.game.starts import Start
+
+Observation = NDArray[np.float32]
+
+
+class SolitarioEnv(gymnasium.Env[Observation, Any]):
+    """One game of Solitario at a time. Make it with `gymnasium.make("Solitario-v0")`.
+
+    Args:
+        ranks: 2 to 10; the lowest are kept.
+        work_piles: 1 to 4.
+        view: what the observation shows: "recall", "table" or "open".
+        reward: "cards" pays for each card put on a foundation, "win" only for the win.
+        allow_repeats: play the bare rules, without the repeat rule.
+        on_illegal: "ignore" a masked action, or "raise" `IllegalMoveError`.
+        deals: starts to draw every episode from, in place of all numbered deals.
+        render_mode: "ansi", "rgb_array" or "human".
+        card_style: "spanish" or "french".
+    """
+
+    metadata = METADATA
+
+    def __init__(
+        self,
+        *,
+        ranks: int = 10,
+        work_piles: int = 4,
+        view: str = "recall",
+        reward: str = "cards",
+        allow_repeats: bool = False,
+        on_illegal: str = "ignore",
+        deals: Iterable[Start] | None = None,
+        render_mode: str | None = None,
+        card_style: str = "spanish",
+    ) -> None:
+        rules = Rules(ranks, work_piles)
+        self._batch = arguments.new_batch(1, rules, view, allow_repeats, reward, on_illegal, deals)
+        self._renderer = Renderer(render_mode, card_style)
+        self._raises = on_illegal == "raise"
+        self._deck_size = rules.deck_size
+        self._deal: int | None = None
+        self._playing = False
+        self.render_mode = render_mode
+        self.observation_space = arguments.observation_space()
+        self.action_space = gymnasium.spaces.Discrete(ACTION_COUNT)
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game so far."""
+        self._require_reset("reading the game")
+        return self._batch.game(0)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Begin `options["deal"]`, or else deal `seed`, or else the stream's next deal."""
+        seed = arguments.checked_seed(seed)
+        chosen = arguments.checked_options(options, "deal")
+        start = None
+        if "deal" in chosen:
+            start = arguments.checked_pool('options["deal"]', [chosen["deal"]], self._batch.rules)
+        super().reset(seed=seed)
+        out = self._batch.reset([seed], start)
+        self._deal, self._playing = int(out.deals[0]), True
+        if self.render_mode == "human":
+            self.render()
+        return out.observations[0], {
+            "action_mask": out.masks[0],
+            "deal": self._deal,
+            "score": int(out.scores[0]),
+            "is_success": False,
+            "illegal": False,
+        }
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Play `ACTIONS[action]` if the mask allows it."""
+        if not self._playing:
+            self._require_reset("step()")
+            raise ResetNeeded("the game is over: call reset() before the next step()")
+        if type(action) is np.int64:
+            action = int(action)
+        if type(action) is not int or not 0 <= action < ACTION_COUNT:
+            action = whole_number("action", action, 0, ACTION_COUNT - 1)
+        if self._raises and not self.action_masks()[action]:
+            arguments.refuse(self.game, action)
+        observation, mask, reward, terminated, illegal, score = self._batch.step_one(action)
+        self._playing = not terminated
+        if self.render_mode == "human":
+            self.render()
+        info = {
+            "action_mask": mask,
+            "deal": self._deal,
+            "score": score,
+            "is_success": score == self._deck_size,
+            "illegal": illegal,
+        }
+        return observation, reward, terminated, False, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions `step` would play."""
+        self._require_reset("action_masks()")
+        mask: NDArray[np.bool_] = self._batch.masks()[0]
+        return mask
+
+    def render(self) -> Any:
+        """The table as text or as pixels, or in a window, as `render_mode` says."""
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() draws nothing: the env was made with no render_mode")
+            return None
+        return self._renderer.frames([self.game])[0]
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._renderer.close()
+
+    def _require_reset(self, before: str) -> None:
+        if self._deal is None:
+            raise ResetNeeded(f"call reset() before {before}")

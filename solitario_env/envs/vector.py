@@ -1,0 +1,239 @@
+"""The compiled vector env, which equals Gymnasium's `SyncVectorEnv` step for step."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from solitario_env.engine.batch import Outputs, Pool
+from solitario_env.engine.layout import ACTION_COUNT, Array
+from solitario_env.envs import arguments
+from solitario_env.envs.rendering import METADATA, Renderer
+from solitario_env.game.errors import quoted, whole_number
+from solitario_env.game.game import Game
+from solitario_env.game.rules import Rules
+from solitario_env.game.starts import Start
+
+_SHARED = ("render_mode", "metadata", "spec")
+
+
+class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
+    """Many games in one compiled loop. Make it with `gymnasium.make_vec("Solitario-v0", n)`.
+
+    It takes the single env's arguments, and `autoreset_mode`: an `AutoresetMode`, or
+    "next_step", "same_step" or "disabled".
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        ranks: int = 10,
+        work_piles: int = 4,
+        view: str = "recall",
+        reward: str = "cards",
+        allow_repeats: bool = False,
+        on_illegal: str = "ignore",
+        deals: Iterable[Start] | None = None,
+        render_mode: str | None = None,
+        card_style: str = "spanish",
+        max_episode_steps: int | None = 1000,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1)
+        limit = None
+        if max_episode_steps not in (None, -1):
+            limit = whole_number("max_episode_steps", max_episode_steps, 1)
+        rules = Rules(ranks, work_piles)
+        self._batch = arguments.new_batch(
+            self.num_envs, rules, view, allow_repeats, reward, on_illegal, deals, limit
+        )
+        self._renderer = Renderer(render_mode, card_style)
+        self._raises = on_illegal == "raise"
+        self._started = False
+        self.autoreset_mode = _checked_mode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.render_mode = render_mode
+        self.single_observation_space = arguments.observation_space()
+        self.single_action_space = spaces.Discrete(ACTION_COUNT)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, dict[str, Any]]:
+        """Reset every env, or those in `options["reset_mask"]`.
+
+        `options["deals"]` gives each env its start; `options["deal"]` gives all the same one.
+        """
+        seeds = self._checked_seeds(seed)
+        chosen = arguments.checked_options(options, "deal", "deals", "reset_mask")
+        starts = self._checked_starts(chosen)
+        which = self._checked_reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else None
+        if seeds and seeds[0] is not None:
+            super().reset(seed=seeds[0])
+        out = self._batch.reset(seeds, starts, which)
+        self._started = True
+        if self.render_mode == "human":
+            self.render()
+        return out.observations, _infos(out, None if which is None else np.flatnonzero(which))
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play one action in each env."""
+        self._require_reset("step()")
+        actions = self._checked_actions(actions)
+        out = self._batch.step(actions, self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        final = self._restart_ended(out) if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
+        if self.render_mode == "human":
+            self.render()
+        return out.observations, out.rewards, out.terminated, out.truncated, _infos(out) | final
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions each env would play, of shape (num_envs, 22)."""
+        self._require_reset("action_masks()")
+        masks: NDArray[np.bool_] = self._batch.masks()
+        return masks
+
+    def render(self) -> tuple[Any, ...]:
+        """One frame for each env."""
+        if self.render_mode is None:
+            return (None,) * self.num_envs
+        return self._renderer.frames(self._games())
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What each single env would give for this method or attribute."""
+        if name in ("action_masks", "render"):
+            return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "game":
+            return self._games()
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        if name in _SHARED:
+            return (getattr(self, name),) * self.num_envs
+        raise AttributeError(f"the envs of a compiled vector env have no attribute {name!r}")
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The same as `call(name)`."""
+        return self.call(name)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()
+
+    def _games(self) -> tuple[Game, ...]:
+        self._require_reset("reading or rendering the games")
+        return tuple(map(self._batch.game, range(self.num_envs)))
+
+    def _restart_ended(self, out: Outputs) -> dict[str, Any]:
+        ended = out.terminated | out.truncated
+        rows = ended.nonzero()[0]
+        if not len(rows):
+            return {}
+        final_obs = np.empty(self.num_envs, object)
+        for row in rows.tolist():
+            final_obs[row] = out.observations[row].copy()
+        final_info = _infos(out, rows)
+        self._batch.restart(rows, out)
+        return {
+            "final_obs": final_obs,
+            "_final_obs": ended,
+            "final_info": final_info,
+            "_final_info": ended.copy(),
+        }
+
+    def _require_reset(self, before: str) -> None:
+        if not self._started:
+            raise ResetNeeded(f"call reset() on every env before {before}")
+
+    def _checked_actions(self, given: Any) -> Array:
+        actions = np.asarray(given)
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise ValueError(
+                f"actions must be integers of shape ({self.num_envs},),"
+                f" not {actions.dtype} of shape {actions.shape}"
+            )
+        checked = actions.astype(np.int64)
+        if checked.view(np.uint64).max() >= ACTION_COUNT:
+            for row, action in enumerate(actions.tolist()):
+                whole_number(f"the action of env {row}", action, 0, ACTION_COUNT - 1)
+        if self.autoreset_mode is AutoresetMode.DISABLED and (over := self._batch.over()).any():
+            raise ResetNeeded(
+                f"the game of env {over.argmax()} is over: reset it with options['reset_mask']"
+            )
+        if self._raises:
+            masked = ~self._batch.masks()[np.arange(self.num_envs), checked] & ~self._batch.over()
+            if masked.any():
+                row = int(masked.argmax())
+                arguments.refuse(self._batch.game(row), int(checked[row]), f" of env {row}")
+        return checked
+
+    def _checked_seeds(self, seed: Any) -> Sequence[int | None] | None:
+        if isinstance(seed, str) or not np.iterable(seed):
+            first = arguments.checked_seed(seed)
+            return None if first is None else range(first, first + self.num_envs)
+        seeds = [arguments.checked_seed(each) for each in seed]
+        if len(seeds) != self.num_envs:
+            raise ValueError(f"seed lists {len(seeds)} seeds for {self.num_envs} envs")
+        return seeds
+
+    def _checked_starts(self, options: Any) -> Pool | None:
+        rules = self._batch.rules
+        if "deal" in options and "deals" in options:
+            raise ValueError('options has both "deal" and "deals": give one')
+        if "deal" in options:
+            return arguments.checked_pool('options["deal"]', [options["deal"]], rules)
+        if "deals" not in options:
+            return None
+        starts = arguments.checked_pool('options["deals"]', options["deals"], rules)
+        if len(starts.entries) != self.num_envs:
+            raise ValueError(
+                f'options["deals"] lists {len(starts.entries)} starts for {self.num_envs} envs'
+            )
+        return starts
+
+    def _checked_reset_mask(self, given: Any) -> Array:
+        mask = np.asarray(given)
+        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise ValueError(
+                f'options["reset_mask"] must be {self.num_envs} booleans, not {quoted(given)}'
+            )
+        if not mask.all():
+            self._require_reset('a reset with options["reset_mask"]')
+        return mask
+
+
+def _checked_mode(mode: object) -> AutoresetMode:
+    for known in AutoresetMode:
+        if mode is known or str(mode).lower().replace("_", "").replace("-", "") == known.value.lower():
+            return known
+    raise ValueError(
+        "autoreset_mode must be an AutoresetMode, 'next_step', 'same_step' or 'disabled',"
+        f" not {quoted(mode)}"
+    )
+
+
+def _infos(out: Outputs, rows: Array | None = None) -> dict[str, Any]:
+    """The infos of all rows, or a copy that is blank but for `rows`."""
+    columns = {
+        "action_mask": out.masks,
+        "deal": out.deals,
+        "score": out.scores,
+        "is_success": out.won,
+        "illegal": out.illegal,
+    }
+    present = np.zeros((len(columns), len(out.masks)), np.bool_)
+    present[:, slice(None) if rows is None else rows] = True
+    infos = {}
+    for i, (key, column) in enumerate(columns.items()):
+        infos[key], infos["_" + key] = column, present[i]
+        if rows is not None:
+            infos[key] = np.zeros(column.shape, column.dtype)
+            infos[key][rows] = column[rows]
+    return infos

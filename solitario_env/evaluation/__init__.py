@@ -1,0 +1,1 @@
+"""Policies by name, the benchmark, intervals, and running many deals."""

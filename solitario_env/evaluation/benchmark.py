@@ -1,0 +1,94 @@
+"""Rating policies on numbered deals."""
+
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from solitario_env.engine.layout import Array
+from solitario_env.evaluation.lineups import Wrapper
+from solitario_env.evaluation.playing import Setup, play_deals
+from solitario_env.evaluation.policies import Policy, PolicyError, registered_agents
+from solitario_env.evaluation.results import Evaluation
+from solitario_env.evaluation.spreading import spread
+from solitario_env.game.deck import BENCHMARK_START, LAST_DEAL
+from solitario_env.game.errors import whole_number
+
+# Always the same, so that a policy sees the same batches however the work is spread.
+_BATCH = 100
+
+
+class _Match:
+    """The job of having each player play a batch of deals."""
+
+    def __init__(self, players: Sequence[Any], setup: Setup) -> None:
+        self._players, self._setup = players, setup
+        self._policies: list[Policy] = [setup.policy(player) for player in players]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker loads a registered agent itself. It may lack our files, so models travel whole.
+        names = registered_agents()
+        players = zip(self._players, self._policies, strict=True)
+        return _Match, ([name if name in names else policy for name, policy in players], self._setup)
+
+    def __call__(self, deals: range) -> list[tuple[Array, float]]:
+        played = []
+        for policy in self._policies:
+            began = time.perf_counter()
+            try:
+                results = play_deals(policy, deals, self._setup)
+            except PolicyError as error:
+                error.player = len(played)
+                raise
+            played.append((results, time.perf_counter() - began))
+        return played
+
+
+def rate(
+    players: Sequence[Any],
+    games: int,
+    first_deal: int,
+    setup: Setup,
+    workers: int = 1,
+    executor: Executor | None = None,
+) -> Generator[list[tuple[Array, float]], None, None]:
+    """For batch after batch of deals, each player's results and the seconds that they took."""
+    first = whole_number("first_deal", first_deal, 0, LAST_DEAL)
+    end = first + whole_number("games", games, 1, LAST_DEAL + 1 - first)
+    workers = min(whole_number("workers", workers, 1), -((first - end) // _BATCH))
+    batches = (range(start, min(start + _BATCH, end)) for start in range(first, end, _BATCH))
+    return spread(_Match(players, setup), batches, workers, executor)
+
+
+def evaluate(
+    policy: Any,
+    games: int = 10_000,
+    first_deal: int = BENCHMARK_START,
+    wrapper: Wrapper | None = None,
+    workers: int = 1,
+    *,
+    executor: Executor | None = None,
+    **env_kwargs: Any,
+) -> Evaluation:
+    """Have a policy play `games` deals from `first_deal` on, once each.
+
+    Args:
+        policy: a policy, an SB3 model, or anything that `load_policy` takes.
+        games: how many deals.
+        first_deal: the default is the benchmark, on which nothing may be trained, tuned or
+            selected. The validation deals, for that, start at 20_000_000_000.
+        wrapper: a function from env to env, for a model that was trained behind one.
+        workers: how many local processes to use. The results do not depend on it.
+        executor: any `concurrent.futures.Executor` to use instead, such as Dask's.
+        env_kwargs: the arguments of `Solitario-v0`.
+    """
+    evaluation = Evaluation()
+    batches = []
+    setup = Setup(wrapper, env_kwargs)
+    for ((results, seconds),) in rate([policy], games, first_deal, setup, workers, executor):
+        evaluation.add(results, seconds)
+        batches.append(results)
+    evaluation.results = np.concatenate(batches)
+    return evaluation

@@ -1,0 +1,116 @@
+"""Having a policy play games to their end, and saying on which deal it failed."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from solitario_env.engine.layout import Array
+from solitario_env.evaluation.lineups import CompiledLineup, WrappedLineup, Wrapper
+from solitario_env.evaluation.policies import Policy, PolicyError, as_policy
+from solitario_env.game.errors import quoted
+from solitario_env.game.game import Game
+from solitario_env.game.rules import Rules
+from solitario_env.game.starts import Start, checked_start
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The env that a policy plays in."""
+
+    wrapper: Wrapper | None = None
+    env_kwargs: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if "deals" in self.env_kwargs:
+            raise ValueError("deals cannot be given here: each deal asked for is played once")
+        if self.wrapper is not None and not callable(self.wrapper):
+            raise ValueError(f"wrapper must be a function of an env, not {quoted(self.wrapper)}")
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.env_kwargs.get("ranks", 10), self.env_kwargs.get("work_piles", 4))
+
+    def policy(self, player: Any) -> Policy:
+        return as_policy(player, self.rules, self.env_kwargs.get("view", "recall"))
+
+
+def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
+    """Play each deal once, all in one batch, and give the results by deal."""
+    lineup: CompiledLineup | WrappedLineup
+    if setup.wrapper is None:
+        lineup = CompiledLineup(deals, setup.env_kwargs)
+    else:
+        lineup = WrappedLineup(deals, setup.env_kwargs, setup.wrapper, _seeds(deals))
+    try:
+        _play_out(policy, lineup, deals)
+    except PolicyError as error:
+        if error.__cause__ is not None and len(deals) > 1:
+            # An exception does not say which row caused it, so look for a deal that raises alone.
+            for row in range(len(deals)):
+                play_deals(policy, deals[row : row + 1], setup)
+        raise
+    return lineup.results
+
+
+def record(policy: Any, start: Start, wrapper: Wrapper | None = None, **env_kwargs: Any) -> Game:
+    """The `Game` that a policy, or the agent of that name, plays from `start`.
+
+    The other arguments are those of `evaluate`.
+    """
+    setup = Setup(wrapper, env_kwargs)
+    starts = [checked_start(start, setup.rules)]
+    lineup = WrappedLineup(starts, env_kwargs, wrapper, _seeds(starts))
+    _play_out(setup.policy(policy), lineup, starts)
+    game: Game = lineup.envs[0].unwrapped.game
+    return game
+
+
+def _seeds(starts: Sequence[Start]) -> list[int]:
+    """One seed a game: the same in any batch, and through a hash unrelated to its shuffle."""
+    labels = (str(start if isinstance(start, int) else "").encode() for start in starts)
+    return [int.from_bytes(hashlib.blake2b(label, digest_size=4).digest()) for label in labels]
+
+
+def _play_out(
+    policy: Policy, lineup: CompiledLineup | WrappedLineup, starts: Sequence[Start]
+) -> None:
+    step = 0
+    while lineup.masks.any():
+        step += 1
+        lineup.step(ask(policy, lineup.observations, lineup.masks, starts, step))
+
+
+def ask(
+    policy: Policy, observations: Any, masks: Array, starts: Sequence[Start], step: int
+) -> Array:
+    """The policy's checked actions for one step. Step 1 resets it first."""
+
+    def failure(what: str, rows: Sequence[Start] = starts) -> PolicyError:
+        where = f"deal {rows[0]}" if isinstance(rows[0], int) else "the start given"
+        batch = f" (in a batch of {len(rows)}, up to deal {rows[-1]})" if len(rows) > 1 else ""
+        return PolicyError(f"on {where}{batch}, at step {step}, the policy {what}")
+
+    try:
+        if step == 1 and hasattr(policy, "reset"):
+            policy.reset(_seeds(starts))
+        actions = np.asarray(policy(observations, masks.copy()))
+    except Exception as error:
+        raise failure(f"raised {type(error).__name__}: {error}") from error
+    if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
+        raise failure(
+            f"returned {actions.dtype} of shape {actions.shape},"
+            f" not integers of shape ({len(masks)},)"
+        )
+    known = (actions >= 0) & (actions < masks.shape[1])
+    allowed = known & masks[np.arange(len(masks)), np.where(known, actions, 0)]
+    if (wrong := masks.any(axis=1) & ~allowed).any():
+        row = int(wrong.argmax())
+        raise failure(
+            f"played {'the masked' if known[row] else 'the unknown'} action {actions[row]};"
+            f" the mask allowed {masks[row].nonzero()[0].tolist()}",
+            starts[row : row + 1],
+        )
+    return actions

@@ -1,0 +1,73 @@
+"""What a policy's games add up to."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from solitario_env.engine.layout import Array
+from solitario_env.evaluation.intervals import wilson
+
+RESULT = np.dtype(
+    [("deal", "i8"), ("won", "?"), ("score", "i2"), ("steps", "i4"), ("cut_off", "?")]
+)
+
+
+@dataclass(eq=False)
+class Tally:
+    """Running totals, which take the same memory for any number of games."""
+
+    games: int = 0
+    wins: int = 0
+    _total_score: int = 0
+    _cut_offs: int = 0
+    _seconds: float = 0.0
+
+    def add(self, results: Array, seconds: float) -> None:
+        self.games += len(results)
+        self.wins += int(results["won"].sum())
+        self._total_score += int(results["score"].sum())
+        self._cut_offs += int(results["cut_off"].sum())
+        self._seconds += seconds
+
+    @property
+    def win_rate(self) -> float:
+        """The share of games won."""
+        return self.wins / self.games
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% Wilson interval of the win rate."""
+        return wilson(self.wins, self.games)
+
+    @property
+    def mean_score(self) -> float:
+        """The mean number of cards on the foundations at the end."""
+        return self._total_score / self.games
+
+    @property
+    def cut_off_rate(self) -> float:
+        """The share of games that reached the step limit."""
+        return self._cut_offs / self.games
+
+    @property
+    def seconds_per_game(self) -> float:
+        """The mean time of one game on one worker."""
+        return self._seconds / self.games
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"<{self.win_rate:.1%} of {self.games:,} games won ({low:.1%} to {high:.1%}),"
+            f" mean score {self.mean_score:.1f}>"
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Evaluation(Tally):
+    """What `evaluate` found.
+
+    `results` is a NumPy record array with one row a deal and the fields `deal`, `won`, `score`,
+    `steps` and `cut_off`. `pandas.DataFrame(evaluation.results)` makes a table of it.
+    """
+
+    results: Array = field(default_factory=lambda: np.zeros(0, RESULT))
