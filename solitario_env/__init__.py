@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from solitario_env.evaluation.benchmark import evaluate
     from solitario_env.evaluation.playing import record
     from solitario_env.evaluation.policies import PolicyError, load_policy
+    from solitario_env.interactive.notebook import play, replay
+    from solitario_env.view.animation import save_gif
 
 __all__ = [
     "ACTIONS",
@@ -46,8 +48,11 @@ __all__ = [
     "load_policy",
     "make_sb3_env",
     "observe",
+    "play",
     "record",
+    "replay",
     "sample_game",
+    "save_gif",
 ]
 
 # These load Numba, Pillow or an extra, so each is imported at its first use.
@@ -59,6 +64,9 @@ _LAZY = {
     "record": "evaluation.playing",
     "PolicyError": "evaluation.policies",
     "load_policy": "evaluation.policies",
+    "play": "interactive.notebook",
+    "replay": "interactive.notebook",
+    "save_gif": "view.animation",
 }
 
 if not TYPE_CHECKING:

@@ -5,45 +5,50 @@ from numpy.typing import NDArray
 
 from solitario_env import ACTIONS, OBSERVATION_FIELDS, Place, Rules
 
-# The `card_` fields of the observation describe these places' top cards, in this order.
-PLACES = [Place.WORK_1, Place.WORK_2, Place.WORK_3, Place.WORK_4, Place.WASTE]
+PILES = [Place.WORK_1, Place.WORK_2, Place.WORK_3, Place.WORK_4]
+PLACES = [*PILES, Place.WASTE, Place.FOUNDATION, Place.STOCK]
+WASTE, FOUNDATION, STOCK = 4, 5, 6
+SOURCE = np.array([PLACES.index(move.source) for move in ACTIONS])
+DESTINATION = np.array([PLACES.index(move.destination) for move in ACTIONS])
 
 
 class GreedyAgent:
-    """Plays the allowed move with the highest priority. It handles any rules and view."""
+    """Plays an allowed move by the first rule that has one. It handles any rules and view."""
 
     def __init__(self, rules: Rules | None = None, view: str = "recall") -> None:
-        self._ranks = (rules or Rules()).ranks
+        pass
 
     def __call__(
         self, observations: NDArray[np.float32], action_masks: NDArray[np.bool_]
     ) -> NDArray[np.int64]:
         def field(name: str) -> NDArray[np.float32]:
-            return observations[:, OBSERVATION_FIELDS[name].slice]
+            """The field's value for each action's source pile, and for its destination pile."""
+            by_pile = observations[:, OBSERVATION_FIELDS[name].slice]
+            by_place = np.hstack([by_pile, np.zeros((len(by_pile), 3), np.float32)])
+            return np.stack([by_place[:, SOURCE], by_place[:, DESTINATION]])
 
-        rank = np.rint(field("card_rank") * 10)
-        empty, single = field("pile_empty") > 0, field("pile_single") > 0
-        hides_a_ready_card = field("pile_ready_nearness") > 0
-        buries_its_suit = field("card_buries") > 0
+        _, to_empty = field("pile_empty") > 0
+        from_single, _ = field("pile_single") > 0
+        covers_a_ready_card, _ = field("pile_ready_nearness") > 0
+        bottom_fits_elsewhere, _ = field("pile_bottom_fits") > 0
+        from_bottom, to_bottom = field("pile_bottom_rank")
+        from_waste, to_foundation = SOURCE == WASTE, DESTINATION == FOUNDATION
+        rearranges = (SOURCE < WASTE) & (DESTINATION < WASTE)
+        restacks = rearranges & ~to_empty
 
-        # Drawing has priority 0, so a move below that is made only when the stock is empty.
-        priorities = np.zeros(action_masks.shape)
-        for action, move in enumerate(ACTIONS[1:], start=1):
-            source = PLACES.index(move.source)
-            if move.destination is Place.FOUNDATION:
-                # 1. Send a card to its foundation.
-                priorities[:, action] = 5
-                continue
-            to_empty = empty[:, PLACES.index(move.destination)]
-            if move.source is Place.WASTE:
-                # 4. Build on a work pile.
-                # 5. Spend an empty pile only on a high card, or on one that buries its own suit.
-                worth_a_pile = (rank[:, source] >= self._ranks - 1) | buries_its_suit[:, source]
-                priorities[:, action] = np.where(to_empty, np.where(worth_a_pile, 1, -1), 2)
-            else:
-                # 2. Dig for a card that its foundation wants.
-                # 3. Free a pile by moving its only card onto another.
-                frees_a_pile = single[:, source] & ~to_empty
-                priorities[:, action] = np.where(frees_a_pile, 3, -2)
-                priorities[hides_a_ready_card[:, source], action] = 4
-        return np.asarray(np.where(action_masks, priorities, -np.inf).argmax(axis=1))
+        rules = [
+            from_waste & to_foundation,
+            restacks & covers_a_ready_card,  # dig for a card that a foundation wants
+            restacks & from_single,  # free a pile
+            rearranges & bottom_fits_elsewhere,  # take a pile apart, to join it to another
+            restacks & (to_bottom > from_bottom),  # prefer the run that began higher
+            from_waste & ~to_empty,
+            to_foundation,  # only now, since the card might have carried the waste's top
+            from_waste,
+            rearranges & covers_a_ready_card,
+            restacks,  # a new top card may take the waste's
+            SOURCE == STOCK,
+            action_masks,
+        ]
+        first_rule = np.argmax(np.broadcast_arrays(*rules), axis=0)
+        return np.asarray(np.where(action_masks, first_rule, len(rules)).argmin(axis=1))

@@ -11,6 +11,7 @@ from solitario_env.engine.layout import (
     FOUNDATION,
     SOURCE,
     WASTE,
+    Array,
     Position,
     Record,
     Work,
@@ -18,14 +19,23 @@ from solitario_env.engine.layout import (
 
 
 @inlined
+def load_work(piles: Array) -> Work:
+    return piles[0], piles[1], piles[2], piles[3]
+
+
+@inlined
+def store_work(piles: Array, work: Work) -> None:
+    piles[0], piles[1], piles[2], piles[3] = work
+
+
+@inlined
 def load(stored: Record) -> Position:
-    work = stored.work
-    return Position((work[0], work[1], work[2], work[3]), stored.home, stored.waste, stored.drawn)
+    return Position(load_work(stored.work), stored.home, stored.waste, stored.drawn)
 
 
 @inlined
 def store(stored: Record, position: Position) -> None:
-    stored.work[0], stored.work[1], stored.work[2], stored.work[3] = position.work
+    store_work(stored.work, position.work)
     stored.home, stored.waste, stored.drawn = position.home, position.waste, position.drawn
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from solitario_env.engine.bits import lowest
 from solitario_env.engine.compiling import called
 from solitario_env.engine.layout import PILES, REARRANGEMENTS, Array, Position, Record
-from solitario_env.engine.rules import arrangement_key, legal_actions, rearranged, with_work
+from solitario_env.engine.rules import arrangement_key, legal_actions, load_work, rearranged, store_work, with_work
 
 # The search stops at any empty pile, which would take the waste's top. Without one, a move lays
 # a top on a top one rank higher and bares that rank again, so the four tops keep their ranks.
@@ -24,13 +24,12 @@ def new_scratch() -> Array:
 def ways_out(deal: Record, position: Position, nodes: Array) -> int:
     """The actions that begin a shortest way to another kind of move; none if the game is stuck."""
     work = position.work
-    nodes[0].work[0], nodes[0].work[1], nodes[0].work[2], nodes[0].work[3] = work
+    store_work(nodes[0].work, work)
     nodes[0].key = arrangement_key(work)
     level_start, level_end, size, found = 0, 1, 1, 0
     while level_start < level_end and not found:
         for parent in range(level_start, level_end):
-            piles = nodes[parent].work
-            work = (piles[0], piles[1], piles[2], piles[3])
+            work = load_work(nodes[parent].work)
             actions = legal_actions(deal, with_work(position, work))
             while actions:
                 action = lowest(actions)
@@ -45,7 +44,7 @@ def ways_out(deal: Record, position: Position, nodes: Array) -> int:
                     twin += 1
                 node = nodes[twin]
                 if twin == size:
-                    node.work[0], node.work[1], node.work[2], node.work[3] = after
+                    store_work(node.work, after)
                     node.key, node.openings = key, openings
                     size += 1
                 elif twin >= level_end:

@@ -123,7 +123,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         if self.render_mode is None:
             gymnasium.logger.warn("render() draws nothing: the env was made with no render_mode")
             return None
-        return self._renderer.frames([self.game])[0]
+        return self._renderer.frames([self.game], self.metadata["render_fps"])[0]
 
     def close(self) -> None:
         """Close the window, if there is one."""

@@ -106,7 +106,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         """One frame for each env."""
         if self.render_mode is None:
             return (None,) * self.num_envs
-        return self._renderer.frames(self._games())
+        return self._renderer.frames(self._games(), self.metadata["render_fps"])
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """What each single env would give for this method or attribute."""

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from solitario_env.engine.layout import Array
+from solitario_env.envs.observing import action_mask, observe
 from solitario_env.evaluation.lineups import CompiledLineup, WrappedLineup, Wrapper
 from solitario_env.evaluation.policies import Policy, PolicyError, as_policy
 from solitario_env.game.errors import quoted
 from solitario_env.game.game import Game
+from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start, checked_start
 
@@ -68,6 +70,12 @@ def record(policy: Any, start: Start, wrapper: Wrapper | None = None, **env_kwar
     return game
 
 
+def suggest(policy: Policy, game: Game, view: str) -> Move:
+    """The move that a policy would make now, as if its game began here."""
+    observation, mask = observe(game, view), action_mask(game)
+    return ACTIONS[int(_ask(policy, observation[None], mask[None], [game.start], 1)[0])]
+
+
 def _seeds(starts: Sequence[Start]) -> list[int]:
     """One seed a game: the same in any batch, and through a hash unrelated to its shuffle."""
     labels = (str(start if isinstance(start, int) else "").encode() for start in starts)
@@ -80,10 +88,10 @@ def _play_out(
     step = 0
     while lineup.masks.any():
         step += 1
-        lineup.step(ask(policy, lineup.observations, lineup.masks, starts, step))
+        lineup.step(_ask(policy, lineup.observations, lineup.masks, starts, step))
 
 
-def ask(
+def _ask(
     policy: Policy, observations: Any, masks: Array, starts: Sequence[Start], step: int
 ) -> Array:
     """The policy's checked actions for one step. Step 1 resets it first."""

@@ -152,6 +152,11 @@ class Game:
 
         return table_text(self)
 
+    def _repr_png_(self) -> bytes:
+        from solitario_env.view.picture import encoded, table_picture
+
+        return encoded(table_picture(self, scale=0.75), "PNG")
+
     def __repr__(self) -> str:
         deal = f"deal {self._start}, " if isinstance(self._start, int) else ""
         return f"<Game: {deal}{len(self._played)} moves, score {self.score}>"
@@ -162,3 +167,12 @@ def checked_game(game: object) -> Game:
     if not isinstance(game, Game):
         raise ValueError(f"game must be a Game, not {quoted(game)}")
     return game
+
+
+def positions(game: Game) -> list[Game]:
+    """The game as it stood at its start and after each move."""
+    stages = [Game(game.start, game.rules)]
+    for move in game.history:
+        stages.append(stages[-1].copy())
+        stages[-1].play(move)
+    return stages

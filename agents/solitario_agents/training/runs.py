@@ -22,7 +22,8 @@ CURVE = "curve.png"
 WEIGHTS = "model.safetensors"
 CHECKPOINTS = {"ppo": "model.zip", "value": "checkpoint.safetensors"}
 _SECONDS_BETWEEN_CHECKPOINTS = 30
-_GAMES_A_POINT = 2000
+_GAMES_A_POINT = 1000
+_RIVALS = ("greedy", "random")
 
 
 @dataclass
@@ -119,8 +120,8 @@ def _files() -> tuple[str, ...]:
     return (CURVE, WEIGHTS, *CHECKPOINTS.values())
 
 
-def train(trainer: Trainer, folder: Path, rivals: list[str], games: int) -> None:
-    """Train to the end or to Ctrl-C, save, and rate the result beside `rivals`."""
+def train(trainer: Trainer, folder: Path, games: int) -> None:
+    """Train to the end or to Ctrl-C, save, and rate the result beside random and greedy."""
     run = trainer.run
     folder.mkdir(parents=True, exist_ok=True)
     check_writable(folder / WEIGHTS)
@@ -143,10 +144,10 @@ def train(trainer: Trainer, folder: Path, rivals: list[str], games: int) -> None
         err.print(f"Stopped and saved at {run.done:,} {trainer.unit}. To go on, add --resume.")
         raise KeyboardInterrupt
 
-    names = [str(folder / WEIGHTS), *rivals]
+    names = [str(folder / WEIGHTS), *_RIVALS]
     comparison = rating.compare(names, games, VALIDATION_START, run.env_kwargs)
     rates = [tally.win_rate for tally in comparison.tallies]
-    _save_curve(trainer, folder, dict(zip(rivals, rates[1:], strict=True)))
+    _save_curve(trainer, folder, dict(zip(_RIVALS, rates[1:], strict=True)))
     rating.show(comparison, VALIDATION_START)
     saved = ", ".join(name for name in sorted(_files()) if (folder / name).exists())
     out.print(f"Saved in {folder}: {saved}")

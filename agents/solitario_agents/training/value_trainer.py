@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from solitario_agents.training.descent import fit, new_learner
+from solitario_agents.training.defaults import VALUE
 from solitario_agents.training.runs import CHECKPOINTS, WEIGHTS, Run, training_deals
 from solitario_agents.training.self_play import play_games
 from solitario_agents.weight_files import read_weights, write_weights
@@ -15,16 +16,6 @@ from solitario_env.evaluation.spreading import local_cores
 from solitario_env.game.errors import one_of
 from solitario_env.game.files import replacing
 
-DEFAULTS = {
-    "games": 300_000,
-    "seed": 0,
-    "ranks": 10,
-    "work_piles": 4,
-    "view": "recall",
-    "positions": 300,
-    "trace": 0.7,
-    "learning_rate": 6e-4,
-}
 _ROUND = 1024
 _PIECES = 16
 _LEARNED = ("weights", "mean", "square")
@@ -37,7 +28,7 @@ class ValueTrainer:
 
     def __init__(self, given: dict[str, Any], folder: Path | None) -> None:
         """Begin a run, or resume the one in `folder`."""
-        self.run = Run("value", DEFAULTS | given)
+        self.run = Run("value", VALUE | given)
         self._learner = new_learner(self.run.rng())
         if folder is not None:
             tensors, header = read_weights(folder / CHECKPOINTS["value"])

@@ -6,6 +6,7 @@ import numpy as np
 
 from solitario_env.engine.bits import count, highest, index, lowest
 from solitario_env.engine.compiling import called, inlined
+from solitario_env.engine.heap import QUEUED, pop, push
 from solitario_env.engine.layout import ACTION_COUNT, DRAW, POSITION, Array, Position, Record
 from solitario_env.engine.rules import legal_actions, load, play, position_key, safe_action, store
 from solitario_env.engine.value.judge import Judge, log_odds
@@ -15,9 +16,8 @@ WON = 1000.0
 ALL_ACTIONS = (1 << ACTION_COUNT) - 1
 _PATIENCE = 1e-5  # among equals the older node goes first, which keeps lines short
 
-_NODE = np.dtype([("position", POSITION), ("value", "f4"), ("parent", "i4"), ("action", "i8")])
+_NODE = np.dtype([("position", POSITION), ("value", "f4"), ("parent", "i4"), ("action", "i4"), ("depth", "i4")])
 _STATE = np.dtype([("size", "i8"), ("searches", "i8")])
-_QUEUED = np.dtype([("value", "f4"), ("node", "i4")])
 _SEEN = np.dtype([("key", "i8"), ("search", "i8")])
 
 
@@ -34,7 +34,7 @@ def new_tree(most_nodes: int) -> Tree:
     room = most_nodes + ACTION_COUNT
     table = 1 << (2 * room).bit_length()
     return Tree(
-        np.zeros(room, _NODE), np.zeros(1, _STATE), np.zeros(room, _QUEUED), np.zeros(table, _SEEN)
+        np.zeros(room, _NODE), np.zeros(1, _STATE), np.zeros(room, QUEUED), np.zeros(table, _SEEN)
     )
 
 
@@ -49,30 +49,6 @@ def _is_new(tree: Tree, key: int, slots: int) -> bool:
         if entry.key == key:
             return False
         slot += 1
-
-
-@inlined
-def _push(heap: Array, size: int, value: float, node: int) -> None:
-    while size and heap[index(size - 1) >> 1].value < value:
-        heap[index(size)] = heap[index(size - 1) >> 1]
-        size = (size - 1) >> 1
-    heap[index(size)].value, heap[index(size)].node = value, node
-
-
-@inlined
-def _pop(heap: Array, size: int) -> int:
-    best: int = heap[0].node
-    last = index(size - 1)
-    hole = 0
-    while 2 * hole + 1 < last:
-        child = index(2 * hole + 1)
-        child += child + 1 < last and heap[index(child + 1)].value > heap[child].value
-        if heap[index(child)].value <= heap[last].value:
-            break
-        heap[index(hole)] = heap[index(child)]
-        hole = child
-    heap[index(hole)] = heap[last]
-    return best
 
 
 @inlined
@@ -97,12 +73,12 @@ def search(
     slots = 1 << 1 + highest(2 * (limit + ACTION_COUNT))
     tree.state[0].searches += 1
     store(nodes[0].position, root)
-    nodes[0].value, nodes[0].parent = _value(judge, deal, root), -1
+    nodes[0].value, nodes[0].depth = _value(judge, deal, root), 0
     _is_new(tree, position_key(root), slots)
-    _push(heap, 0, nodes[0].value, 0)
+    push(heap, 0, nodes[0].value, 0)
     size, queued, best = 1, 1, 0
     while queued and size < limit and nodes[index(best)].value < WON:
-        parent = _pop(heap, queued)
+        parent = pop(heap, queued)
         queued -= 1
         position = load(nodes[index(parent)].position)
         actions = legal_actions(deal, position) & ~(1 << DRAW)
@@ -118,9 +94,10 @@ def search(
             node = nodes[index(size)]
             store(node.position, after)
             node.value, node.parent, node.action = _value(judge, deal, after), parent, action
+            node.depth = nodes[index(parent)].depth + 1
             if node.value > nodes[index(best)].value or (forced and parent == best):
                 best = size
-            _push(heap, queued, node.value - size * _PATIENCE, size)
+            push(heap, queued, node.value - size * _PATIENCE, size)
             size += 1
             queued += 1
     tree.state[0].size = size
@@ -130,9 +107,7 @@ def search(
 @inlined
 def path_to(tree: Tree, node: int, actions: Array) -> int:
     """Write the actions that lead from the root to a node, and return how many they are."""
-    length, step = 0, node
-    while step > 0:
-        length, step = length + 1, tree.nodes[index(step)].parent
+    length: int = tree.nodes[node].depth
     for i in range(length - 1, -1, -1):
         actions[index(i)], node = tree.nodes[index(node)].action, tree.nodes[index(node)].parent
     return length

@@ -1,0 +1,33 @@
+"""A queue of nodes that gives the highest value first. The caller keeps count of its size."""
+
+import numpy as np
+
+from solitario_env.engine.bits import index
+from solitario_env.engine.compiling import inlined
+from solitario_env.engine.layout import Array
+
+QUEUED = np.dtype([("value", "f4"), ("node", "i4")])
+
+
+@inlined
+def push(heap: Array, size: int, value: float, node: int) -> None:
+    while size and heap[index(size - 1) >> 1].value < value:
+        heap[index(size)] = heap[index(size - 1) >> 1]
+        size = (size - 1) >> 1
+    heap[index(size)].value, heap[index(size)].node = value, node
+
+
+@inlined
+def pop(heap: Array, size: int) -> int:
+    best: int = heap[0].node
+    last = index(size - 1)
+    hole = 0
+    while 2 * hole + 1 < last:
+        child = index(2 * hole + 1)
+        child += child + 1 < last and heap[index(child + 1)].value > heap[child].value
+        if heap[index(child)].value <= heap[last].value:
+            break
+        heap[index(hole)] = heap[index(child)]
+        hole = child
+    heap[index(hole)] = heap[last]
+    return best

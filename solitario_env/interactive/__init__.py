@@ -1,0 +1,1 @@
+"""One play controller, and over it the window, the terminal and the notebook widgets."""

@@ -1,0 +1,69 @@
+"""The game in a terminal, with typed moves."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from rich.console import Console
+from rich.text import Text
+
+from solitario_env.game.game import Game, positions
+from solitario_env.interactive.controller import Controller
+
+_HELP = """\
+Type a move as its source and its destination: w3 (waste to pile 3), 12, 4f (to the foundation).
+Enter or d draws. Also: undo, hint, restart, new [DEAL], save FILE, load FILE, help, quit."""
+_SUIT_COLOURS = {"C": "green", "D": "yellow", "H": "red", "S": "cyan"}
+
+
+def _coloured(game: Game) -> Text:
+    text = Text(f"\n{game}")
+    for suit, colour in _SUIT_COLOURS.items():
+        text.highlight_regex(rf"\b[A2-7JQK]{suit}\b", f"bold {colour}")
+    return text
+
+
+def play_in_terminal(controller: Controller, console: Console) -> None:
+    """Read commands until `quit` or the end of the input."""
+    plain: dict[str, Callable[[], object]] = {
+        "undo": controller.undo,
+        "u": controller.undo,
+        "hint": controller.hint,
+        "h": controller.hint,
+        "restart": controller.restart,
+        "new": controller.new_deal,
+        "": lambda: controller.play("draw"),
+    }
+    with_argument = {"new": controller.new_deal, "save": controller.save, "load": controller.load}
+    console.print(_HELP)
+    shown = ""
+    while True:
+        if shown != str(controller.game):
+            shown = str(controller.game)
+            console.print(_coloured(controller.game))
+        if controller.message:
+            console.print(controller.message)
+        console.print("> ", end="")
+        line = sys.stdin.readline()
+        word, _, rest = line.strip().partition(" ")
+        word, rest = word.lower(), rest.strip().strip("\"'")
+        if not line or word in ("quit", "q", "exit"):
+            console.print()
+            return
+        if word in with_argument and rest:
+            with_argument[word](rest)
+        elif word in plain and not rest:
+            plain[word]()
+        elif word in ("help", "?", *with_argument):
+            controller.message = _HELP
+        else:
+            controller.play(line.strip())
+
+
+def replay_in_terminal(game: Game, speed: float, console: Console) -> None:
+    """Print each position in turn; on a live terminal at `speed` moves a second."""
+    for position in positions(game):
+        if console.is_terminal:
+            time.sleep(1 / speed)
+            console.clear()
+        console.print(_coloured(position))

@@ -1,0 +1,1 @@
+"""Search with all cards known, and game review."""

@@ -1,0 +1,107 @@
+"""An easier game that is far quicker to search: the work cards may be rearranged at will.
+
+Its position is just the waste, the foundations and the number drawn. A card may join or leave the
+work piles if some arrangement of them has it on top. Every real move is such a move, or changes
+nothing here, so a position that is lost in this game is lost in the real one. Safe cards go home
+at once in both: one in a work pile is on top or carries a safe top, so it always can.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solitario_env.engine.bits import count, highest, index, lowest, mix
+from solitario_env.engine.compiling import called, inlined
+from solitario_env.engine.layout import ACES, CARDS, CLUBS, Array, Position, Record
+from solitario_env.engine.rules import safe_cards, top, wanted, waste_top, work_cards
+from solitario_env.engine.runs import fewest_runs
+
+_FRAME = np.dtype([(name, "i8") for name in ("work", "home", "waste", "drawn", "key", "untried")])
+_DRAW = 1 << CARDS  # stands among the cards to move
+_WON = -1 << 63
+
+
+class Relaxation(NamedTuple):
+    """The answers known for one deal, and room for a depth-first search."""
+
+    answers: Array  # keys, with `_WON` added where the easier game is won; new ones push out old
+    stack: Array
+    visited: Array
+
+
+def new_relaxation(answers: int) -> Relaxation:
+    table = np.zeros(1 << answers.bit_length(), np.int64)
+    return Relaxation(table, np.zeros(3 * CARDS + 1, _FRAME), np.zeros(1, np.int64))
+
+
+@inlined
+def _fits_on_top(card: int, others: int, piles: int) -> bool:
+    """Whether the piles can hold the card and the others, with nothing on the card."""
+    start = lowest(card) & 60
+    upper, lower = (others | card) >> start, others & (16 << start) - 1
+    return fewest_runs(upper) + fewest_runs(lower) - count(others >> start & ACES) <= piles
+
+
+@inlined
+def _enter(frame: Record, deal: Record, work: int, home: int, waste: int, drawn: int, may_draw: bool) -> None:
+    while True:
+        safe = safe_cards(home) & (work | waste_top(deal, waste))
+        if not safe:
+            break
+        waste ^= (safe & ~work != 0) << highest(waste | 1)
+        may_draw |= safe & ~work != 0
+        work, home = work & ~safe, home | safe
+    frame.work, frame.home, frame.waste, frame.drawn = work, home, waste, drawn
+    may_draw &= drawn < deal.spots
+    frame.untried = wanted(home) & work | waste_top(deal, waste) | _DRAW * may_draw
+    key = (waste << 6 | drawn) << 1 | may_draw
+    for suit in range(4):
+        key = key << 4 | count(home & CLUBS << suit)
+    frame.key = key
+
+
+@called
+def may_be_won(relaxation: Relaxation, deal: Record, position: Position, most: int) -> bool:
+    """False only if the position is certainly lost. It gives up after `most` positions."""
+    answers, stack = relaxation.answers, relaxation.stack
+    last, depth, patience = len(answers) - 1, 0, most
+    _enter(stack[0], deal, work_cards(position.work), position.home, position.waste, position.drawn, True)
+    is_new = True
+    while depth >= 0 and patience:
+        frame = stack[index(depth)]
+        work, home, waste, drawn = frame.work, frame.home, frame.waste, frame.drawn
+        if is_new:
+            known = answers[index(mix(frame.key) & last)]
+            if home == deal.deck or known == frame.key | _WON:
+                for i in range(depth):
+                    answers[index(mix(stack[i].key) & last)] = stack[i].key | _WON
+                break
+            frame.untried *= known != frame.key
+            patience -= 1
+        is_new = False
+        if not frame.untried:
+            answers[index(mix(frame.key) & last)] = frame.key
+            depth -= 1
+            continue
+
+        card = top(frame.untried)
+        frame.untried ^= card
+        lifted = waste ^ 1 << highest(waste | 1)
+        if card == _DRAW:
+            waste, drawn = waste | 1 << drawn, drawn + 1
+        elif card & work:
+            if not _fits_on_top(card, work ^ card, deal.piles):
+                continue
+            work, home = work ^ card, home | card
+        elif _fits_on_top(card, work, deal.piles):
+            # If its foundation wants the card, it can go on from the top of its pile.
+            work, waste = work | card, lifted
+        elif card & wanted(home):
+            home, waste = home | card, lifted
+        else:
+            continue
+        depth += 1
+        is_new = True
+        _enter(stack[index(depth)], deal, work, home, waste, drawn, not card & frame.work)
+    relaxation.visited[0] += most - patience
+    return depth >= 0

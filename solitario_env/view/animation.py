@@ -1,0 +1,73 @@
+"""A game as moving pictures."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from PIL import Image
+
+from solitario_env.game.cards import all_cards
+from solitario_env.game.errors import one_of
+from solitario_env.game.files import FilePath, check_writable, replacing
+from solitario_env.game.game import Game, checked_game, positions
+from solitario_env.game.moves import DRAW
+from solitario_env.game.table import pile_at
+from solitario_env.view import layout
+from solitario_env.view.cards import card_face
+from solitario_env.view.picture import Marks, table_picture
+from solitario_env.view.suits import STYLES
+
+_GLIDE_MS, _LAST_FRAME_MS = 40, 2500
+
+
+def checked_speed(moves_per_second: float) -> float:
+    if not isinstance(moves_per_second, int | float) or not 0.1 <= moves_per_second <= 50:
+        raise ValueError(f"the speed must be 0.1 to 50 moves a second, not {moves_per_second!r}")
+    return moves_per_second
+
+
+def frames(game: Game, style: str, scale: float, speed: float) -> Iterator[tuple[Image.Image, int]]:
+    """Pictures of a game from its start, each with the milliseconds that it stays."""
+    move_ms = round(1000 / speed)
+    glide = (0.35, 0.75) if move_ms >= 4 * _GLIDE_MS else ()
+    for move, (before, after) in zip(game.history, pairwise(positions(game)), strict=True):
+        steps = () if move == DRAW else glide
+        yield table_picture(before, style, scale), move_ms - _GLIDE_MS * len(steps)
+        card = pile_at(before.table, move.source).top
+        x, y = layout.top_spot(before.table, move.source)
+        to_x, to_y = layout.top_spot(after.table, move.destination, card)
+        for share in steps:
+            carried = x + share * (to_x - x), y + share * (to_y - y)
+            yield table_picture(before, style, scale, Marks(move.source, (), carried)), _GLIDE_MS
+    yield table_picture(game, style, scale), _LAST_FRAME_MS
+
+
+def save_gif(
+    game: Game, path: FilePath, *, card_style: str = "spanish", speed: float = 4, scale: float = 0.75
+) -> None:
+    """Write a game, from its start, as a GIF. `speed` is in moves a second; scale 1 is 720 x 560."""
+    checked_game(game)
+    one_of("card_style", card_style, tuple(STYLES))
+    checked_speed(speed)
+    if not isinstance(scale, int | float) or not 0.25 <= scale <= 4:
+        raise ValueError(f"scale must be from 0.25 to 4, not {scale!r}")
+    check_writable(path)
+    palette = _palette(game, card_style, scale)
+    pictures, durations = [], []
+    for picture, milliseconds in frames(game, card_style, scale, speed):
+        pictures.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
+        durations.append(milliseconds)
+    with replacing(path) as scratch:
+        first, *rest = pictures
+        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+
+
+def _palette(game: Game, style: str, scale: float) -> Image.Image:
+    """One palette for all frames, so that each stores only what changed."""
+    ends = [table_picture(each, style, scale) for each in (Game(game.start, game.rules), game)]
+    faces = [card_face(card, style, scale) for card in all_cards(10)]
+    sheet = Image.new("RGB", (2 * ends[0].width, ends[0].height + 3 * faces[0].height), "white")
+    for i, picture in enumerate(ends):
+        sheet.paste(picture, (i * picture.width, 0))
+    for i, face in enumerate(faces):
+        sheet.paste(face, (i % 14 * face.width, ends[0].height + i // 14 * face.height), face)
+    return sheet.quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)

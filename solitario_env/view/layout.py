@@ -1,0 +1,53 @@
+"""Where everything lies on the table, in pixels at scale 1.
+
+    stock  waste      foundations
+                      work piles, fanned downwards
+    score
+    last move
+"""
+
+from solitario_env.game.cards import Card
+from solitario_env.game.moves import WORK_PLACES, Place
+from solitario_env.game.table import Table, pile_at
+
+WIDTH, HEIGHT = 720, 560
+CARD_WIDTH, CARD_HEIGHT, CORNER = 84, 128, 7
+FAN = 26  # how much shows of a covered card in a work pile
+MARGIN = 28
+
+_PITCH = 100
+_TOP, _WORK_TOP = 20, 186
+_RIGHT_HALF = WIDTH - MARGIN - 3 * _PITCH - CARD_WIDTH
+
+Spot = tuple[int, int]
+
+
+def foundation_spot(suit: int) -> Spot:
+    return _RIGHT_HALF + suit * _PITCH, _TOP
+
+
+def base_spot(place: Place) -> Spot:
+    """The top left corner of the bottom card of the stock, the waste or a work pile."""
+    if place in WORK_PLACES:
+        return _RIGHT_HALF + WORK_PLACES.index(place) * _PITCH, _WORK_TOP
+    return MARGIN + (place is Place.WASTE) * _PITCH, _TOP
+
+
+def top_spot(table: Table, place: Place, card: Card | None = None) -> Spot:
+    """The top left corner of a pile's top card. `card` picks the foundation."""
+    if place is Place.FOUNDATION:
+        return foundation_spot(card.suit if card else 0)
+    x, y = base_spot(place)
+    return x, y + (FAN * max(len(pile_at(table, place)) - 1, 0) if place in WORK_PLACES else 0)
+
+
+def place_at(x: float, y: float, work_piles: int) -> Place | None:
+    """The place under a point. A work pile owns its whole column, and the gaps are shared out."""
+    slack = (_PITCH - CARD_WIDTH) / 2
+    in_top_row = 0 <= y < (_TOP + CARD_HEIGHT + _WORK_TOP) / 2
+    if in_top_row and _RIGHT_HALF - slack <= x < WIDTH:
+        return Place.FOUNDATION
+    for place in (Place.STOCK, Place.WASTE) if in_top_row else WORK_PLACES[:work_piles]:
+        if 0 <= x - base_spot(place)[0] + slack < _PITCH and 0 <= y < HEIGHT:
+            return place
+    return None

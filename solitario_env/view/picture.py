@@ -1,0 +1,119 @@
+"""The table as a picture."""
+
+import io
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from solitario_env.game.cards import Card
+from solitario_env.game.game import Game
+from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
+from solitario_env.game.table import pile_at
+from solitario_env.view import furniture, layout
+from solitario_env.view.furniture import CREAM, FADED, HALO, LAST_MOVE_Y, SCORE_Y, SHADOW
+from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, CORNER, FAN, MARGIN, Spot
+from solitario_env.view.text import outcome
+
+_CHOSEN, _TARGET = "#ffd84d", "#6ff0ff"
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What a player's hand adds to the picture."""
+
+    chosen: Place | None = None
+    targets: tuple[Place, ...] = ()
+    #: Where the chosen pile's top card is, while it is being carried.
+    carried: tuple[float, float] | None = None
+
+
+NO_MARKS = Marks()
+
+
+def table_picture(
+    game: Game, style: str = "spanish", scale: float = 1, marks: Marks = NO_MARKS
+) -> Image.Image:
+    """What a player at the table sees. It shows nothing of the stock but its size."""
+    table, history = game.table, game.history
+    picture = furniture.felt(style, game.rules.work_piles, scale).copy()
+
+    def lay(sprite: Image.Image, x: float, y: float, inset: float = 0) -> None:
+        edge = round(inset * scale)
+        picture.paste(sprite, (round(x * scale) - edge, round(y * scale) - edge), sprite)
+
+    def write(words: str, x: float, y: float, size: int, colour: str, align: float = 0) -> None:
+        sprite = furniture.lettering(words, size, colour, scale, size > 20)
+        lay(sprite, x - align * sprite.width / scale, y - 0.75 * size)
+
+    for card, spot, is_covered in _cards(game, marks.chosen if marks.carried else None):
+        sprite = furniture.laid_down(card, style, scale)
+        if is_covered:
+            sprite = sprite.crop((0, 0, sprite.width, round((SHADOW + FAN + CORNER) * scale)))
+        lay(sprite, *spot, SHADOW)
+
+    for place, pile in ((Place.STOCK, table.stock), (Place.WASTE, table.waste)):
+        x, y = layout.base_spot(place)
+        write(f"{place.name.lower()} {len(pile)}", x + CARD_WIDTH / 2, y + CARD_HEIGHT + 16, 14, FADED, 0.5)
+    write(f"{game.score} / {game.rules.deck_size}", MARGIN + 16, SCORE_Y + 2, 30, CREAM)
+    lay(furniture.score_bar(game.score, game.rules.deck_size, scale), MARGIN + 16, SCORE_Y + 26)
+    write(_in_words(history[-1]) if history else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, 16, CREAM)
+    if ending := outcome(game):
+        lay(furniture.banner(ending, scale), MARGIN, LAST_MOVE_Y + 42)
+
+    if marks.chosen is not None:
+        card = pile_at(table, marks.chosen).top
+        for place in marks.targets:
+            lay(furniture.glow(_TARGET, scale), *layout.top_spot(table, place, card), HALO)
+        if marks.carried:
+            lay(furniture.laid_down(card, style, scale), *marks.carried, SHADOW)
+        else:
+            lay(furniture.glow(_CHOSEN, scale), *layout.top_spot(table, marks.chosen), HALO)
+    return picture
+
+
+def _cards(game: Game, lifted: Place | None) -> Iterator[tuple[Card | None, Spot, bool]]:
+    """Each card in sight from the bottom up, None for a back, and whether another covers it."""
+    table = game.table
+    x, y = layout.base_spot(Place.STOCK)
+    for layer in reversed(range(min((len(table.stock) - (lifted is Place.STOCK) + 11) // 12, 3))):
+        yield None, (x - 2 * layer, y + 2 * layer), False
+    for card in list(table.waste)[: -1 if lifted is Place.WASTE else None][-1:]:
+        yield card, layout.base_spot(Place.WASTE), False
+    for suit, foundation in enumerate(table.foundations):
+        if foundation:
+            yield foundation.top, layout.foundation_spot(suit), False
+    for place, pile in zip(WORK_PLACES, table.work, strict=False):
+        x, y = layout.base_spot(place)
+        cards = list(pile)[: -1 if lifted is place else None]
+        for height, card in enumerate(cards):
+            yield card, (x, y + FAN * height), height + 1 < len(cards)
+
+
+def _in_words(move: Move) -> str:
+    if move == DRAW:
+        return "drew a card"
+    source, destination = (
+        f"pile {place.value}" if place in WORK_PLACES else place.name.lower()
+        for place in (move.source, move.destination)
+    )
+    return f"{source} to {destination}"
+
+
+def tiled(games: Sequence[Game], style: str) -> Image.Image:
+    """Several tables in a grid."""
+    columns = math.ceil(math.sqrt(len(games)))
+    tiles = [table_picture(game, style, min(1, 1.5 / columns)) for game in games]
+    width, height = tiles[0].size
+    grid = Image.new("RGB", (columns * width, math.ceil(len(tiles) / columns) * height), furniture.SHADE)
+    for i, tile in enumerate(tiles):
+        grid.paste(tile, (i % columns * width, i // columns * height))
+    return grid
+
+
+def encoded(picture: Image.Image, kind: str) -> bytes:
+    """The bytes of a PNG or JPEG file."""
+    file = io.BytesIO()
+    picture.save(file, kind, quality=90, subsampling=0)
+    return file.getvalue()
