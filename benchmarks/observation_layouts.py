@@ -1,6 +1,6 @@
 """Candidate observation layouts, and the same MaskablePPO run on each.
 
-    python benchmarks/observation_layouts.py STEPS SEED LAYOUT...
+python benchmarks/observation_layouts.py STEPS SEED LAYOUT...
 """
 
 import sys
@@ -18,9 +18,45 @@ from solitario_env.engine.episode import *
 from solitario_env.engine.rules import *
 from solitario_env.engine.stuck import new_scratch
 
-SIZES = dict(cards=124, sizes=4, rank=70, slot=7 * 10, pile=4 * 6, bottom=40, byrank=50, tops=20, seq=48, legal=22, pressure=24, suits=28, lists=124, blocked=24, plan=20, wrank=20, needs=12)
+SIZES = dict(
+    cards=124,
+    sizes=4,
+    rank=70,
+    slot=7 * 10,
+    pile=4 * 6,
+    bottom=40,
+    byrank=50,
+    tops=20,
+    seq=48,
+    legal=22,
+    pressure=24,
+    suits=28,
+    lists=124,
+    blocked=24,
+    plan=20,
+    wrank=20,
+    needs=12,
+)
 AT = dict(zip(SIZES, np.cumsum([0, *SIZES.values()]).tolist()))
-CARDS_, SIZES_, RANK, SLOT, PILE, BOTTOM, BYRANK, TOPS, SEQ, LEGAL, PRESSURE, SUITS, LISTS, BLOCKED, PLAN, WRANK, NEEDS = AT.values()
+(
+    CARDS_,
+    SIZES_,
+    RANK,
+    SLOT,
+    PILE,
+    BOTTOM,
+    BYRANK,
+    TOPS,
+    SEQ,
+    LEGAL,
+    PRESSURE,
+    SUITS,
+    LISTS,
+    BLOCKED,
+    PLAN,
+    WRANK,
+    NEEDS,
+) = AT.values()
 TOTAL = sum(SIZES.values())
 LAYOUTS = {
     "cards": "cards sizes",
@@ -140,7 +176,11 @@ def write(e, o, depth, order):
             o[k + 4] = min(reach(low & waste, depth)[1] + 1, 16) / 16
             o[k + 5] = count(parents(card) & stock) / 3
             o[k + 6] = count(children(card) & stock) / 3
-            o[k + 7] = 1 / (1 + reach(children(card) & waste, depth)[0] / 3) if children(card) & waste else 0
+            o[k + 7] = (
+                1 / (1 + reach(children(card) & waste, depth)[0] / 3)
+                if children(card) & waste
+                else 0
+            )
             o[k + 8] = count(children(card) & blocked) / 2
             o[k + 9] = low & waste != 0
     for r in range(10):
@@ -185,7 +225,9 @@ def write(e, o, depth, order):
 
 
 @kernel
-def step(es, settings, actions, seen, scratch, pool, packed, obs, masks, rewards, done, won, depth, order):
+def step(
+    es, settings, actions, seen, scratch, pool, packed, obs, masks, rewards, done, won, depth, order
+):
     for i in range(len(es)):
         e = es[i]
         if e.allowed:
@@ -209,7 +251,11 @@ class Env(VecEnv):
         self.settings["ranks"], self.settings["piles"] = 10, 4
         self.es["stream"] = np.random.default_rng(seed).integers(2**63, size=n)
         self.seen, self.scratch = np.zeros((n, 1002), np.int64), new_scratch()
-        self.obs, self.wins, self.actions = np.zeros((n, TOTAL), np.float32), [], np.zeros(n, np.int64)
+        self.obs, self.wins, self.actions = (
+            np.zeros((n, TOTAL), np.float32),
+            [],
+            np.zeros(n, np.int64),
+        )
 
     def reset(self):
         return self.step_wait()[0]
@@ -219,8 +265,28 @@ class Env(VecEnv):
 
     def step_wait(self):
         n = self.num_envs
-        self.masks, rewards, done, won = np.zeros((n, 22), bool), np.zeros(n, np.float32), np.zeros(n, bool), np.zeros(n, bool)
-        step(self.es, self.settings, self.actions, self.seen, self.scratch, np.zeros(0, np.int64), np.zeros(0, DEAL), self.obs, self.masks, rewards, done, won, np.zeros(40, np.int64), np.zeros(40, np.int64))
+        self.masks, rewards, done, won = (
+            np.zeros((n, 22), bool),
+            np.zeros(n, np.float32),
+            np.zeros(n, bool),
+            np.zeros(n, bool),
+        )
+        step(
+            self.es,
+            self.settings,
+            self.actions,
+            self.seen,
+            self.scratch,
+            np.zeros(0, np.int64),
+            np.zeros(0, DEAL),
+            self.obs,
+            self.masks,
+            rewards,
+            done,
+            won,
+            np.zeros(40, np.int64),
+            np.zeros(40, np.int64),
+        )
         self.wins += won[done].tolist()
         return self.obs.take(self.columns, axis=1), rewards, done, [{}] * n
 
@@ -239,15 +305,31 @@ if __name__ == "__main__":
     steps, seed = int(float(sys.argv[1])), int(sys.argv[2])
     for name in sys.argv[3:]:
         env = Env(LAYOUTS[name], seed)
-        model = MaskablePPO("MlpPolicy", env, n_steps=32, batch_size=2048, n_epochs=2, gamma=0.995, gae_lambda=0.9, learning_rate=lambda left: 2e-3 * left, ent_coef=0.005, seed=seed, policy_kwargs=dict(net_arch=[128, 128], activation_fn=torch.nn.ReLU))
+        model = MaskablePPO(
+            "MlpPolicy",
+            env,
+            n_steps=32,
+            batch_size=2048,
+            n_epochs=2,
+            gamma=0.995,
+            gae_lambda=0.9,
+            learning_rate=lambda left: 2e-3 * left,
+            ent_coef=0.005,
+            seed=seed,
+            policy_kwargs=dict(net_arch=[128, 128], activation_fn=torch.nn.ReLU),
+        )
         began = time.time()
         model.learn(steps)
         took = time.time() - began
         test = Env(LAYOUTS[name], 999, n=1000)
         obs, games, wins = test.reset(), np.zeros(1000, int), 0
         while games.min() < 10:
-            obs, _, done, _ = test.step(model.predict(obs, action_masks=test.masks, deterministic=True)[0])
+            obs, _, done, _ = test.step(
+                model.predict(obs, action_masks=test.masks, deterministic=True)[0]
+            )
             games += done
             wins += np.sum(np.array(test.wins, bool) & (games[done] <= 10))
             test.wins.clear()
-        print(name, len(env.columns), f"seed {seed} {took:.0f}s wins {wins / 10000:.3f}", flush=True)
+        print(
+            name, len(env.columns), f"seed {seed} {took:.0f}s wins {wins / 10000:.3f}", flush=True
+        )

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from solitario_env.evaluation.playing import record
     from solitario_env.evaluation.policies import PolicyError, load_policy
     from solitario_env.interactive.notebook import play, replay
+    from solitario_env.solver.hindsight import review
+    from solitario_env.solver.solving import solve
     from solitario_env.view.animation import save_gif
 
 __all__ = [
@@ -51,8 +53,10 @@ __all__ = [
     "play",
     "record",
     "replay",
+    "review",
     "sample_game",
     "save_gif",
+    "solve",
 ]
 
 # These load Numba, Pillow or an extra, so each is imported at its first use.
@@ -64,6 +68,8 @@ _LAZY = {
     "record": "evaluation.playing",
     "PolicyError": "evaluation.policies",
     "load_policy": "evaluation.policies",
+    "review": "solver.hindsight",
+    "solve": "solver.solving",
     "play": "interactive.notebook",
     "replay": "interactive.notebook",
     "save_gif": "view.animation",

@@ -39,7 +39,9 @@ def test_each_layer_imports_only_from_those_before_it():
 
 @pytest.mark.parametrize("sample", ["uniform.py", "greedy.py", "ppo.py"])
 def test_sample_agents_use_only_the_public_api(sample):
-    ours = {name for name in imports(ROOT / "agents/solitario_agents" / sample) if "solitario" in name}
+    ours = {
+        name for name in imports(ROOT / "agents/solitario_agents" / sample) if "solitario" in name
+    }
     assert ours <= {f"solitario_env.{name}" for name in solitario_env.__all__}
 
 
@@ -67,7 +69,9 @@ except ImportError as error: print(error)
 
 def test_the_cache_lies_outside_the_install_and_is_never_stale(tmp_path):
     install = tmp_path / "install"
-    shutil.copytree(ROOT / "solitario_env", install / "solitario_env", ignore=lambda *_: ["__pycache__"])
+    shutil.copytree(
+        ROOT / "solitario_env", install / "solitario_env", ignore=lambda *_: ["__pycache__"]
+    )
     files = set(install.rglob("*"))
     environment = os.environ | {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
     how = {"cwd": install, "env": environment | {"PYTHONDONTWRITEBYTECODE": "1"}}

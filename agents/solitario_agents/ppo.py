@@ -45,7 +45,9 @@ def inputs(observations: Floats) -> tuple[Floats, Floats]:
     """What the network reads: (batch, n) about the table and (batch, 4, m) about each pile."""
 
     def fields(first: str, last: str) -> Floats:
-        return observations[:, OBSERVATION_FIELDS[first].slice.start : OBSERVATION_FIELDS[last].slice.stop]
+        return observations[
+            :, OBSERVATION_FIELDS[first].slice.start : OBSERVATION_FIELDS[last].slice.stop
+        ]
 
     def whole(name: str, scale: int, size: int) -> NDArray[np.intp]:
         return (fields(name, name)[:, :size] * scale + 0.5).astype(np.intp)

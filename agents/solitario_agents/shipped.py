@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from solitario_agents.ppo import PpoAgent
-from solitario_agents.weight_files import read_weights
 from solitario_env import Game, Rules, action_mask, observe
+from solitario_env.engine.weight_files import VALUE_WEIGHTS, read_weights
 
-WEIGHTS = Path(__file__).parent / "weights"
+PPO_WEIGHTS = Path(__file__).with_name("ppo.safetensors")
 
 
 def ppo(rules: Rules, view: str) -> Callable[[Any, Any], Any]:
-    return load_weights(WEIGHTS / "ppo.safetensors", rules, view, "ppo")
+    return load_weights(PPO_WEIGHTS, rules, view, "ppo")
 
 
 def expert(rules: Rules, view: str) -> Callable[[Any, Any], Any]:
-    return load_weights(WEIGHTS / "expert.safetensors", rules, view, "expert")
+    return load_weights(VALUE_WEIGHTS, rules, view, "expert")
 
 
 def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Callable[[Any, Any], Any]:
@@ -33,7 +33,7 @@ def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Callabl
         else:
             from solitario_agents.expert.agent import Expert
 
-            policy = Expert(tensors, knows_order=trained[1] == "open")
+            policy = Expert(tensors)
         # A first move shows any damage now, and keeps compiling out of the time of a game.
         game = Game(0, trained[0])
         policy(observe(game, trained[1])[None], action_mask(game)[None])

@@ -96,7 +96,7 @@ def compare(
 def _result_file(path: Path) -> Iterator[Any]:
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         rows = csv.writer(file)
-        rows.writerow(["deal", "agent", "won", "score", "steps", "cut_off"])
+        rows.writerow(["deal", "agent", "won", "score", "steps", "cut_off", "known_winnable"])
         yield rows
 
 
@@ -109,7 +109,7 @@ def _rows(names: Sequence[str], batch: Sequence[tuple[Any, float]]) -> Iterator[
 
 
 def _summary(comparison: "Comparison", first_deal: int, env: dict[str, Any]) -> dict[str, Any]:
-    keys = ("wins", "win_rate", "interval", "mean_score", "cut_off_rate", "seconds_per_game")
+    keys = ("wins", "win_rate", "interval", "mean_score", "cut_off_rate", "seconds_per_game", "known_winnable", "winnable_win_rate")
     return {
         "format": FORMAT,
         "games": comparison.tallies[0].games,
@@ -127,13 +127,17 @@ def show(comparison: "Comparison", first_deal: int) -> None:
     """Print the table of win rates, and the paired differences."""
     kind = {BENCHMARK_START: "benchmark deals", VALIDATION_START: "validation deals"}
     deals = kind.get(first_deal, f"deals from {first_deal}")
-    out.print(f"{comparison.tallies[0].games:,} {deals}")
-    table = _table("Agent", "Wins", "95% interval", "Score", "Cut off", "ms/game")
+    known = comparison.tallies[0].known_winnable
+    winnable = f", of which {known:,} are known to be winnable" if known else ""
+    out.print(f"{comparison.tallies[0].games:,} {deals}{winnable}")
+    extra = ["Of winnable"] if known else []
+    table = _table("Agent", "Wins", "95% interval", *extra, "Score", "Cut off", "ms/game")
     for name, tally in zip(comparison.names, comparison.tallies, strict=True):
         table.add_row(
             name,
             f"{tally.win_rate:.1%}",
             "{:.1%} to {:.1%}".format(*tally.interval),
+            *(f"{tally.winnable_win_rate:.1%}" for _ in extra),
             f"{tally.mean_score:.1f}",
             f"{tally.cut_off_rate:.1%}",
             f"{1000 * tally.seconds_per_game:.2f}",

@@ -40,7 +40,9 @@ def _multiply(_context: Any, left: Any, _right: Any) -> Any:
 
 def _add_scaled(_context: Any, total: Any, _lanes: Any, _scale: Any) -> Any:
     def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
-        return llvm_call(builder, "fmuladd", args[1], splat(builder, args[2], args[0].type), args[0])
+        return llvm_call(
+            builder, "fmuladd", args[1], splat(builder, args[2], args[0].type), args[0]
+        )
 
     return total(total, total, types.float32), emit
 

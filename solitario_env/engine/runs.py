@@ -27,7 +27,9 @@ def fewest_runs(cards: int) -> int:
     counts = _count_by_rank(cards)
     surplus = (counts | 8 * CLUBS) - (counts >> 4)
     surplus &= (surplus >> 3 & CLUBS) * 7
-    unpaired = count(surplus & CLUBS) + 2 * count(surplus & 2 * CLUBS) + 4 * count(surplus & 4 * CLUBS)
+    unpaired = (
+        count(surplus & CLUBS) + 2 * count(surplus & 2 * CLUBS) + 4 * count(surplus & 4 * CLUBS)
+    )
     differs = _any_by_rank(counts ^ CLUBS | cards ^ cards >> 4)
     return unpaired + count(~differs & CLUBS)
 

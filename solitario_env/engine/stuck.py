@@ -5,7 +5,14 @@ import numpy as np
 from solitario_env.engine.bits import lowest
 from solitario_env.engine.compiling import called
 from solitario_env.engine.layout import PILES, REARRANGEMENTS, Array, Position, Record
-from solitario_env.engine.rules import arrangement_key, legal_actions, load_work, rearranged, store_work, with_work
+from solitario_env.engine.rules import (
+    arrangement_key,
+    legal_actions,
+    load_work,
+    rearranged,
+    store_work,
+    with_work,
+)
 
 # The search stops at any empty pile, which would take the waste's top. Without one, a move lays
 # a top on a top one rank higher and bares that rank again, so the four tops keep their ranks.

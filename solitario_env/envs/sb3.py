@@ -78,7 +78,9 @@ class SolitarioVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         answers = self._envs.call(method_name, *args, **kwargs)
-        return list(answers) if indices is None else [answers[i] for i in self._get_indices(indices)]
+        return (
+            list(answers) if indices is None else [answers[i] for i in self._get_indices(indices)]
+        )
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # SB3 asks about Monitor to learn whether the infos carry episode statistics. They do.

@@ -211,7 +211,10 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
 def _checked_mode(mode: object) -> AutoresetMode:
     for known in AutoresetMode:
-        if mode is known or str(mode).lower().replace("_", "").replace("-", "") == known.value.lower():
+        if (
+            mode is known
+            or str(mode).lower().replace("_", "").replace("-", "") == known.value.lower()
+        ):
             return known
     raise ValueError(
         "autoreset_mode must be an AutoresetMode, 'next_step', 'same_step' or 'disabled',"

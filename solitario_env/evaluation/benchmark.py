@@ -31,7 +31,10 @@ class _Match:
         # A worker loads a registered agent itself. It may lack our files, so models travel whole.
         names = registered_agents()
         players = zip(self._players, self._policies, strict=True)
-        return _Match, ([name if name in names else policy for name, policy in players], self._setup)
+        return _Match, (
+            [name if name in names else policy for name, policy in players],
+            self._setup,
+        )
 
     def __call__(self, deals: range) -> list[tuple[Array, float]]:
         played = []

@@ -33,11 +33,15 @@ class Comparison:
         for tally, (results, seconds) in zip(self.tallies, batch, strict=True):
             tally.add(results, seconds)
         for first, second in self._both_won:
-            self._both_won[first, second] += int(np.sum(batch[first][0]["won"] & batch[second][0]["won"]))
+            self._both_won[first, second] += int(
+                np.sum(batch[first][0]["won"] & batch[second][0]["won"])
+            )
 
     def differences(self) -> Iterator[Difference]:
         for (i, j), both in self._both_won.items():
             first, second = self.tallies[i], self.tallies[j]
             neither = first.games - first.wins - second.wins + both
             interval = paired(both, first.wins - both, second.wins - both, neither)
-            yield Difference(self.names[i], self.names[j], first.win_rate - second.win_rate, interval)
+            yield Difference(
+                self.names[i], self.names[j], first.win_rate - second.win_rate, interval
+            )

@@ -58,7 +58,9 @@ class WrappedLineup:
             self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
             if isinstance(start, int):
                 if env.unwrapped.game.start != start:
-                    raise ValueError("the wrapper's reset() must pass options on: they pick the deal")
+                    raise ValueError(
+                        "the wrapper's reset() must pass options on: they pick the deal"
+                    )
                 self.results["deal"][row] = start
         self.masks: Array = np.array([_mask(env) for env in self.envs], bool)
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from solitario_env.engine.layout import Array
 from solitario_env.envs.observing import action_mask, observe
+from solitario_env.evaluation.known import known_winnable
 from solitario_env.evaluation.lineups import CompiledLineup, WrappedLineup, Wrapper
 from solitario_env.evaluation.policies import Policy, PolicyError, as_policy
 from solitario_env.game.errors import quoted
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
-from solitario_env.game.rules import Rules
+from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start, checked_start
 
 
@@ -54,6 +55,8 @@ def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
             for row in range(len(deals)):
                 play_deals(policy, deals[row : row + 1], setup)
         raise
+    if setup.rules == STANDARD:
+        lineup.results["known_winnable"] = known_winnable(lineup.results["deal"])
     return lineup.results
 
 

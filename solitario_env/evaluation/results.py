@@ -8,7 +8,7 @@ from solitario_env.engine.layout import Array
 from solitario_env.evaluation.intervals import wilson
 
 RESULT = np.dtype(
-    [("deal", "i8"), ("won", "?"), ("score", "i2"), ("steps", "i4"), ("cut_off", "?")]
+    [("deal", "i8"), ("won", "?"), ("score", "i2"), ("steps", "i4"), ("cut_off", "?"), ("known_winnable", "?")]
 )
 
 
@@ -18,6 +18,9 @@ class Tally:
 
     games: int = 0
     wins: int = 0
+    #: How many of the deals the shipped verdicts call winnable.
+    known_winnable: int = 0
+    _winnable_wins: int = 0
     _total_score: int = 0
     _cut_offs: int = 0
     _seconds: float = 0.0
@@ -25,6 +28,8 @@ class Tally:
     def add(self, results: Array, seconds: float) -> None:
         self.games += len(results)
         self.wins += int(results["won"].sum())
+        self.known_winnable += int(results["known_winnable"].sum())
+        self._winnable_wins += int((results["known_winnable"] & results["won"]).sum())
         self._total_score += int(results["score"].sum())
         self._cut_offs += int(results["cut_off"].sum())
         self._seconds += seconds
@@ -38,6 +43,11 @@ class Tally:
     def interval(self) -> tuple[float, float]:
         """The 95% Wilson interval of the win rate."""
         return wilson(self.wins, self.games)
+
+    @property
+    def winnable_win_rate(self) -> float | None:
+        """The share won of the deals known to be winnable; None if no such deal was played."""
+        return self._winnable_wins / self.known_winnable if self.known_winnable else None
 
     @property
     def mean_score(self) -> float:
@@ -67,7 +77,7 @@ class Evaluation(Tally):
     """What `evaluate` found.
 
     `results` is a NumPy record array with one row a deal and the fields `deal`, `won`, `score`,
-    `steps` and `cut_off`. `pandas.DataFrame(evaluation.results)` makes a table of it.
+    `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
     """
 
     results: Array = field(default_factory=lambda: np.zeros(0, RESULT))

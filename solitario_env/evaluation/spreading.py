@@ -23,7 +23,7 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_AHEAD_PER_WORKER = 16
+_AHEAD_PER_WORKER = 256  # so that one slow piece leaves no worker idle
 _AHEAD_ON_EXECUTOR = 1024
 _unpacked = threading.local()
 
@@ -61,7 +61,7 @@ def _in_order(
     try:
         packed = cloudpickle.dumps(job)
     except Exception as error:
-        raise ValueError(f"cannot send the policy to other workers: {error}") from error
+        raise ValueError(f"cannot send the job to other workers: {error}") from error
     task = functools.partial(_run, uuid.uuid4().hex, packed)
     waiting: deque[Future[Result]] = deque()
     try:

@@ -64,6 +64,11 @@ def _card_words(text: str) -> tuple[str, str] | None:
     return None
 
 
+def is_card(text: str) -> bool:
+    """Whether `text` has the form of a card, even of one that the deck lacks."""
+    return (_card_words(text) or ("", ""))[0] in _SUITS
+
+
 def read_card(text: str) -> tuple[int, int]:
     """Return the suit and rank that `text` names."""
     suit, rank = _card_words(text) or ("", "")

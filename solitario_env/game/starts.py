@@ -13,12 +13,17 @@ _NUMERIC = re.compile(r"[-+\u2212]?[\d.,_]*\d[\d.,_]*(e[-+]?\d+)?", re.IGNORECAS
 _WHOLE = re.compile(r"\+?\d{1,30}|\d{1,3}(_\d{3}){1,9}")
 
 
+def is_numeric(text: str) -> bool:
+    """Whether `text` is some number, though perhaps not a deal's."""
+    return bool(_NUMERIC.fullmatch(text.strip()))
+
+
 def read_start(text: str) -> int | Deck:
     """Read a deal's number or a deck."""
     text = text.strip()
     if not text:
         raise NotationError("the deal is empty: give its number or its cards")
-    if not _NUMERIC.fullmatch(text):
+    if not is_numeric(text):
         return Deck.parse(text)
     try:
         return deal_number(int(text) if _WHOLE.fullmatch(text) else text)

@@ -37,7 +37,9 @@ def play(
     return PlayWidget(Controller(new_game(start, rules), agent, view), card_style)
 
 
-def replay(game: Game, review: "Review | None" = None, *, card_style: str = "spanish") -> "ReplayWidget":
+def replay(
+    game: Game, review: "Review | None" = None, *, card_style: str = "spanish"
+) -> "ReplayWidget":
     """A game with a slider and a play button, in a notebook.
 
     With `review(game)`, it marks the last position proven winnable and the first proven lost.
@@ -50,7 +52,10 @@ def replay(game: Game, review: "Review | None" = None, *, card_style: str = "spa
 
         if not isinstance(review, Review) or review.game.history != game.history:
             raise ValueError(f"review must be the result of review(game), not {quoted(review)}")
-        found = {"last proven winnable": review.last_winnable, "first proven lost": review.first_lost}
+        found = {
+            "last proven winnable": review.last_winnable,
+            "first proven lost": review.first_lost,
+        }
         marks = {label: moves for label, moves in found.items() if moves is not None}
     with needs_extra("notebook", "replay()"):
         from solitario_env.interactive.widgets import ReplayWidget

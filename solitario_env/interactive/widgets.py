@@ -98,6 +98,8 @@ class ReplayWidget(_TableView):
 
     @traitlets.observe("position")
     def _refresh(self, _change: Any = None) -> None:
-        notes = [f"In hindsight: {label}." for label, moves in self._marks if moves == self.position]
+        notes = [
+            f"In hindsight: {label}." for label, moves in self._marks if moves == self.position
+        ]
         message = " ".join([f"Move {self.position} of {self._moves}.", *notes])
         self._draw(self._positions[self.position], message)

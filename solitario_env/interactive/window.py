@@ -94,7 +94,9 @@ class Window:
 
     def _type(self, key: int, letter: str) -> None:
         if key in (pygame.K_RETURN, pygame.K_KP_ENTER):
-            (self._controller.save if self._asking == "Save" else self._controller.load)(self._file_name)
+            (self._controller.save if self._asking == "Save" else self._controller.load)(
+                self._file_name
+            )
             self._asking = None
         elif key == pygame.K_ESCAPE:
             self._asking = None

@@ -9,14 +9,14 @@ Three rules prune without loss:
 - Nothing is drawn from a node that another of the layer reaches by moving a work card to its
   foundation. That move does not touch the waste, so it can as well follow the draw. The other node
   has fewer cards at home, so a chain of such nodes ends in one that does draw.
-- A waste that can never be dug through is given up (the argument is at `_is_hopeless`).
+- A position that is lost even in an easier game is given up (the argument is in `relaxation`).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.bits import count, highest, index, lowest
+from solitario_env.engine.bits import count, index, lowest
 from solitario_env.engine.compiling import called, inlined, kernel
 from solitario_env.engine.heap import pop, push
 from solitario_env.engine.layout import (
@@ -29,8 +29,6 @@ from solitario_env.engine.layout import (
     Record,
 )
 from solitario_env.engine.rules import (
-    higher_in_suit,
-    legal_actions,
     load,
     load_work,
     play,
@@ -39,17 +37,19 @@ from solitario_env.engine.rules import (
     store,
     with_work,
 )
-from solitario_env.engine.runs import fewest_runs_with
 from solitario_env.engine.value.judge import Judge, log_odds
 from solitario_env.solver.families import Family, head_of, list_family
-from solitario_env.solver.relaxation import Relaxation, may_be_won
+from solitario_env.solver.relaxation import CHEAPER, Relaxation, is_hopeless
 
-NODE = np.dtype([("position", POSITION), ("value", "f4"), ("parent", "i4"), ("elder", "i4")], align=True)
+NODE = np.dtype(
+    [("position", POSITION), ("value", "f4"), ("parent", "i4"), ("elder", "i4")], align=True
+)
 PASS = np.dtype(
     [
         ("width", "i8"),
         ("room", "i8"),  # the most nodes in one layer
         ("patience", "i8"),  # the most positions of the easier game to try for one node
+        ("visits", "i8"),  # positions reached, new or not
         ("size", "i8"),  # the nodes of all layers so far
         ("layer", "i8"),  # the first node of this layer
         ("queued", "i8"),
@@ -93,8 +93,9 @@ def settled(search: Search, deal: Record, position: Position) -> Position:
 
 @called
 def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
-    """The layer's node for a position, new or not; -1 if the layer is full."""
-    if not may_be_won(search.relaxation, deal, reached, search.state[0].patience):
+    """The layer's node for a position, new or not; -1 if it is lost or the layer is full."""
+    search.state[0].visits += 1
+    if is_hopeless(search.relaxation, deal, reached, search.state[0].patience):
         return -1
     state, position = search.state[0], settled(search, deal, reached)
     slot, last = position_key(position), len(search.table) - 1
@@ -172,13 +173,20 @@ def _close_layer(search: Search, deal: Record) -> None:
     state.source, state.layer, state.queued = state.layer, state.size, 0
 
 
+@inlined
+def _spent(search: Search) -> int:
+    listed = search.expanding.state[0].visited + search.settling.state[0].visited
+    spent: int = search.state[0].visits + (search.relaxation.visited[0] + listed) // CHEAPER
+    return spent
+
+
 @kernel
-def advance(search: Search, deals: Array, steps: int) -> None:
-    """Go on with a pass for some steps, so that Python gets to hear Ctrl-C in between."""
-    state, deal = search.state[0], deals[0]
-    if not state.size:
+def advance(search: Search, deals: Array, effort: int) -> int:
+    """Go on with a pass for about `effort` positions, and return how many it took."""
+    state, deal, before = search.state[0], deals[0], _spent(search)
+    if not state.visits:
         _visit(search, deal, load(deal.start), -1)
-    for _ in range(steps):
+    while not state.is_over and _spent(search) - before < effort:
         if state.winner >= 0:
             state.is_over = True
         elif state.source < state.layer:
@@ -188,7 +196,11 @@ def advance(search: Search, deals: Array, steps: int) -> None:
                 state.at_bar -= grade == state.bar
                 _visit(search, deal, play(deal, load(node.position), DRAW), state.source)
             state.source += 1
-        elif state.queued and state.size - state.layer < state.room and state.size < len(search.nodes):
+        elif (
+            state.queued
+            and state.size - state.layer < state.room
+            and state.size < len(search.nodes)
+        ):
             parent = pop(search.heap, state.queued)
             state.queued -= 1
             _expand(search, deal, parent)
@@ -199,5 +211,4 @@ def advance(search: Search, deals: Array, steps: int) -> None:
             )
             if not state.is_over:
                 _close_layer(search, deal)
-        if state.is_over:
-            return
+    return _spent(search) - before

@@ -4,6 +4,9 @@ Its position is just the waste, the foundations and the number drawn. A card may
 work piles if some arrangement of them has it on top. Every real move is such a move, or changes
 nothing here, so a position that is lost in this game is lost in the real one. Safe cards go home
 at once in both: one in a work pile is on top or carries a safe top, so it always can.
+
+As in the real game, a work card's move to its foundation can as well follow a draw. So no draw is
+tried straight after one, unless it has let a safe card leave the waste.
 """
 
 from typing import NamedTuple
@@ -11,27 +14,50 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.engine.bits import count, highest, index, lowest, mix
-from solitario_env.engine.compiling import called, inlined
+from solitario_env.engine.compiling import called, inlined, kernel
 from solitario_env.engine.layout import ACES, CARDS, CLUBS, Array, Position, Record
 from solitario_env.engine.rules import safe_cards, top, wanted, waste_top, work_cards
 from solitario_env.engine.runs import fewest_runs
 
 _FRAME = np.dtype([(name, "i8") for name in ("work", "home", "waste", "drawn", "key", "untried")])
 _DRAW = 1 << CARDS  # stands among the cards to move
-_WON = -1 << 63
+_IS_WON = -1 << 63
+_FIRST_ANSWERS = 1 << 14
+
+#: So many positions of this game take about as long as one of the real game, and count as one.
+CHEAPER = 16
 
 
 class Relaxation(NamedTuple):
     """The answers known for one deal, and room for a depth-first search."""
 
-    answers: Array  # keys, with `_WON` added where the easier game is won; new ones push out old
+    answers: Array  # keys, with `_IS_WON` added where the easier game is won; new ones push out old
     stack: Array
     visited: Array
 
 
-def new_relaxation(answers: int) -> Relaxation:
-    table = np.zeros(1 << answers.bit_length(), np.int64)
-    return Relaxation(table, np.zeros(3 * CARDS + 1, _FRAME), np.zeros(1, np.int64))
+def new_relaxation() -> Relaxation:
+    stack = np.zeros(3 * CARDS + 1, _FRAME)
+    return Relaxation(np.zeros(_FIRST_ANSWERS, np.int64), stack, np.zeros(1, np.int64))
+
+
+def enlarged(relaxation: Relaxation, size: int) -> Relaxation:
+    """The same answers in a table of a larger power of two."""
+    answers = np.zeros(size, np.int64)
+    _copy_answers(relaxation.answers, answers)
+    return relaxation._replace(answers=answers)
+
+
+@inlined
+def _slot(answers: Array, key: int) -> int:
+    return index(mix(key) & len(answers) - 1)
+
+
+@kernel
+def _copy_answers(old: Array, new: Array) -> None:
+    for i in range(len(old)):
+        if old[i]:
+            new[_slot(new, old[i] & ~_IS_WON)] = old[i]
 
 
 @inlined
@@ -43,7 +69,9 @@ def _fits_on_top(card: int, others: int, piles: int) -> bool:
 
 
 @inlined
-def _enter(frame: Record, deal: Record, work: int, home: int, waste: int, drawn: int, may_draw: bool) -> None:
+def _enter(
+    frame: Record, deal: Record, work: int, home: int, waste: int, drawn: int, may_draw: bool
+) -> None:
     while True:
         safe = safe_cards(home) & (work | waste_top(deal, waste))
         if not safe:
@@ -61,26 +89,36 @@ def _enter(frame: Record, deal: Record, work: int, home: int, waste: int, drawn:
 
 
 @called
-def may_be_won(relaxation: Relaxation, deal: Record, position: Position, most: int) -> bool:
-    """False only if the position is certainly lost. It gives up after `most` positions."""
+def is_hopeless(relaxation: Relaxation, deal: Record, position: Position, most: int) -> bool:
+    """True only if the position is certainly lost. It gives up after `most` positions."""
     answers, stack = relaxation.answers, relaxation.stack
-    last, depth, patience = len(answers) - 1, 0, most
-    _enter(stack[0], deal, work_cards(position.work), position.home, position.waste, position.drawn, True)
+    depth, patience = 0, most
+    _enter(
+        stack[0],
+        deal,
+        work_cards(position.work),
+        position.home,
+        position.waste,
+        position.drawn,
+        True,
+    )
     is_new = True
-    while depth >= 0 and patience:
+    while depth >= 0:
         frame = stack[index(depth)]
         work, home, waste, drawn = frame.work, frame.home, frame.waste, frame.drawn
         if is_new:
-            known = answers[index(mix(frame.key) & last)]
-            if home == deal.deck or known == frame.key | _WON:
+            known = answers[_slot(answers, frame.key)]
+            if home == deal.deck or known == frame.key | _IS_WON:
                 for i in range(depth):
-                    answers[index(mix(stack[i].key) & last)] = stack[i].key | _WON
+                    answers[_slot(answers, stack[i].key)] = stack[i].key | _IS_WON
                 break
             frame.untried *= known != frame.key
+            if frame.untried and patience <= 0:
+                break
             patience -= 1
         is_new = False
         if not frame.untried:
-            answers[index(mix(frame.key) & last)] = frame.key
+            answers[_slot(answers, frame.key)] = frame.key
             depth -= 1
             continue
 
@@ -104,4 +142,4 @@ def may_be_won(relaxation: Relaxation, deal: Record, position: Position, most: i
         is_new = True
         _enter(stack[index(depth)], deal, work, home, waste, drawn, not card & frame.work)
     relaxation.visited[0] += most - patience
-    return depth >= 0
+    return depth < 0

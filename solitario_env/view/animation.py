@@ -42,7 +42,12 @@ def frames(game: Game, style: str, scale: float, speed: float) -> Iterator[tuple
 
 
 def save_gif(
-    game: Game, path: FilePath, *, card_style: str = "spanish", speed: float = 4, scale: float = 0.75
+    game: Game,
+    path: FilePath,
+    *,
+    card_style: str = "spanish",
+    speed: float = 4,
+    scale: float = 0.75,
 ) -> None:
     """Write a game, from its start, as a GIF. `speed` is in moves a second; scale 1 is 720 x 560."""
     checked_game(game)

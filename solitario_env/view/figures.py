@@ -45,7 +45,9 @@ def queen(pen: Pen, robe: str) -> None:
         pen.disc(x, y, 1.9, _WHITE)
     _face(pen)
     for side in (-1, 1):
-        pen.shape(rounded(points(f"0,-20 0,-20 {side * 13},-21 {side * 13},-5 {side * 7},-13")), "#b5651d")
+        pen.shape(
+            rounded(points(f"0,-20 0,-20 {side * 13},-21 {side * 13},-5 {side * 7},-13")), "#b5651d"
+        )
     pen.shape(mirrored("0,-33 4,-25 9,-30 10,-24 14.5,-27 11.5,-17.5 0,-19.5"), GOLD)
     pen.disc(0, -34, 2, _WHITE)
     pen.disc(0, -23.5, 1.8, RED, None)

@@ -1,9 +1,9 @@
 """Where everything lies on the table, in pixels at scale 1.
 
-    stock  waste      foundations
-                      work piles, fanned downwards
-    score
-    last move
+stock  waste      foundations
+                  work piles, fanned downwards
+score
+last move
 """
 
 from solitario_env.game.cards import Card

@@ -82,7 +82,9 @@ class Pen:
     def line(self, path: str, colour: str = INK, weight: float = 1) -> None:
         self._draw.line(self._pixels(points(path)), colour, round(self.stroke * weight), "curve")
 
-    def disc(self, x: float, y: float, radius: float, fill: str | None, edge: str | None = INK) -> None:
+    def disc(
+        self, x: float, y: float, radius: float, fill: str | None, edge: str | None = INK
+    ) -> None:
         centre, reach = self._place(x, y), radius * abs(self.unit)
         box = centre.real - reach, centre.imag - reach, centre.real + reach, centre.imag + reach
         self._draw.ellipse(box, fill, edge, round(self.stroke))
@@ -101,11 +103,20 @@ class Pen:
         self._draw.rounded_rectangle(corners, radius * abs(self.unit), fill, edge, width)
 
     def text(
-        self, x: float, y: float, words: str, size: float, colour: str, anchor: str = "mm", bold: bool = False
+        self,
+        x: float,
+        y: float,
+        words: str,
+        size: float,
+        colour: str,
+        anchor: str = "mm",
+        bold: bool = False,
     ) -> None:
         pixels = round(size * abs(self.unit))
         where = self._pixels([(x, y)])[0]
-        self._draw.text(where, words, colour, font(pixels), anchor, stroke_width=pixels // 30 * bold)
+        self._draw.text(
+            where, words, colour, font(pixels), anchor, stroke_width=pixels // 30 * bold
+        )
 
     @property
     def _draw(self) -> ImageDraw.ImageDraw:

@@ -55,10 +55,19 @@ def table_picture(
 
     for place, pile in ((Place.STOCK, table.stock), (Place.WASTE, table.waste)):
         x, y = layout.base_spot(place)
-        write(f"{place.name.lower()} {len(pile)}", x + CARD_WIDTH / 2, y + CARD_HEIGHT + 16, 14, FADED, 0.5)
+        write(
+            f"{place.name.lower()} {len(pile)}",
+            x + CARD_WIDTH / 2,
+            y + CARD_HEIGHT + 16,
+            14,
+            FADED,
+            0.5,
+        )
     write(f"{game.score} / {game.rules.deck_size}", MARGIN + 16, SCORE_Y + 2, 30, CREAM)
     lay(furniture.score_bar(game.score, game.rules.deck_size, scale), MARGIN + 16, SCORE_Y + 26)
-    write(_in_words(history[-1]) if history else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, 16, CREAM)
+    write(
+        _in_words(history[-1]) if history else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, 16, CREAM
+    )
     if ending := outcome(game):
         lay(furniture.banner(ending, scale), MARGIN, LAST_MOVE_Y + 42)
 
@@ -106,7 +115,9 @@ def tiled(games: Sequence[Game], style: str) -> Image.Image:
     columns = math.ceil(math.sqrt(len(games)))
     tiles = [table_picture(game, style, min(1, 1.5 / columns)) for game in games]
     width, height = tiles[0].size
-    grid = Image.new("RGB", (columns * width, math.ceil(len(tiles) / columns) * height), furniture.SHADE)
+    grid = Image.new(
+        "RGB", (columns * width, math.ceil(len(tiles) / columns) * height), furniture.SHADE
+    )
     for i, tile in enumerate(tiles):
         grid.paste(tile, (i % columns * width, i // columns * height))
     return grid

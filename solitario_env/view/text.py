@@ -19,7 +19,9 @@ def table_text(game: Game) -> str:
     )
     stock = f"{'##' if table.stock else '--'} ({len(table.stock)})"
     waste = f"{table.waste.top or '--'} ({len(table.waste)})"
-    columns = [[f"[{n}]", *(map(str, pile) if pile else ["--"])] for n, pile in enumerate(table.work, 1)]
+    columns = [
+        [f"[{n}]", *(map(str, pile) if pile else ["--"])] for n, pile in enumerate(table.work, 1)
+    ]
     status = [f"score {game.score}/{game.rules.deck_size}"]
     if game.history:
         status.append(f"last move {game.history[-1]}")

@@ -37,7 +37,9 @@ def test_sampling_with_the_mask_works_at_every_step():
     env.action_space.seed(0)
     steps = play_out(env, lambda mask: env.action_space.sample(mask=mask), seed=3)
     infos = [step[-1] for step in steps]
-    assert {tuple(info) for info in infos} == {("action_mask", "deal", "score", "is_success", "illegal")}
+    assert {tuple(info) for info in infos} == {
+        ("action_mask", "deal", "score", "is_success", "illegal")
+    }
     assert not any(info["illegal"] for info in infos)
     assert [type(value) for value in steps[1][1:4]] == [float, bool, bool]
     assert env.unwrapped.action_masks().dtype == bool

@@ -31,7 +31,10 @@ def described(game, view):
     piles = [list(reversed(pile)) for pile in table.work] + [[]] * (4 - len(table.work))
     work = {card for pile in piles for card in pile}
     home = {card for pile in table.foundations for card in pile}
-    nexts = [{Card(suit, len(f) + 1)} if len(f) < 10 else set() for suit, f in enumerate(table.foundations)]
+    nexts = [
+        {Card(suit, len(f) + 1)} if len(f) < 10 else set()
+        for suit, f in enumerate(table.foundations)
+    ]
     ranks = [{Card(suit, rank) for suit in range(4)} for rank in range(1, 11)]
 
     def lower(*cards):
@@ -73,7 +76,10 @@ def described(game, view):
     burying = {card for i, card in enumerate(waste) if lower(card) & set(waste[i:])}
     tops = {pile[0] for pile in piles if pile}
     return {
-        "stock": [[arrival(c) if (c := Card(s, r)) in unseen else 0 for s in range(4)] for r in range(1, 11)],
+        "stock": [
+            [arrival(c) if (c := Card(s, r)) in unseen else 0 for s in range(4)]
+            for r in range(1, 11)
+        ],
         "waste": [code(waste, i) for i in range(40)],
         "work": [[code(pile, i) for pile in piles] for i in range(10)],
         "foundations": [len(pile) / 10 for pile in table.foundations],

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import VECTORS, STUCK_GAME, deals, games, make, pick, rules, scripted, seeds
+from helpers import STUCK_GAME, VECTORS, deals, games, make, pick, rules, scripted, seeds
 from solitario_env import ACTIONS, Deck, Game, Move, Rules, action_mask, observe
 from solitario_env.engine.batch import Batch
 

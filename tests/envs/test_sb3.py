@@ -43,7 +43,9 @@ def test_maskable_ppo_learns_with_no_illegal_move(make_env):
 
 
 @pytest.mark.parametrize("make_env", [make, lambda: make_sb3_env(2)])
-@pytest.mark.parametrize(("algorithm", "kwargs"), [(PPO, {"n_steps": 64}), (DQN, {"buffer_size": 500})])
+@pytest.mark.parametrize(
+    ("algorithm", "kwargs"), [(PPO, {"n_steps": 64}), (DQN, {"buffer_size": 500})]
+)
 def test_algorithms_without_masks_run(algorithm, kwargs, make_env):
     model = algorithm("MlpPolicy", make_env(), seed=0, **kwargs).learn(128)
     env = make()

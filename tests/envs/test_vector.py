@@ -39,7 +39,10 @@ def test_it_equals_the_sync_env_step_for_step(mode, rules, kwargs, pooled, seed)
     ours = make_vec(autoreset_mode=mode, **kwargs)
     sync = make_vec(vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **kwargs)
     assert isinstance(ours, SolitarioVectorEnv)
-    assert (ours.observation_space, ours.action_space) == (sync.observation_space, sync.action_space)
+    assert (ours.observation_space, ours.action_space) == (
+        sync.observation_space,
+        sync.action_space,
+    )
 
     rng = np.random.default_rng(seed)
     assert_same(ours.reset(seed=seed), sync.reset(seed=seed))

@@ -11,7 +11,11 @@ def test_a_card_equals_itself_either_way_up():
     assert (card.suit, card.rank) == (Suit.HEARTS, Rank.SEVEN)
     assert card.flipped() == card
     assert hash(card.flipped()) == hash(card)
-    assert (card.face_up, card.flipped().face_up, card.turned_down().face_up) == (True, False, False)
+    assert (card.face_up, card.flipped().face_up, card.turned_down().face_up) == (
+        True,
+        False,
+        False,
+    )
     assert card.turned_down().turned_up().face_up
     assert pickle.loads(pickle.dumps(card)) == card
     with pytest.raises(AttributeError):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from solitario_agents.expert.lookahead import Effort, Lookahead, choose, new_lookahead
-from solitario_agents.weight_files import Tensors
 from solitario_env.engine.bits import count, lowest, mix
 from solitario_env.engine.compiling import called, inlined, kernel
 from solitario_env.engine.fields import TABLE
@@ -16,20 +15,23 @@ from solitario_env.engine.rules import legal_actions, load, play
 from solitario_env.engine.value.judge import Judge, forget, new_judge
 from solitario_env.engine.value.network import flattened
 from solitario_env.engine.value.tree import Tree, new_tree, path_to, search
+from solitario_env.engine.weight_files import Tensors
 
 _ENDING_POSITIONS = 20_000
 _LONGEST_PLAN = 250
-_PLAN = np.dtype([("expects", "i8"), ("next", "i8"), ("length", "i8"), ("actions", "u1", _LONGEST_PLAN)])
+_PLAN = np.dtype(
+    [("expects", "i8"), ("next", "i8"), ("length", "i8"), ("actions", "u1", _LONGEST_PLAN)]
+)
 
 
 class Expert:
     """Searches on the position that it reads from the observation, which hides the stock's order."""
 
-    def __init__(self, layers: Tensors, effort: Effort | None = None, knows_order: bool = False) -> None:
-        self._arguments = dict(layers), effort, knows_order
+    def __init__(self, layers: Tensors, effort: Effort | None = None) -> None:
+        self._arguments = dict(layers), effort
         self._effort = effort or Effort()
         most_nodes = max(self._effort.positions, _ENDING_POSITIONS)
-        self._judge = new_judge(flattened(layers), knows_order)
+        self._judge = new_judge(flattened(layers))
         self._tree = new_tree(most_nodes)
         self._ahead = new_lookahead(self._effort, len(self._tree.nodes))
         self._path = np.zeros(len(self._tree.nodes), np.uint8)

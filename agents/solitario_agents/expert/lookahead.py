@@ -14,7 +14,9 @@ from solitario_env.engine.value.judge import Judge, forget
 from solitario_env.engine.value.tree import ALL_ACTIONS, WON, Tree, new_tree, search
 
 _ENDING_POSITIONS = 1000
-_CANDIDATE = np.dtype([("node", "i8"), ("total", "f8"), ("lead", "f8"), ("lead_squared", "f8"), ("last", "f8")])
+_CANDIDATE = np.dtype(
+    [("node", "i8"), ("total", "f8"), ("lead", "f8"), ("lead_squared", "f8"), ("last", "f8")]
+)
 
 
 class Effort(NamedTuple):
@@ -85,8 +87,11 @@ def _nominate(ahead: Lookahead, tree: Tree, best: int, effort: Effort) -> int:
                 chosen = leader
     return count
 
+
 import os
+
 SAME = float(os.environ.get("SAME", 0.05))
+
 
 @inlined
 def _imagine(deal: Record, drawn: int, next_spot: int, state: int) -> int:
@@ -134,7 +139,9 @@ def choose(
             forget(judge)
             for i in range(count):
                 position = load(tree.nodes[candidates[i].node].position)
-                candidates[i].total += _trial(ahead.tree, judge, ahead.imagined[0], position, effort)
+                candidates[i].total += _trial(
+                    ahead.tree, judge, ahead.imagined[0], position, effort
+                )
     winner = 0
     for i in range(count):
         if candidates[i].total > candidates[winner].total:

@@ -71,7 +71,6 @@ def value(
     ] = None,
     ranks: Ranks = None,
     work_piles: WorkPiles = None,
-    view: Annotated[str | None, _setting("recall or open.", VALUE["view"])] = None,
     eval_games: EvalGames = 1000,
 ) -> None:
     """Train the value network of expert. The defaults take about three minutes on two cores."""

@@ -7,9 +7,8 @@ import numpy as np
 
 from solitario_env.engine.bits import index, lowest
 from solitario_env.engine.compiling import called, inlined, kernel
-from solitario_env.engine.layout import Array, Record
-from solitario_env.engine.value.features import FEATURES
 from solitario_env.engine.float_lanes import add, add_scaled, multiply, put, total, where_positive
+from solitario_env.engine.layout import Array, Record
 from solitario_env.engine.value.network import (
     FIRST_BIAS,
     NARROW,
@@ -28,6 +27,7 @@ from solitario_env.engine.value.network import (
     second_layer,
     wide,
 )
+from solitario_env.engine.value.rows import FEATURES
 
 _BATCH = 512
 _ONE, _MOMENTUM, _MEMORY, _FLOOR = map(np.float32, (1, 0.9, 0.995, 1e-8))
@@ -70,7 +70,12 @@ def new_learner(rng: np.random.Generator) -> Learner:
 
 @inlined
 def _back_propagate(learner: Learner, example: Record) -> None:
-    weights, gradient, units, blame = learner.weights, learner.gradient, learner.units, learner.blame
+    weights, gradient, units, blame = (
+        learner.weights,
+        learner.gradient,
+        learner.units,
+        learner.blame,
+    )
     stage = index(example.stage)
     sums = add_facts(weights, wide(weights, FIRST_BIAS), example.facts, example.size)
     inner = second_layer(weights, stage, sums, units)

@@ -57,4 +57,6 @@ class PilePolicy(MaskableActorCriticPolicy):
         for name, layer in network.layers.items():
             self.init_weights(layer, gains.get(name, 1.0))
         self.init_weights(self.value_net, 0.1)
-        self.optimizer = me.optimizer_class(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
+        self.optimizer = me.optimizer_class(
+            self.parameters(), lr_schedule(1), **self.optimizer_kwargs
+        )

@@ -11,11 +11,11 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn, VecEnvWrapper
 
-from solitario_agents.training.pile_policy import PilePolicy
 from solitario_agents.training.defaults import PPO
+from solitario_agents.training.pile_policy import PilePolicy
 from solitario_agents.training.runs import CHECKPOINTS, WEIGHTS, Run, training_deals
-from solitario_agents.weight_files import write_weights
 from solitario_env import make_sb3_env
+from solitario_env.engine.weight_files import write_weights
 from solitario_env.evaluation.spreading import local_cores
 from solitario_env.game.files import replacing
 

@@ -10,9 +10,11 @@ from solitario_env.engine.compiling import inlined, kernel
 from solitario_env.engine.dealing import deal_numbered
 from solitario_env.engine.layout import CARDS, DEAL, DRAW, Array, Position, Record
 from solitario_env.engine.rules import load, play
-from solitario_env.engine.value.features import BACKDROP, MOST_FACTS, backdrop_facts, table_facts
+from solitario_env.engine.value.backdrop import BACKDROP, backdrop_facts
 from solitario_env.engine.value.judge import Judge, forget, new_judge
 from solitario_env.engine.value.network import stage_of
+from solitario_env.engine.value.rows import MOST_FACTS
+from solitario_env.engine.value.table_facts import table_facts
 from solitario_env.engine.value.tree import ALL_ACTIONS, WON, Tree, new_tree, search
 from solitario_env.game.rules import Rules
 
@@ -28,14 +30,12 @@ class Played(NamedTuple):
     wins: int
 
 
-def play_games(
-    weights: Array, deals: Array, rules: Rules, knows_order: bool, positions: int, trace: float
-) -> Played:
+def play_games(weights: Array, deals: Array, rules: Rules, positions: int, trace: float) -> Played:
     """Play numbered deals, searching `positions` a draw. Targets are TD(`trace`) returns."""
     examples = np.empty(len(deals) * CARDS, EXAMPLE)
     size, wins = _play_games(
         new_tree(max(positions, _ENDING_POSITIONS)),
-        new_judge(weights, knows_order),
+        new_judge(weights),
         np.zeros(1, DEAL),
         np.zeros(1, BACKDROP),
         *(deals, rules.ranks, rules.work_piles, positions, trace, examples),
@@ -44,11 +44,9 @@ def play_games(
 
 
 @inlined
-def _describe(
-    example: Record, deal: Record, position: Position, knows_order: bool, backdrop: Record
-) -> None:
-    size = backdrop_facts(deal, position, knows_order, backdrop, example.facts)
-    example.size = table_facts(deal, position, knows_order, backdrop, example.facts, size)
+def _describe(example: Record, deal: Record, position: Position, backdrop: Record) -> None:
+    size = backdrop_facts(deal, position, backdrop, example.facts)
+    example.size = table_facts(deal, position, backdrop, example.facts, size)
     example.stage = stage_of(count(backdrop.stock))
 
 
@@ -77,7 +75,7 @@ def _play_games(
             if ending:
                 break
             position = load(node.position)
-            _describe(examples[size], deal, position, judge.state[0].knows_order, backdrops[0])
+            _describe(examples[size], deal, position, backdrops[0])
             examples[size].target = 1 / (1 + math.exp(-node.value))
             size += 1
             position = play(deal, position, DRAW)

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from solitario_agents.training.descent import fit, new_learner
 from solitario_agents.training.defaults import VALUE
+from solitario_agents.training.descent import fit, new_learner
 from solitario_agents.training.runs import CHECKPOINTS, WEIGHTS, Run, training_deals
 from solitario_agents.training.self_play import play_games
-from solitario_agents.weight_files import read_weights, write_weights
 from solitario_env.engine.value.network import flattened, layers
+from solitario_env.engine.weight_files import read_weights, write_weights
 from solitario_env.evaluation.spreading import local_cores
-from solitario_env.game.errors import one_of
 from solitario_env.game.files import replacing
 
 _ROUND = 1024
@@ -36,7 +35,6 @@ class ValueTrainer:
             self.run.update(given, length="games")
             for name in _LEARNED:
                 getattr(self._learner, name)[:] = tensors[name]
-        one_of("--view", self.run.settings["view"], ("recall", "open"))
         self._rules = self.run.rules
         self._examples: Any = None
 
@@ -48,7 +46,7 @@ class ValueTrainer:
         settings, rng = self.run.settings, self.run.rng()
         deals = training_deals(rng, min(_ROUND, self.total - self.run.done))
         weights = flattened(layers(self._learner.weights))
-        how = self._rules, settings["view"] == "open", settings["positions"], settings["trace"]
+        how = self._rules, settings["positions"], settings["trace"]
         with ThreadPoolExecutor(local_cores()) as pool:
             learning = pool.submit(self._learn)
             pieces = np.array_split(deals, _PIECES)

@@ -11,8 +11,6 @@ import numpy as np
 
 from solitario_env.engine.bits import index, lowest
 from solitario_env.engine.compiling import inlined
-from solitario_env.engine.layout import Array
-from solitario_env.engine.value.features import FEATURES
 from solitario_env.engine.float_lanes import (
     add,
     add_scaled,
@@ -23,6 +21,8 @@ from solitario_env.engine.float_lanes import (
     total,
     where_positive,
 )
+from solitario_env.engine.layout import Array
+from solitario_env.engine.value.rows import FEATURES
 
 WIDE = 128
 NARROW = 32

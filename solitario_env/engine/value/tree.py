@@ -16,7 +16,9 @@ WON = 1000.0
 ALL_ACTIONS = (1 << ACTION_COUNT) - 1
 _PATIENCE = 1e-5  # among equals the older node goes first, which keeps lines short
 
-_NODE = np.dtype([("position", POSITION), ("value", "f4"), ("parent", "i4"), ("action", "i4"), ("depth", "i4")])
+_NODE = np.dtype(
+    [("position", POSITION), ("value", "f4"), ("parent", "i4"), ("action", "i4"), ("depth", "i4")]
+)
 _STATE = np.dtype([("size", "i8"), ("searches", "i8")])
 _SEEN = np.dtype([("key", "i8"), ("search", "i8")])
 

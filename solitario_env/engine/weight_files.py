@@ -10,6 +10,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 FORMAT = 1
+#: The one shipped value network, with which `expert` plays and by which the solver is guided.
+VALUE_WEIGHTS = Path(__file__).parent / "value" / "value.safetensors"
 Tensors = Mapping[str, NDArray[Any]]
 
 
@@ -26,7 +28,9 @@ def read_weights(path: Path) -> tuple[Tensors, dict[str, Any]]:
             tensors = {name: file.get_tensor(name) for name in list(file.keys())}
         is_newer = header["format"] > FORMAT
     except SafetensorError as error:
-        raise ValueError(f"cannot load {path}: it is cut short or not safetensors: {error}") from None
+        raise ValueError(
+            f"cannot load {path}: it is cut short or not safetensors: {error}"
+        ) from None
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"cannot load {path}: solitario-train did not write it") from None
     if is_newer:

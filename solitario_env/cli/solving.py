@@ -1,0 +1,135 @@
+"""`solitario solve` and `solitario review`."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from solitario_env.cli import options
+from solitario_env.cli.console import err, out, progress_bar
+from solitario_env.cli.targets import read_target
+from solitario_env.game.files import check_writable
+from solitario_env.game.game import Game
+from solitario_env.game.moves import Move
+from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.solver.effort import DEFAULT_EFFORT
+
+if TYPE_CHECKING:
+    from solitario_env.evaluation.surveying import Survey
+
+FORMAT = 1
+Effort = Annotated[int, Option(help="The most positions to search for one verdict.", min=1)]
+_WHAT = (
+    "A deal's number or cards, a range such as 0..99, benchmark, validation, a deals file"
+    " or a saved game."
+)
+
+
+def solve(
+    what: Annotated[str, Argument(help=_WHAT)],
+    games: Annotated[
+        int | None,
+        Option(help="How many deals from there on.", show_default="1000 of a named set", min=1),
+    ] = None,
+    effort: Effort = DEFAULT_EFFORT,
+    ranks: options.Ranks = 10,
+    work_piles: options.WorkPiles = 4,
+    as_json: options.Json = False,
+    csv_path: Annotated[
+        Path | None, Option("--out", help="Write a CSV by deal, or go on with one.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Decide, with all cards known, which deals can be won."""
+    rules = Rules(ranks, work_piles)
+    asked = read_target(what, games, rules)
+    if isinstance(saved := asked[0], Game):
+        if rules not in (STANDARD, saved.rules):
+            raise ValueError(f"{what} is a game of {saved.rules}, not of {rules}")
+        rules = saved.rules
+    if csv_path:
+        check_writable(csv_path)
+        if overwrite and csv_path.exists() and Path(what).resolve() == csv_path.resolve():
+            raise ValueError(f"--out would replace {what}, which is the input")
+
+    from solitario_env.evaluation.surveying import Survey, solve_each
+    from solitario_env.evaluation.verdict_file import VerdictFile
+
+    survey, seconds = Survey(), 0.0
+    moves: Sequence[Move] = ()
+    file = VerdictFile(csv_path, rules, effort) if csv_path else None
+    if file and not overwrite:
+        survey.counts.update(file.earlier_verdicts(iter(asked)))
+    if survey.deals:
+        err.print(f"{csv_path} already holds {survey.deals:,} of the {len(asked):,} deals.")
+    if left := asked[survey.deals :]:
+        with ExitStack() as stack:
+            processes, executor = stack.enter_context(options.computing(workers, cluster))
+            write = stack.enter_context(file.appending()) if file else None
+            progress = stack.enter_context(progress_bar("Solving", len(asked), survey.deals))
+            solved = stack.enter_context(closing(solve_each(left, rules, effort, processes, executor)))
+            for game, (solution, taken) in zip(left, solved, strict=True):
+                if write:
+                    write(game, solution)
+                survey.counts[solution.verdict] += 1
+                seconds, moves = seconds + taken / len(left), solution.moves
+                progress(survey.deals, f"decided {survey.decided:.1%}")
+
+    if as_json:
+        summary = {"format": FORMAT, **asdict(rules), "effort": effort, **survey.summary()}
+        summary["seconds_per_deal"] = seconds if left else None
+        print(json.dumps(summary | ({"moves": _text(moves)} if len(asked) == 1 else {}), indent=2))
+    elif len(asked) == 1:
+        _show_one(next(iter(survey.counts)), moves)
+    else:
+        _show_survey(survey, seconds)
+
+
+def _text(moves: Sequence[Move]) -> str:
+    return " ".join(map(str, moves))
+
+
+def _show_one(verdict: str, moves: Sequence[Move]) -> None:
+    if moves:
+        out.print(f"winnable in {len(moves)} moves:\n{textwrap.fill(_text(moves), 88)}")
+    else:
+        out.print(verdict + (": more --effort may decide it" if verdict == "unknown" else ""))
+
+
+def _show_survey(survey: "Survey", seconds: float) -> None:
+    counts = survey.summary()
+    out.print(
+        "{deals:,} deals: {winnable:,} winnable, {unwinnable:,} unwinnable, {unknown:,} unknown".format(
+            **counts
+        )
+    )
+    cost = f", at {seconds:.3f} CPU-seconds a deal" if seconds else ""
+    out.print(f"Decided: {survey.decided:.1%}{cost}")
+    out.print(
+        "Winnable: {:.1%} to {:.1%}".format(*survey.interval),
+        "(95% interval; unknown deals count against both ends)",
+    )
+
+
+def review(
+    file: Annotated[Path, Argument(help="A saved game.")],
+    effort: Effort = DEFAULT_EFFORT,
+    as_json: options.Json = False,
+) -> None:
+    """Find, in hindsight, where a saved game was lost."""
+    game = Game.load(file)
+    from solitario_env.solver import hindsight
+
+    found = hindsight.review(game, effort)
+    if as_json:
+        marks = {"last_winnable": found.last_winnable, "first_lost": found.first_lost}
+        print(json.dumps({"format": FORMAT, **marks, "line": _text(found.line)}, indent=2))
+    else:
+        out.print(str(found))

@@ -1,0 +1,85 @@
+"""Deals files: one deal a line, as people and spreadsheets write them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from solitario_env.game.deck import Deck
+from solitario_env.game.errors import NotationError
+from solitario_env.game.files import FilePath, encoding_of
+from solitario_env.game.notation import is_card
+from solitario_env.game.rules import Rules
+from solitario_env.game.starts import checked_start, is_numeric
+
+LINE_LIMIT = 10_000
+_SEPARATORS = ",;\t"
+_QUOTES = dict.fromkeys(map(ord, "\"'\u2018\u2019\u201c\u201d"))
+_MOST_HEADINGS = 3
+
+
+def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
+    """All the deals of a file, or a `NotationError` that names the file, the line and the cause."""
+    deals: list[int | Deck] = []
+    header: list[str] = []
+    separator, headings = "", 0
+    for number, line in _lines(path):
+        try:
+            text = _cell(line, header, separator) if header else _bare(line)
+            if not deals and not header and headings < _MOST_HEADINGS and _is_heading(text):
+                header, separator = _columns(line)
+                headings += 1
+                continue
+            deal = checked_start(text, rules)
+        except (ValueError, csv.Error) as error:
+            raise NotationError(f"{path}, line {number}: {error}") from None
+        assert isinstance(deal, int | Deck)
+        # `solitario eval` writes a deal's row once for each agent.
+        if not ("agent" in header and deals and deals[-1] == deal):
+            deals.append(deal)
+    if not deals:
+        raise NotationError(f"{path} holds no deal: write one a line, as a number or as its cards")
+    return deals
+
+
+def _lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    """The lines that hold more than a comment, with their numbers."""
+    with Path(path).open("rb", buffering=1 << 16) as file:
+        assert isinstance(file, io.BufferedReader)
+        with io.TextIOWrapper(file, encoding_of(file.peek()), errors="replace") as text:
+            for number, line in enumerate(iter(lambda: text.readline(LINE_LIMIT + 2), ""), 1):
+                if len(line.rstrip("\n")) > LINE_LIMIT:
+                    raise NotationError(f"{path}, line {number}: it is over the limit of 10 kB")
+                if _bare(line):
+                    yield number, line.replace("\ufeff", "")
+
+
+def _bare(line: str) -> str:
+    text = line.replace("\ufeff", "").partition("#")[0].translate(_QUOTES)
+    return text.strip().strip(f"{_SEPARATORS} ")
+
+
+def _is_heading(text: str) -> bool:
+    """Whether a line is words. One that tries to be a deal, however badly, is not passed over."""
+    words = re.findall(rf"[^\s{_SEPARATORS}]+", text)
+    pieces = re.split(f"[{_SEPARATORS}]", text)
+    if is_numeric(text) or any(2 * sum(map(is_card, each)) > len(each) for each in (words, pieces)):
+        return False
+    letters = sum(map(str.isalpha, text))
+    return letters > (sum(map(str.isdigit, text)) if len(words) == 1 else 0)
+
+
+def _columns(line: str) -> tuple[list[str], str]:
+    """The names and the separator of a header with several columns, of which one is `deal`."""
+    for separator in _SEPARATORS:
+        names = [_bare(name).casefold() for name in line.split(separator)]
+        if "deal" in names and sum(map(bool, names)) > 1:
+            return names, separator
+    return [], ""
+
+
+def _cell(line: str, header: list[str], separator: str) -> str:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    column = header.index("deal")
+    return _bare(cells[column]) if column < len(cells) else ""

@@ -1,0 +1,90 @@
+"""`review`: where a game was lost, for a player who had known the stock."""
+
+import functools
+import textwrap
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from solitario_env.game.game import Game, checked_game, positions
+from solitario_env.game.moves import Move, is_rearrangement
+from solitario_env.game.table import pile_at
+from solitario_env.solver.effort import DEFAULT_EFFORT
+from solitario_env.solver.solving import Solution, Verdict, solve
+
+_HINDSIGHT = (
+    "This is hindsight: the solver knows the order of the stock, and the player did not."
+    " A move that lost the game may still have been the best guess."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A position is named by the number of moves played; None means that there is none."""
+
+    game: Game
+    last_winnable: int | None
+    first_lost: int | None
+    #: The moves that would have won from `last_winnable`.
+    line: tuple[Move, ...]
+
+    def __repr__(self) -> str:
+        if self.game.is_won:
+            return f"The game was won in {len(self.game.history)} moves."
+        paragraphs = [" ".join(self._findings())]
+        if self.line:
+            paragraphs.append(f"A line that wins from there: {' '.join(map(str, self.line))}")
+        return "\n".join(textwrap.fill(each, 88) for each in (*paragraphs, _HINDSIGHT))
+
+    def _findings(self) -> list[str]:
+        winnable, lost, played = self.last_winnable, self.first_lost, len(self.game.history)
+        if lost == 0:
+            return ["The game was proven lost from its start: no line wins."]
+        if winnable == played:
+            return [f"The game can still be won, after {played} moves."]
+        findings = [
+            "No position was proven lost." if lost is None else f"First proven lost: {_when(lost)}."
+        ]
+        if winnable is None:
+            return [*findings, "No position was proven winnable. More effort may tell more."]
+        if lost == winnable + 1:
+            move = self.game.history[winnable]
+            card = pile_at(positions(self.game)[winnable].table, move.source).top
+            findings.append(f"That move, {move}, took {card} to {move.destination}.")
+        else:
+            findings.append("The positions just before that are unknown at this effort.")
+        return [*findings, f"Last proven winnable: {_when(winnable)}."]
+
+
+def _when(moves: int) -> str:
+    return f"after move {moves}" if moves else "at the start"
+
+
+def review(game: Game, effort: int = DEFAULT_EFFORT) -> Review:
+    """Find, in hindsight, where a game was lost. Printing the result says it in words.
+
+    The result has `last_winnable` and `first_lost`, each a number of moves played or None, and
+    the `line` that would have won from the first of them. `effort` is for each position solved.
+    """
+    game = checked_game(game).copy()
+    stages = positions(game)
+    # A work-to-work move can be played back, so it changes no verdict. One position stands for
+    # each stretch between other moves, and they are listed from the end of the game.
+    ends = [at for at, move in enumerate(game.history) if not is_rearrangement(move)]
+    ends = [len(game.history), *reversed(ends)]
+
+    @functools.cache
+    def solved(stretch: int) -> Solution:
+        return solve(stages[ends[stretch]], effort)
+
+    def first_back(*verdicts: Verdict) -> int:
+        """The latest stretch with such a verdict, by bisection; past the last if none is found."""
+        if solved(0).verdict in verdicts:
+            return 0
+        return bisect_left(range(len(ends)), True, key=lambda at: solved(at).verdict in verdicts)
+
+    won = first_back(Verdict.WINNABLE)
+    not_lost = first_back(Verdict.WINNABLE, Verdict.UNKNOWN)
+    first_lost = 0 if not_lost == len(ends) else ends[not_lost] + 1 if not_lost else None
+    if won == len(ends):
+        return Review(game, None, first_lost, ())
+    return Review(game, ends[won], first_lost, solved(won).moves)

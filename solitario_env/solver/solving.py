@@ -1,0 +1,65 @@
+"""`solve`: ever wider searches, until one wins, one proves a loss, or the effort is spent."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain, repeat
+
+from solitario_env.engine.packing import pack
+from solitario_env.game.errors import whole_number
+from solitario_env.game.game import Game
+from solitario_env.game.moves import ACTIONS, Move
+from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.game.starts import Start
+from solitario_env.solver.attempt import Attempt
+from solitario_env.solver.effort import DEFAULT_EFFORT
+
+#: Each pass's width, and its patience with the easier game. The last is repeated.
+_PASSES = [
+    *((16, 0), (32, 0), (64, 0), (128, 0), (256, 30), (512, 100), (1024, 100), (2048, 200)),
+    *((4096, 300), (8192, 500), (16_384, 1000), (32_768, 2000)),
+]
+
+
+class Verdict(StrEnum):
+    """What the solver found. Each member equals its text."""
+
+    WINNABLE = "winnable"
+    UNWINNABLE = "unwinnable"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A verdict, and for a winnable position the `moves` that win from it."""
+
+    verdict: Verdict
+    moves: tuple[Move, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<{self.verdict}{f' in {len(self.moves)} moves' if self.moves else ''}>"
+
+
+def solve(game: Game | Start, effort: int = DEFAULT_EFFORT, *, rules: Rules | None = None) -> Solution:
+    """Decide, with all cards known, whether a game can still be won.
+
+    The result's `verdict` is "winnable", with `moves` that win; "unwinnable", which is proven;
+    or "unknown", if `effort` positions were not enough. The same input gives the same result.
+
+    Args:
+        game: a `Game`, which is not changed, or a start.
+        effort: about how many positions to search at most.
+        rules: the rules for a start; the standard ones by default.
+    """
+    effort = whole_number("effort", effort, 1)
+    if not isinstance(game, Game):
+        game = Game(game, STANDARD if rules is None else rules)
+    elif rules not in (None, game.rules):
+        raise ValueError(f"rules is {rules}, but the game has {game.rules}")
+
+    attempt = Attempt(pack(game.table, game.rules), effort)
+    passes = chain(_PASSES, repeat(_PASSES[-1]))
+    while not attempt.is_over:
+        attempt.run_pass(*next(passes))
+    if attempt.line is not None:
+        return Solution(Verdict.WINNABLE, tuple(ACTIONS[action] for action in attempt.line))
+    return Solution(Verdict.UNWINNABLE if attempt.is_lost else Verdict.UNKNOWN)
