@@ -26,6 +26,7 @@ _ENGINE = Path(__file__).parent
 _njit: Any = numba.njit
 _config: Any = numba.config
 _event: Any = event
+_plain: Any = numba.types.unliteral
 
 
 class _CompileListener(_event.Listener):  # type: ignore[misc]
@@ -43,14 +44,22 @@ def _compiler(**options: bool) -> Callable[[F], F]:
     return cast("Callable[[F], F]", _njit(error_model="numpy", no_cfunc_wrapper=True, **options))
 
 
+def _helper(function: F, **options: bool) -> F:
+    compiled: Any = _compiler(no_cpython_wrapper=True, _nrt=False, **options)(function)
+    # Numba would compile it anew for each constant argument. LLVM folds those in anyway.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(tuple(map(_plain, kinds)), named)
+    return cast("F", compiled)
+
+
 def inlined(function: F) -> F:
     """Compile a small function that only compiled code calls, and that allocates nothing."""
-    return _compiler(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+    return _helper(function, forceinline=True)
 
 
 def called(function: F) -> F:
     """Compile a larger function that only compiled code calls, and that allocates nothing."""
-    return _compiler(no_cpython_wrapper=True, _nrt=False)(function)
+    return _helper(function)
 
 
 def kernel(function: F) -> F:

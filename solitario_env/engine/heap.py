@@ -10,9 +10,16 @@ QUEUED = np.dtype([("value", "f4"), ("node", "i4")])
 
 
 @inlined
+def _copy(heap: Array, source: int, destination: int) -> None:
+    # Numba would copy a whole record byte by byte.
+    entry, place = heap[index(source)], heap[index(destination)]
+    place.value, place.node = entry.value, entry.node
+
+
+@inlined
 def push(heap: Array, size: int, value: float, node: int) -> None:
     while size and heap[index(size - 1) >> 1].value < value:
-        heap[index(size)] = heap[index(size - 1) >> 1]
+        _copy(heap, (size - 1) >> 1, size)
         size = (size - 1) >> 1
     heap[index(size)].value, heap[index(size)].node = value, node
 
@@ -27,7 +34,7 @@ def pop(heap: Array, size: int) -> int:
         child += child + 1 < last and heap[index(child + 1)].value > heap[child].value
         if heap[index(child)].value <= heap[last].value:
             break
-        heap[index(hole)] = heap[index(child)]
+        _copy(heap, child, hole)
         hole = child
-    heap[index(hole)] = heap[last]
+    _copy(heap, last, hole)
     return best

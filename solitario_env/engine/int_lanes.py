@@ -1,6 +1,8 @@
-"""Operations on lanes of int64, so that one expression works on several sets of cards at once.
+"""Operations on lanes of integers, so that one expression works on several sets at once.
 
 The operators & | ^ + - << >> work lane by lane, and either side may be a plain integer.
+A shift to the right brings in zeros. Lanes are int64, or int32 where that is enough: twice as
+many of those fit in a register.
 """
 
 import operator
@@ -12,7 +14,7 @@ from numba import extending, types
 
 from solitario_env.engine.lanes import LANE_NUMBER, Lanes, address, llvm_call, picked, splat
 
-#: Lanes of int64. Type checkers know them only from inside compiled code.
+#: Type checkers know lanes only from inside compiled code.
 Ints = Any
 
 _extending: Any = extending
@@ -24,14 +26,14 @@ def _lane_by_lane(function: Any, arity: int, emit: Callable[..., Any]) -> Any:
     def result(*operands: Any) -> Any:
         lanes = {each for each in operands if not isinstance(each, types.Integer)}
         found = lanes.pop() if len(lanes) == 1 else None
-        return found if isinstance(found, Lanes) and found.kind == types.int64 else None
+        return found if isinstance(found, Lanes) and found.kind != types.float32 else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         operands = [
             arg
             if isinstance(kind, Lanes)
-            else splat(builder, context.cast(builder, arg, kind, types.int64), vector)
+            else splat(builder, context.cast(builder, arg, kind, signature.return_type.kind), vector)
             for arg, kind in zip(args, signature.args, strict=True)
         ]
         return emit(builder, *operands)
@@ -63,16 +65,12 @@ for _operator, _instruction in {
     operator.add: ir.IRBuilder.add,
     operator.sub: ir.IRBuilder.sub,
     operator.lshift: ir.IRBuilder.shl,
-    operator.rshift: ir.IRBuilder.ashr,
+    operator.rshift: ir.IRBuilder.lshr,
 }.items():
     _lane_by_lane(_operator, 2, _instruction)
 
 #: How many members each set has.
 counts = _new(1, lambda builder, sets: llvm_call(builder, "ctpop", sets))
-#: The lowest member of each set; 64 if it is empty.
-lowests = _new(1, lambda builder, sets: llvm_call(builder, "cttz", sets, ir.IntType(1)(0)))
-#: How many of the 64 bits lie above each set's highest member.
-headroom = _new(1, lambda builder, sets: llvm_call(builder, "ctlz", sets, ir.IntType(1)(0)))
 at_most = _new(2, lambda builder, lanes, limit: llvm_call(builder, "smin", lanes, limit))
 #: `where(test, lanes)` keeps the lanes whose test is not zero, and zeroes the rest.
 where = _new(2, lambda b, test, lanes: b.select(_is_set(b, test), lanes, lanes.type(None)))
@@ -80,19 +78,52 @@ where = _new(2, lambda b, test, lanes: b.select(_is_set(b, test), lanes, lanes.t
 or_else = _new(2, lambda b, first, second: b.select(_is_set(b, first), first, second))
 
 
-def _lanes_of(_context: Any, numbers: Any) -> Any:
+def _maker(kind: Any) -> Any:
+    def typed(_context: Any, numbers: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = context.get_value_type(signature.return_type)(ir.Undefined)
+            for lane, given in enumerate(numbers):
+                number = context.cast(builder, builder.extract_value(args[0], lane), given, kind)
+                vector = builder.insert_element(vector, number, LANE_NUMBER(lane))
+            return vector
+
+        return Lanes(kind, len(numbers))(numbers), emit
+
+    return _extending.intrinsic(typed)
+
+
+def _shortened(_context: Any, lanes: Any) -> Any:
+    def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+        halves = builder.bitcast(args[0], ir.VectorType(LANE_NUMBER, 2 * lanes.width))
+        return picked(builder, halves, range(0, 2 * lanes.width, 2))
+
+    return Lanes(types.int32, lanes.width)(lanes), emit
+
+
+def _eight_bytes(_context: Any, array: Any, _offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)(ir.Undefined)
-        for lane, kind in enumerate(numbers):
-            number = context.cast(builder, builder.extract_value(args[0], lane), kind, types.int64)
-            vector = builder.insert_element(vector, number, LANE_NUMBER(lane))
-        return vector
+        place = address(context, builder, signature, args, ir.VectorType(ir.IntType(8), 8))
+        return builder.zext(builder.load(place, align=1), ir.VectorType(LANE_NUMBER, 8))
 
-    return Lanes(types.int64, len(numbers))(numbers), emit
+    return Lanes(types.int32, 8)(array, types.int64), emit
 
 
-def _lane(_context: Any, lanes: Any, _number: Any) -> Any:
-    return types.int64(lanes, types.int64), lambda _c, b, _s, args: b.extract_element(*args)
+def _lanes_set(_context: Any, lanes: Any) -> Any:
+    def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+        flags = builder.bitcast(_is_set(builder, args[0]), ir.IntType(lanes.width))
+        return builder.zext(flags, ir.IntType(64))
+
+    return types.int64(lanes), emit
+
+
+def _put_flags(_context: Any, array: Any, _offset: Any, _bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        flags = builder.trunc(args[2], ir.IntType(16))
+        flags = builder.bitcast(flags, ir.VectorType(ir.IntType(1), 16))
+        flags = builder.zext(flags, ir.VectorType(ir.IntType(8), 16))
+        builder.store(flags, address(context, builder, signature, args, flags.type), align=1)
+
+    return types.void(array, types.int64, types.int64), emit
 
 
 def _put_shares(_context: Any, floats: Any, _offset: Any, lanes: Any, _whole: Any, n: Any) -> Any:
@@ -110,9 +141,15 @@ def _put_shares(_context: Any, floats: Any, _offset: Any, lanes: Any, _whole: An
     return types.void(floats, types.int64, lanes, types.float32, n), emit
 
 
-#: The numbers of a tuple, one a lane.
-lanes_of = _extending.intrinsic(_lanes_of)
-#: `lane(lanes, i)` is the number in lane i.
-lane = _extending.intrinsic(_lane)
+#: The numbers of a tuple, one a lane, as int64 or as int32.
+lanes_of, short_lanes_of = _maker(types.int64), _maker(types.int32)
+#: The lower half of each lane of int64.
+shortened = _extending.intrinsic(_shortened)
+#: `eight_bytes(array, offset)` reads bytes into lanes of int32.
+eight_bytes = _extending.intrinsic(_eight_bytes)
+#: Which lanes are not zero, as a set.
+lanes_set = _extending.intrinsic(_lanes_set)
+#: `put_flags(array, offset, bits)` writes the lowest 16 bits as a byte each.
+put_flags = _extending.intrinsic(_put_flags)
 #: `put_shares(floats, offset, lanes, whole, n)` writes the first n lanes, times 1 / whole.
 put_shares = _extending.intrinsic(prefer_literal=True)(_put_shares)

@@ -1,38 +1,26 @@
 """The compiled entry points of the envs. `Batch` owns their arrays and checks their inputs."""
 
-from solitario_env.engine.bits import index
-from solitario_env.engine.compiling import called, inlined, kernel
-from solitario_env.engine.episode import advance, begin, draw_deal, is_won, score, take_deal
-from solitario_env.engine.layout import ACTION_COUNT, Array, Record
-from solitario_env.engine.observation import write_observation
-from solitario_env.engine.rules import load
+from solitario_env.engine.bits import count, index
+from solitario_env.engine.compiling import inlined, kernel
+from solitario_env.engine.episode import advance, begin, next_entry, settle
+from solitario_env.engine.layout import TO_FOUNDATION, Array, Record
+from solitario_env.engine.observation import show
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
 FROM_STREAM = KEEP + 1
 
 
-@called
-def _show(episode: Record, view: int, observation: Array, mask: Array) -> None:
-    write_observation(episode.deal, load(episode.position), episode.legal, view, observation)
-    allowed = episode.allowed
-    for action in range(ACTION_COUNT):
-        mask[action] = allowed >> action & 1
-
-
 @inlined
-def _step(
-    episode: Record, settings: Record, action: int, seen: Array, log: Array, scratch: Array
-) -> tuple[float, bool]:
+def _step(episode: Record, settings: Record, action: int, seen: Array, log: Array) -> tuple[float, bool]:
     """Play the action if the mask allows it. Return the reward, and whether it was ignored."""
     episode.steps += 1
     if not episode.allowed >> action & 1:
         return 0.0, True
-    before = score(episode)
     log[index(episode.moves)] = action
-    advance(episode, action, settings.allow_repeats, seen, scratch)
-    reward = (score(episode) - before) * settings.card_reward
-    return reward + is_won(episode) * settings.win_reward, False
+    advance(episode, settings, action, seen)
+    reward = (TO_FOUNDATION >> action & 1) * settings.card_reward
+    return reward + (episode.position.home == episode.deal.deck) * settings.win_reward, False
 
 
 @inlined
@@ -54,10 +42,11 @@ def step_one(
 ) -> tuple[float, bool, bool, int, bool]:
     """Step the first row: the reward, terminated, illegal, the score, and whether to grow."""
     episode = episodes[0]
-    reward, illegal = _step(episode, settings[0], action, seen[0], logs[0], scratch)
-    _show(episode, settings[0].view_kind, observation, mask)
+    reward, illegal = _step(episode, settings[0], action, seen[0], logs[0])
+    settle(episode, settings[0].allow_repeats, seen[0], scratch)
+    show(episode, settings[0].view_kind, observation, mask)
     full = _is_full(episode, seen[0], logs[0])
-    return reward, episode.allowed == 0, illegal, score(episode), full
+    return reward, episode.allowed == 0, illegal, count(episode.position.home), full
 
 
 @kernel
@@ -90,15 +79,15 @@ def step_rows(
         episode = episodes[row]
         reward, illegal = 0.0, False
         if episode.allowed and episode.steps < options.step_limit:
-            reward, illegal = _step(episode, options, actions[row], seen[row], logs[row], scratch)
+            reward, illegal = _step(episode, options, actions[row], seen[row], logs[row])
         elif autoreset:
-            draw_deal(episode, options, pool, packed)
-            begin(episode, options.allow_repeats, seen[row], scratch)
-        _show(episode, options.view_kind, observations[row], masks[row])
+            begin(episode, options, next_entry(episode, pool), packed)
+        settle(episode, options.allow_repeats, seen[row], scratch)
+        show(episode, options.view_kind, observations[row], masks[row])
         rewards[row] = reward
-        numbers[0, row], numbers[1, row] = episode.deal.number, score(episode)
+        numbers[0, row], numbers[1, row] = episode.deal.number, count(episode.position.home)
         flags[0, row], flags[1, row] = episode.allowed == 0, episode.steps >= options.step_limit
-        flags[2, row], flags[3, row] = is_won(episode), illegal
+        flags[2, row], flags[3, row] = episode.position.home == episode.deal.deck, illegal
         full |= _is_full(episode, seen[row], logs[row])
     return full
 
@@ -124,10 +113,9 @@ def reset_rows(
         row, entry = rows[i], entries[i]
         episode = episodes[row]
         if entry == FROM_STREAM:
-            draw_deal(episode, options, pool, packed)
+            begin(episode, options, next_entry(episode, pool), packed)
         elif entry != KEEP:
-            take_deal(episode, options, entry, chosen)
-        if entry != KEEP:
-            begin(episode, options.allow_repeats, seen[row], scratch)
-        _show(episode, options.view_kind, observations[row], masks[row])
-        numbers[0, row], numbers[1, row] = episode.deal.number, score(episode)
+            begin(episode, options, entry, chosen)
+        settle(episode, options.allow_repeats, seen[row], scratch)
+        show(episode, options.view_kind, observations[row], masks[row])
+        numbers[0, row], numbers[1, row] = episode.deal.number, count(episode.position.home)

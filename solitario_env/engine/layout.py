@@ -61,14 +61,14 @@ DEAL = np.dtype(
 ACTION_COUNT = 22
 DRAW = 0
 WASTE, FOUNDATION, STOCK = 4, 5, 6  # places; the work piles are 0 to 3
-_ROUTES = [(STOCK, WASTE)] + [
+ROUTES = [(STOCK, WASTE)] + [
     (source, destination)
     for source in (WASTE, *range(PILES))
     for destination in (FOUNDATION, *range(PILES))
     if source != destination
 ]
-SOURCE = np.array([source for source, _ in _ROUTES])
-DESTINATION = np.array([destination for _, destination in _ROUTES])
-REARRANGEMENTS = sum(1 << action for action, route in enumerate(_ROUTES) if max(route) < PILES)
-TO_FOUNDATION = sum(1 << action for action, route in enumerate(_ROUTES) if FOUNDATION in route)
-FROM_WASTE = sum(1 << action for action, route in enumerate(_ROUTES) if route[0] == WASTE)
+SOURCE = np.array([source for source, _ in ROUTES])
+DESTINATION = np.array([destination for _, destination in ROUTES])
+REARRANGEMENTS = sum(1 << action for action, route in enumerate(ROUTES) if max(route) < PILES)
+TO_FOUNDATION = sum(1 << action for action, route in enumerate(ROUTES) if FOUNDATION in route)
+FROM_WASTE = sum(1 << action for action, route in enumerate(ROUTES) if route[0] == WASTE)

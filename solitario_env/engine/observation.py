@@ -5,120 +5,84 @@ hides. Lanes work out each field for all its cards, piles or ranks at once.
 """
 
 import types
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from solitario_env.engine.bits import count, highest, index, lowest
-from solitario_env.engine.compiling import inlined
-from solitario_env.engine.fields import OBSERVATION_FIELDS, OPEN, TABLE
+from solitario_env.engine.compiling import called, inlined
+from solitario_env.engine.fields import OBSERVATION_FIELDS, OPEN
 from solitario_env.engine.int_lanes import (
     Ints,
     at_most,
     counts,
-    headroom,
-    lane,
+    eight_bytes,
     lanes_of,
-    lowests,
-    or_else,
+    put_flags,
     put_shares,
+    short_lanes_of,
+    shortened,
     where,
 )
-from solitario_env.engine.layout import ACES, ALL_CARDS, CARDS, CLUBS, Array, Position, Record
-from solitario_env.engine.rules import children, top, wanted, work_cards
+from solitario_env.engine.layout import (
+    ACES,
+    ACTION_COUNT,
+    CARDS,
+    CLUBS,
+    RANKS,
+    Array,
+    Position,
+    Record,
+    Work,
+)
+from solitario_env.engine.rules import children, load, top, wanted, work_cards
+from solitario_env.engine.runs import any_by_rank, count_by_rank
+from solitario_env.engine.sight import Sight, card_at, depth, nearness, nearness_by_rank, sight_of
 
 # Where each field starts. Numba reads a module's attributes as constants.
 AT: Any = types.ModuleType("field_starts")
 vars(AT).update({name: field.slice.start for name, field in OBSERVATION_FIELDS.items()})
 
-_DEEP = 15  # deeper cards of the waste count as this deep
-_EIGHT, _SIXTEEN = tuple(range(8)), tuple(range(16))
-_EACH_RANK = tuple(ACES << 4 * rank & ALL_CARDS for rank in range(16))
+_THIRTY_TWO = tuple(range(32))
+_NIBBLES = tuple(range(0, 32, 4))
 _EACH_SUIT = tuple(CLUBS << suit for suit in range(4))
-_KINGS = ACES << 36
+_SIZES_OF_FEW = sum(suits.bit_count() << 2 * suits for suits in range(15))
 _FORTIETHS = np.arange(CARDS + 1, dtype=np.float32) * (np.float32(1) / np.float32(CARDS))
-_HIGHER_IN_SUIT = np.array([CLUBS << card + 4 & ALL_CARDS for card in range(CARDS)])
-
-
-class Sight(NamedTuple):
-    """Sets of cards, as far as the view shows them."""
-
-    home: int
-    unseen: int
-    waste: int
-    burying: int  # the waste cards that lie above a lower card of their suit
-    depths: Ints  # lane i: the waste cards whose depth has binary digit i
 
 
 @inlined
-def _scan_waste(deal: Record, position: Position, spots: int, out: Array) -> Sight:
-    """Walk up the spots of the waste that are in sight, and list their cards."""
-    nothing = lanes_of(_EIGHT) & 0
+def _flags(members: int) -> Ints:
+    """A lane for each of the lowest 32 bits."""
+    return members >> short_lanes_of(_THIRTY_TWO) & 1
+
+
+@inlined
+def _write_work(work: Work, out: Array) -> None:
+    """Each pile's codes from its top down, two depths at a time."""
+    one, two, three, four = work
+    a, b, c, d = lowest(one) & 60, lowest(two) & 60, lowest(three) & 60, lowest(four) & 60
+    one, two, three, four = one >> a, two >> b, three >> c, four >> d
+    steps = short_lanes_of((0, 0, 0, 0, 4, 4, 4, 4))
+    clubs = short_lanes_of((a, b, c, d, a, b, c, d)) + steps + 1
+    piles = short_lanes_of((one, two, three, four, one, two, three, four)) >> steps
     for start in range(0, CARDS, 8):
-        put_shares(out, AT.waste + start, nothing, 1, 8)
-    waste = waiting = burying = flags = 0
-    depths = lanes_of((0, 0, 0, 0))
-    for depth in range(count(spots) - 1, -1, -1):
-        number = deal.talon[index(lowest(spots))]
-        spots &= spots - 1
-        card = 1 << number
-        out[index(AT.waste + depth)] = _FORTIETHS[index(number + 1)]
-        waste |= card
-        burying |= card & waiting
-        flags = 2 * flags + (waiting >> number & 1)
-        waiting |= _HIGHER_IN_SUIT[number]
-        depths = depths | where(lanes_of((1, 2, 4, 8)) & min(depth, _DEEP), card)
-    put_shares(out, AT.waste_burying, flags >> lanes_of(_SIXTEEN) & 1, 1, 16)
-    unseen = deal.deck & ~(position.home | work_cards(position.work) | waste)
-    return Sight(position.home, unseen, waste, burying, depths)
-
-
-@inlined
-def _extreme(sets: Ints, sight: Sight, flip: int) -> Ints:
-    """One more than the greatest `depth ^ flip` in each set, found digit by digit; 0 for none."""
-    sets = sets & sight.waste
-    found = at_most(sets, 1)
-    for digit in range(3, -1, -1):
-        having = sets & (lane(sight.depths, digit) ^ flip)
-        found = found + where(having, 1 << digit)
-        sets = or_else(having, sets)
-    return found
-
-
-@inlined
-def _depth(sets: Ints, sight: Sight) -> Ints:
-    """How deep each set reaches into the waste: 1 for the top card, up to 16."""
-    return _extreme(sets, sight, 0)
-
-
-@inlined
-def _nearness(sets: Ints, sight: Sight) -> Ints:
-    """How near each set comes to the top of the waste: 16 for the top card, down to 1."""
-    return _extreme(sets, sight, -1)
-
-
-@inlined
-def _cousins(cards: Ints) -> Ints:
-    return where(cards, ACES << (lowests(cards) & 60) ^ cards)
+        if start == 32:
+            one, two, three, four = one >> 32, two >> 32, three >> 32, four >> 32
+            piles = short_lanes_of((one, two, three, four, one, two, three, four)) >> steps
+        suits = piles >> (start & 31) & ACES
+        codes = where(suits, clubs + start + (suits >> 1) - (suits >> 3))
+        put_shares(out, AT.work + start, codes, CARDS, 8)
 
 
 @inlined
 def _write_position(deal: Record, position: Position, view: int, sight: Sight, out: Array) -> None:
-    for start in range(0, CARDS, 8):
-        put_shares(out, AT.stock + start, (sight.unseen >> start) >> lanes_of(_EIGHT) & 1, 1, 8)
+    put_shares(out, AT.stock, _flags(sight.unseen), 1, 32)
+    put_shares(out, AT.stock + 32, _flags(sight.unseen >> 32), 1, 8)
     if view == OPEN:
         for spot in range(position.drawn, deal.spots):
             wait = spot - position.drawn
             out[AT.stock + deal.talon[index(spot)]] = _FORTIETHS[index(CARDS - wait)]
-
-    one, two, three, four = position.work
-    piles = lanes_of((one, two, three, four, one, two, three, four))
-    piles = piles & piles - lanes_of((0, 0, 0, 0, 1, 1, 1, 1))
-    for start in range(0, CARDS, 8):
-        put_shares(out, AT.work + start, where(piles, lowests(piles) + 1), CARDS, 8)
-        piles = piles & piles - 1
-        piles = piles & piles - 1
-
+    _write_work(position.work, out)
     put_shares(out, AT.foundations, counts(lanes_of(_EACH_SUIT) & position.home), 10, 4)
     out[AT.stock_size] = _FORTIETHS[index(deal.spots - position.drawn)]
     out[AT.waste_size] = _FORTIETHS[index(count(position.waste))]
@@ -128,32 +92,46 @@ def _write_position(deal: Record, position: Position, view: int, sight: Sight, o
 
 
 @inlined
-def _write_cards(cards: Ints, sight: Sight, out: Array) -> None:
-    number = lowests(cards)
-    lower = where(cards, CLUBS << (number & 3) & cards - 1)
-    cousins = _cousins(cards)
-    above, below = cousins << 4, cousins >> 4
-    in_waste = counts(lower & sight.waste)
-    put_shares(out, AT.card_rank, where(cards, (number >> 2) + 1), 10, 8)
-    put_shares(out, AT.card_distance, counts(lower & ~sight.home), 9, 8)
+def _few(sets: Ints) -> Ints:
+    """The size of each set of up to three suits."""
+    return _SIZES_OF_FEW >> sets + sets & 3
+
+
+@inlined
+def _write_cards(numbers: Ints, sight: Sight, out: Array) -> None:
+    """`numbers` are those of the cards in play, with 64 where there is none."""
+    number = numbers & 63
+    cards = 1 - (numbers >> 6) << number
+    club = number & 60  # of the same rank
+    lower = CLUBS << (number & 3) & (1 << club) - 1
+    cousins = where(cards, ACES << club) ^ cards
+    in_waste = shortened(counts(lower & sight.waste))
+    put_shares(out, AT.card_rank, shortened(where(cards, club + 4)) >> 2, 10, 8)
+    put_shares(out, AT.card_distance, shortened(counts(lower & ~sight.home)), 9, 8)
     put_shares(out, AT.card_buries, at_most(in_waste, 1), 1, 8)
     put_shares(out, AT.card_lower_in_waste, at_most(in_waste, 4), 4, 8)
-    put_shares(out, AT.card_lower_depth, _depth(lower, sight), 16, 8)
-    put_shares(out, AT.card_lower_unseen, counts(lower & sight.unseen), 9, 8)
-    put_shares(out, AT.card_parents_unseen, counts(above & sight.unseen), 3, 8)
-    put_shares(out, AT.card_children_unseen, counts(below & sight.unseen), 3, 8)
-    put_shares(out, AT.card_children_burying, counts(below & sight.burying), 3, 8)
-    put_shares(out, AT.card_children_left, counts(below & ~sight.home), 3, 8)
-    put_shares(out, AT.card_child_nearness, _nearness(below, sight), 16, 8)
+    put_shares(out, AT.card_lower_depth, depth(lower, sight), 16, 8)
+    put_shares(out, AT.card_lower_unseen, shortened(counts(lower & sight.unseen)), 9, 8)
+    put_shares(out, AT.card_child_nearness, nearness(cousins >> 4, sight), 16, 8)
+
+    # Each set is shifted so that the rank below the card's comes to the lowest four bits.
+    suits = shortened(cousins >> club)
+    unseen = shortened(sight.unseen << 4 >> club)
+    burying, left = shortened(sight.burying << 4 >> club), shortened(~sight.home << 4 >> club)
+    put_shares(out, AT.card_parents_unseen, _few(suits & unseen >> 8), 3, 8)
+    put_shares(out, AT.card_children_unseen, _few(suits & unseen), 3, 8)
+    put_shares(out, AT.card_children_burying, _few(suits & burying), 3, 8)
+    put_shares(out, AT.card_children_left, _few(suits & left), 3, 8)
 
 
 @inlined
 def _write_piles(position: Position, pile_count: int, sight: Sight, out: Array) -> None:
     one, two, three, four = position.work
     piles = lanes_of(position.work)
-    sizes, last = counts(piles), 63 - headroom(piles | 1)
-    bottoms = piles & 1 << last
-    exists = (1 << pile_count) - 1 >> lanes_of((0, 1, 2, 3)) & 1
+    lasts = highest(one | 1), highest(two | 1), highest(three | 1), highest(four | 1)
+    last, sizes = short_lanes_of(lasts), short_lanes_of((count(one), count(two), count(three), count(four)))
+    bottoms = piles & 1 << lanes_of(lasts)
+    exists = (1 << pile_count) - 1 >> short_lanes_of((0, 1, 2, 3)) & 1
     taken = children(top(one)) | children(top(two)) | children(top(three)) | children(top(four))
     lower = piles >> 4 | piles >> 8
     lower = lower | lower >> 8
@@ -163,20 +141,22 @@ def _write_piles(position: Position, pile_count: int, sight: Sight, out: Array) 
     put_shares(out, AT.pile_empty, exists - at_most(sizes, 1), 1, 4)
     put_shares(out, AT.pile_single, 1 - at_most(sizes ^ 1, 1), 1, 4)
     put_shares(out, AT.pile_size, sizes, 10, 4)
-    put_shares(out, AT.pile_bottom_rank, where(piles, (last >> 2) + 1), 10, 4)
-    put_shares(out, AT.pile_bottom_king, counts(piles & _KINGS), 1, 4)
-    put_shares(out, AT.pile_bottom_fits, counts(bottoms & taken), 1, 4)
-    parents = _cousins(bottoms) << 4 & sight.unseen
-    put_shares(out, AT.pile_bottom_parents_unseen, counts(parents), 3, 4)
-    put_shares(out, AT.pile_lower_unseen, at_most(counts(lower & sight.unseen), 16), 16, 4)
-    put_shares(out, AT.pile_lower_depth, _depth(lower, sight), 16, 4)
-    cover = counts(piles & (ready & 0 - ready) - 1)
-    put_shares(out, AT.pile_ready_nearness, where(ready, 4 - at_most(cover, 3)), 4, 4)
+    put_shares(out, AT.pile_bottom_rank, where(sizes, (last >> 2) + 1), 10, 4)
+    put_shares(out, AT.pile_bottom_king, 1 - at_most(last >> 2 ^ RANKS - 1, 1), 1, 4)
+    put_shares(out, AT.pile_bottom_fits, where(bottoms & taken, 1), 1, 4)
+    above = shortened(sight.unseen >> 4 >> (lanes_of(lasts) & 60))
+    parents = where(sizes, above & (ACES ^ 1 << (last & 3)))
+    put_shares(out, AT.pile_bottom_parents_unseen, _few(parents), 3, 4)
+    awaited = shortened(counts(lower & sight.unseen))
+    put_shares(out, AT.pile_lower_unseen, at_most(awaited, 16), 16, 4)
+    put_shares(out, AT.pile_lower_depth, depth(lower, sight), 16, 4)
+    cover = shortened(counts(piles & (ready & 0 - ready) - 1))
+    put_shares(out, AT.pile_ready_nearness, where(sizes - cover, 4 - at_most(cover, 3)), 4, 4)
 
     nexts = lanes_of(_EACH_SUIT) & wanted(position.home)
-    put_shares(out, AT.next_unseen, counts(nexts & sight.unseen), 1, 4)
-    put_shares(out, AT.next_in_work, counts(nexts & work_cards(position.work)), 1, 4)
-    put_shares(out, AT.next_nearness, _nearness(nexts, sight), 16, 4)
+    put_shares(out, AT.next_unseen, where(nexts & sight.unseen, 1), 1, 4)
+    put_shares(out, AT.next_in_work, where(nexts & work_cards(position.work), 1), 1, 4)
+    put_shares(out, AT.next_nearness, nearness(nexts, sight), 16, 4)
 
 
 @inlined
@@ -185,37 +165,56 @@ def _bottom(pile: int) -> int:
 
 
 @inlined
-def _write_ranks(position: Position, first: int, second: int, sight: Sight, out: Array) -> None:
-    one, two, three, four = position.work
-    tops = top(one) | top(two) | top(three) | top(four)
-    bottoms = _bottom(one) | _bottom(two) | _bottom(three) | _bottom(four)
-    ranks = lanes_of(_EACH_RANK)
-    put_shares(out, AT.rank_unseen, counts(ranks & sight.unseen), 4, 10)
-    put_shares(out, AT.rank_in_work, counts(ranks & work_cards(position.work)), 4, 10)
-    put_shares(out, AT.rank_in_waste, counts(ranks & sight.waste), 4, 10)
-    put_shares(out, AT.rank_burying, counts(ranks & sight.burying), 4, 10)
-    put_shares(out, AT.rank_nearness, _nearness(ranks, sight), 16, 10)
-    put_shares(out, AT.rank_tops, counts(ranks & tops), 4, 10)
-    put_shares(out, AT.rank_bottoms, counts(ranks & bottoms), 4, 10)
-    put_shares(out, AT.rank_waste_top, counts(ranks & first), 1, 10)
-    put_shares(out, AT.rank_waste_second, counts(ranks & second), 1, 10)
+def _write_by_rank(out: Array, at: int, numbers: int, whole: int) -> None:
+    """`numbers` has four bits for each rank."""
+    put_shares(out, at, _by_rank(numbers, 0), whole, 8)
+    put_shares(out, at + 2, _by_rank(numbers, 2), whole, 8)
 
 
 @inlined
-def write_observation(deal: Record, position: Position, legal: int, view: int, out: Array) -> None:
-    """Fill every value of `out`. `legal` holds the actions that the bare rules allow."""
-    spots = _bottom(position.waste) if view == TABLE else position.waste
-    sight = _scan_waste(deal, position, spots, out)
-    ones, twos = lane(sight.depths, 0), lane(sight.depths, 1)
-    shallow = sight.waste & ~(lane(sight.depths, 2) | lane(sight.depths, 3))
-    first, second = shallow & ~ones & ~twos, shallow & ones & ~twos
-    third, fourth = shallow & ~ones & twos, shallow & ones & twos
+def _by_rank(numbers: int, first: int) -> Ints:
+    """Eight ranks' numbers, one a lane. Two overlapping eights cover the ten."""
+    return numbers >> 4 * first >> short_lanes_of(_NIBBLES) & 15
+
+
+@inlined
+def _write_ranks(work: Work, first: int, second: int, sight: Sight, out: Array) -> None:
+    one, two, three, four = work
+    tops = top(one) | top(two) | top(three) | top(four)
+    bottoms = _bottom(one) | _bottom(two) | _bottom(three) | _bottom(four)
+    _write_by_rank(out, AT.rank_unseen, count_by_rank(sight.unseen), 4)
+    _write_by_rank(out, AT.rank_in_work, count_by_rank(work_cards(work)), 4)
+    _write_by_rank(out, AT.rank_in_waste, count_by_rank(sight.waste), 4)
+    _write_by_rank(out, AT.rank_burying, count_by_rank(sight.burying), 4)
+    _write_by_rank(out, AT.rank_tops, count_by_rank(tops), 4)
+    _write_by_rank(out, AT.rank_bottoms, count_by_rank(bottoms), 4)
+    ranks = 1 << (lowest(first) >> 2) & 0x3FF | (1 << (lowest(second) >> 2)) << RANKS
+    put_shares(out, AT.rank_waste_top, _flags(ranks), 1, 20)  # and rank_waste_second
+    near, present = nearness_by_rank(sight), any_by_rank(sight.waste)
+    put_shares(out, AT.rank_nearness, _by_rank(near, 0) + _by_rank(present, 0), 16, 8)
+    put_shares(out, AT.rank_nearness + 2, _by_rank(near, 2) + _by_rank(present, 2), 16, 8)
+
+
+@called
+def show(episode: Record, view: int, out: Array, mask: Array) -> None:
+    """Fill every value of the observation `out`, and of the action mask."""
+    deal, position, known = episode.deal, load(episode.position), episode.recollection
+    sight = sight_of(known, deal, position)
     one, two, three, four = position.work
-    cards = lanes_of((top(one), top(two), top(three), top(four), first, second, third, fourth))
+    first, second = card_at(known, 0), card_at(known, 1)
+    third, fourth = card_at(known, 2), card_at(known, 3)
+    numbers = lanes_of(
+        (lowest(one), lowest(two), lowest(three), lowest(four))
+        + (lowest(first), lowest(second), lowest(third), lowest(fourth))
+    )
 
     _write_position(deal, position, view, sight, out)
-    _write_cards(cards, sight, out)
+    for start in range(0, CARDS, 8):
+        put_shares(out, AT.waste + start, eight_bytes(known.codes, known.top + start), CARDS, 8)
+    _write_cards(numbers, sight, out)
     _write_piles(position, deal.piles, sight, out)
-    _write_ranks(position, first, second, sight, out)
-    put_shares(out, AT.legal, legal >> lanes_of(_SIXTEEN) & 1, 1, 16)
-    put_shares(out, AT.legal + 16, (legal >> 16) >> lanes_of(_EIGHT) & 1, 1, 6)
+    _write_ranks(position.work, first, second, sight, out)
+    put_shares(out, AT.waste_burying, _flags(known.burying_depths), 1, 16)
+    put_shares(out, AT.legal, _flags(episode.legal), 1, 22)
+    put_flags(mask, 0, episode.allowed)
+    put_flags(mask, ACTION_COUNT - 16, episode.allowed >> ACTION_COUNT - 16)

@@ -2,6 +2,7 @@
 
 from solitario_env.engine.bits import highest, index, lowest, mix
 from solitario_env.engine.compiling import inlined
+from solitario_env.engine.int_lanes import lanes_of, lanes_set
 from solitario_env.engine.layout import (
     ACES,
     ALL_CARDS,
@@ -100,27 +101,20 @@ def accepted(pile: int, exists: bool) -> int:
 
 
 @inlined
-def _fits(card: int, first: int, second: int, third: int, fourth: int) -> int:
-    """One bit for each of the four sets that holds the card."""
-    low = (card & first != 0) | (card & second != 0) << 1
-    return low | (card & third != 0) << 2 | (card & fourth != 0) << 3
-
-
-@inlined
 def legal_actions(deal: Record, position: Position) -> int:
     one, two, three, four = position.work
-    on_one, on_two = accepted(one, deal.piles > 0), accepted(two, deal.piles > 1)
-    on_three, on_four = accepted(three, deal.piles > 2), accepted(four, deal.piles > 3)
-    home = wanted(position.home)
-    card = waste_top(deal, position.waste)
+    a, b, c, d = top(one), top(two), top(three), top(four)
+    on_a, on_b = accepted(one, deal.piles > 0), accepted(two, deal.piles > 1)
+    on_c, on_d = accepted(three, deal.piles > 2), accepted(four, deal.piles > 3)
+    home, card = wanted(position.home), waste_top(deal, position.waste)
     return (
         (position.drawn < deal.spots)
         | (card & home != 0) << 1
-        | _fits(card, on_one, on_two, on_three, on_four) << 2
-        | _fits(top(one), home, on_two, on_three, on_four) << 6
-        | _fits(top(two), home, on_one, on_three, on_four) << 10
-        | _fits(top(three), home, on_one, on_two, on_four) << 14
-        | _fits(top(four), home, on_one, on_two, on_three) << 18
+        | lanes_set(card & lanes_of((on_a, on_b, on_c, on_d))) << 2
+        | lanes_set(a & lanes_of((home, on_b, on_c, on_d))) << 6
+        | lanes_set(b & lanes_of((home, on_a, on_c, on_d))) << 10
+        | lanes_set(c & lanes_of((home, on_a, on_b, on_d))) << 14
+        | lanes_set(d & lanes_of((home, on_a, on_b, on_c))) << 18
     )
 
 

@@ -6,14 +6,15 @@ from solitario_env.engine.layout import ACES, CLUBS, RANKS
 
 
 @inlined
-def _count_by_rank(cards: int) -> int:
+def count_by_rank(cards: int) -> int:
     """Each rank's four bits replaced by how many of them are set."""
     pairs = cards - (cards >> 1 & 5 * CLUBS)
     return (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)
 
 
 @inlined
-def _any_by_rank(cards: int) -> int:
+def any_by_rank(cards: int) -> int:
+    """Each rank's four bits replaced by 1 if any of them is set."""
     return (cards | cards >> 1 | cards >> 2 | cards >> 3) & CLUBS
 
 
@@ -24,13 +25,13 @@ def fewest_runs(cards: int) -> int:
     A card begins a pile unless it has a parent to lie on. Two neighbouring ranks pair up as far
     as their counts allow, except when each has just one card and those share a suit.
     """
-    counts = _count_by_rank(cards)
+    counts = count_by_rank(cards)
     surplus = (counts | 8 * CLUBS) - (counts >> 4)
     surplus &= (surplus >> 3 & CLUBS) * 7
     unpaired = (
         count(surplus & CLUBS) + 2 * count(surplus & 2 * CLUBS) + 4 * count(surplus & 4 * CLUBS)
     )
-    differs = _any_by_rank(counts ^ CLUBS | cards ^ cards >> 4)
+    differs = any_by_rank(counts ^ CLUBS | cards ^ cards >> 4)
     return unpaired + count(~differs & CLUBS)
 
 

@@ -160,7 +160,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
                 f" not {actions.dtype} of shape {actions.shape}"
             )
         checked = actions.astype(np.int64)
-        if checked.view(np.uint64).max() >= ACTION_COUNT:
+        if not 0 <= checked[checked.view(np.uint64).argmax()] < ACTION_COUNT:
             for row, action in enumerate(actions.tolist()):
                 whole_number(f"the action of env {row}", action, 0, ACTION_COUNT - 1)
         if self.autoreset_mode is AutoresetMode.DISABLED and (over := self._batch.over()).any():
@@ -232,11 +232,13 @@ def _infos(out: Outputs, rows: Array | None = None) -> dict[str, Any]:
         "illegal": out.illegal,
     }
     present = np.zeros((len(columns), len(out.masks)), np.bool_)
-    present[:, slice(None) if rows is None else rows] = True
-    infos = {}
-    for i, (key, column) in enumerate(columns.items()):
-        infos[key], infos["_" + key] = column, present[i]
-        if rows is not None:
-            infos[key] = np.zeros(column.shape, column.dtype)
-            infos[key][rows] = column[rows]
-    return infos
+    if rows is None:
+        present.fill(True)
+    else:
+        present[:, rows] = True
+        for key, column in columns.items():
+            columns[key] = np.zeros(column.shape, column.dtype)
+            columns[key][rows] = column[rows]
+    columns["_action_mask"], columns["_deal"], columns["_score"] = present[0], present[1], present[2]
+    columns["_is_success"], columns["_illegal"] = present[3], present[4]
+    return columns
