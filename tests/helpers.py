@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import random
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,8 @@ import gymnasium
 import numpy as np
 from hypothesis import strategies as st
 
-from solitario_env import Game, Rules, Table
+from solitario_env import Game, Place, Rules, Table
+from solitario_env.view import layout
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -86,6 +88,18 @@ def assert_same(ours, theirs, where="result"):
             assert_same(*pair, f"{where}[{i}]")
     else:
         assert ours == theirs, where
+
+
+def point_on(place):
+    """A point of the table at which to click a pile."""
+    x, y = layout.foundation_spot(1) if place is Place.FOUNDATION else layout.base_spot(place)
+    return x + 40, y + 60
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def python(code, **kwargs):

@@ -41,7 +41,7 @@ def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Callabl
         raise ValueError(f"cannot load {path}: its weights are damaged: {error!r}") from None
     if trained != (rules, view):
         raise ValueError(
-            f"{name or path} was trained for {trained[0]} and the {trained[1]} view, not for {rules}"
-            f" and the {view} view: solitario-train makes agents for other games"
+            f"{name or path} was trained for {trained[0]} and the {trained[1]} view,"
+            f" not for {rules} and the {view} view: solitario-train makes agents for other games"
         )
     return policy

@@ -109,7 +109,16 @@ def _rows(names: Sequence[str], batch: Sequence[tuple[Any, float]]) -> Iterator[
 
 
 def _summary(comparison: "Comparison", first_deal: int, env: dict[str, Any]) -> dict[str, Any]:
-    keys = ("wins", "win_rate", "interval", "mean_score", "cut_off_rate", "seconds_per_game", "known_winnable", "winnable_win_rate")
+    keys = (
+        "wins",
+        "win_rate",
+        "interval",
+        "mean_score",
+        "cut_off_rate",
+        "seconds_per_game",
+        "known_winnable",
+        "winnable_win_rate",
+    )
     return {
         "format": FORMAT,
         "games": comparison.tallies[0].games,

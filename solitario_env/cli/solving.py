@@ -74,7 +74,9 @@ def solve(
             processes, executor = stack.enter_context(options.computing(workers, cluster))
             write = stack.enter_context(file.appending()) if file else None
             progress = stack.enter_context(progress_bar("Solving", len(asked), survey.deals))
-            solved = stack.enter_context(closing(solve_each(left, rules, effort, processes, executor)))
+            solved = stack.enter_context(
+                closing(solve_each(left, rules, effort, processes, executor))
+            )
             for game, (solution, taken) in zip(left, solved, strict=True):
                 if write:
                     write(game, solution)
@@ -83,7 +85,8 @@ def solve(
                 progress(survey.deals, f"decided {survey.decided:.1%}")
 
     if as_json:
-        summary = {"format": FORMAT, **asdict(rules), "effort": effort, **survey.summary()}
+        summary = {"format": FORMAT, **asdict(rules), "effort": effort, "deals": survey.deals}
+        summary |= {**survey.by_verdict(), "interval": survey.interval}
         summary["seconds_per_deal"] = seconds if left else None
         print(json.dumps(summary | ({"moves": _text(moves)} if len(asked) == 1 else {}), indent=2))
     elif len(asked) == 1:
@@ -104,12 +107,8 @@ def _show_one(verdict: str, moves: Sequence[Move]) -> None:
 
 
 def _show_survey(survey: "Survey", seconds: float) -> None:
-    counts = survey.summary()
-    out.print(
-        "{deals:,} deals: {winnable:,} winnable, {unwinnable:,} unwinnable, {unknown:,} unknown".format(
-            **counts
-        )
-    )
+    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in survey.by_verdict().items())
+    out.print(f"{survey.deals:,} deals: {counts}")
     cost = f", at {seconds:.3f} CPU-seconds a deal" if seconds else ""
     out.print(f"Decided: {survey.decided:.1%}{cost}")
     out.print(

@@ -7,6 +7,7 @@ import numpy as np
 
 from solitario_env.engine import kernels
 from solitario_env.engine.bits import signed
+from solitario_env.engine.crew import Crew
 from solitario_env.engine.episode import EPISODE, SETTINGS
 from solitario_env.engine.fields import OBSERVATION_SIZE, VIEWS
 from solitario_env.engine.layout import ACTION_COUNT, DEAL, Array, Record
@@ -76,6 +77,7 @@ class Batch:
         reward: str = "cards",
         pool: Pool = NO_POOL,
         step_limit: int | None = None,
+        threads: int = 1,
     ) -> None:
         self.size, self.rules, self._pool = size, rules, pool
         self.episodes: Array = np.zeros(size, EPISODE)
@@ -91,7 +93,8 @@ class Batch:
         )
         self._seen: Array = np.zeros((size, 24), np.int64)
         self._logs: Array = np.zeros((size, 200), np.uint8)
-        self._scratch = new_scratch()
+        self.crew = Crew(size, threads)
+        self._scratches = [new_scratch() for _ in range(self.crew.size)]
         self.episodes["stream"] = np.random.default_rng().integers(2**63, size=size)
 
     def reset(
@@ -124,11 +127,15 @@ class Batch:
     def step(self, actions: Array, autoreset: bool = False) -> Outputs:
         """Step every row. One that is over takes its next deal if `autoreset`, or else waits."""
         out = Outputs(self.size)
-        if kernels.step_rows(
-            *(self.episodes, self._settings, self._seen, self._logs, self._scratch, *self._pool),
-            *(actions, autoreset, out.observations, out.masks, out.numbers, out.flags, out.rewards),
-            *(0, self.size),
-        ):
+
+        def step_part(part: int, first: int, end: int) -> bool:
+            return kernels.step_rows(
+                *(self.episodes, self._settings, self._seen, self._logs, self._scratches[part]),
+                *(*self._pool, actions, autoreset),
+                *(out.observations, out.masks, out.numbers, out.flags, out.rewards, first, end),
+            )
+
+        if self.crew.share(step_part):
             self._grow()
         return out
 
@@ -137,7 +144,7 @@ class Batch:
         observation = np.empty(OBSERVATION_SIZE, np.float32)
         mask = np.empty(ACTION_COUNT, np.int8)
         reward, terminated, illegal, score, full = kernels.step_one(
-            *(self.episodes, self._settings, self._seen, self._logs, self._scratch),
+            *(self.episodes, self._settings, self._seen, self._logs, self._scratches[0]),
             *(action, observation, mask),
         )
         if full:
@@ -164,11 +171,12 @@ class Batch:
 
     def _reset_rows(self, rows: Array, entries: Array, chosen: Array, out: Outputs) -> None:
         kernels.reset_rows(
-            *(self.episodes, self._settings, self._seen, self._scratch, *self._pool),
+            *(self.episodes, self._settings, self._seen, self._scratches[0], *self._pool),
             *(rows, entries, chosen, out.observations, out.masks, out.numbers),
         )
 
     def _grow(self) -> None:
+        """Double whichever of the repeat rule's memory and the log of moves is full."""
         if self.episodes["seen"].max() >= self._seen.shape[1]:
             self._seen = np.hstack([self._seen, np.zeros_like(self._seen)])
         if self.episodes["moves"].max() >= self._logs.shape[1]:

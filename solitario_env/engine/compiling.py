@@ -2,7 +2,7 @@
 
 Numba checks only the file of the function that it caches, so a cached caller would keep the old
 rules after another engine file changed. Here the cache's folder is named by a hash of the whole
-engine and of the caller's own package. It lies in the user's cache, so the install may be read-only.
+engine and of the caller's package. It lies in the user's cache, so the install may be read-only.
 """
 
 import functools

@@ -33,7 +33,9 @@ def _lane_by_lane(function: Any, arity: int, emit: Callable[..., Any]) -> Any:
         operands = [
             arg
             if isinstance(kind, Lanes)
-            else splat(builder, context.cast(builder, arg, kind, signature.return_type.kind), vector)
+            else splat(
+                builder, context.cast(builder, arg, kind, signature.return_type.kind), vector
+            )
             for arg, kind in zip(args, signature.args, strict=True)
         ]
         return emit(builder, *operands)

@@ -12,7 +12,9 @@ FROM_STREAM = KEEP + 1
 
 
 @inlined
-def _step(episode: Record, settings: Record, action: int, seen: Array, log: Array) -> tuple[float, bool]:
+def _step(
+    episode: Record, settings: Record, action: int, seen: Array, log: Array
+) -> tuple[float, bool]:
     """Play the action if the mask allows it. Return the reward, and whether it was ignored."""
     episode.steps += 1
     if not episode.allowed >> action & 1:

@@ -129,7 +129,10 @@ def _write_piles(position: Position, pile_count: int, sight: Sight, out: Array) 
     one, two, three, four = position.work
     piles = lanes_of(position.work)
     lasts = highest(one | 1), highest(two | 1), highest(three | 1), highest(four | 1)
-    last, sizes = short_lanes_of(lasts), short_lanes_of((count(one), count(two), count(three), count(four)))
+    last, sizes = (
+        short_lanes_of(lasts),
+        short_lanes_of((count(one), count(two), count(three), count(four))),
+    )
     bottoms = piles & 1 << lanes_of(lasts)
     exists = (1 << pile_count) - 1 >> short_lanes_of((0, 1, 2, 3)) & 1
     taken = children(top(one)) | children(top(two)) | children(top(three)) | children(top(four))
@@ -203,15 +206,13 @@ def show(episode: Record, view: int, out: Array, mask: Array) -> None:
     one, two, three, four = position.work
     first, second = card_at(known, 0), card_at(known, 1)
     third, fourth = card_at(known, 2), card_at(known, 3)
-    numbers = lanes_of(
-        (lowest(one), lowest(two), lowest(three), lowest(four))
-        + (lowest(first), lowest(second), lowest(third), lowest(fourth))
-    )
+    tops = lowest(one), lowest(two), lowest(three), lowest(four)
+    uppermost = lowest(first), lowest(second), lowest(third), lowest(fourth)
 
     _write_position(deal, position, view, sight, out)
     for start in range(0, CARDS, 8):
         put_shares(out, AT.waste + start, eight_bytes(known.codes, known.top + start), CARDS, 8)
-    _write_cards(numbers, sight, out)
+    _write_cards(lanes_of(tops + uppermost), sight, out)
     _write_piles(position, deal.piles, sight, out)
     _write_ranks(position.work, first, second, sight, out)
     put_shares(out, AT.waste_burying, _flags(known.burying_depths), 1, 16)

@@ -47,7 +47,8 @@ def top(pile: int) -> int:
 
 @inlined
 def waste_top(deal: Record, waste: int) -> int:
-    return (waste != 0) << deal.talon[index(highest(waste | 1))]
+    card: int = (waste != 0) << deal.talon[index(highest(waste | 1))]
+    return card
 
 
 @inlined
@@ -107,7 +108,7 @@ def legal_actions(deal: Record, position: Position) -> int:
     on_a, on_b = accepted(one, deal.piles > 0), accepted(two, deal.piles > 1)
     on_c, on_d = accepted(three, deal.piles > 2), accepted(four, deal.piles > 3)
     home, card = wanted(position.home), waste_top(deal, position.waste)
-    return (
+    actions: int = (
         (position.drawn < deal.spots)
         | (card & home != 0) << 1
         | lanes_set(card & lanes_of((on_a, on_b, on_c, on_d))) << 2
@@ -116,6 +117,7 @@ def legal_actions(deal: Record, position: Position) -> int:
         | lanes_set(c & lanes_of((home, on_a, on_b, on_d))) << 14
         | lanes_set(d & lanes_of((home, on_a, on_b, on_c))) << 18
     )
+    return actions
 
 
 @inlined

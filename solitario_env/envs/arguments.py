@@ -15,9 +15,10 @@ from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 
 _LARGEST_POOL = 10_000_000
+_MOST_THREADS = 1024
 
 
-def observation_space() -> spaces.Box:
+def observation_space() -> spaces.Space[Any]:
     return spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
 
 
@@ -30,6 +31,7 @@ def new_batch(
     on_illegal: str,
     deals: Iterable[Start] | None,
     step_limit: int | None = None,
+    threads: int = 1,
 ) -> Batch:
     """Check the envs' arguments and make the episodes that they describe."""
     one_of("view", view, VIEWS)
@@ -37,7 +39,16 @@ def new_batch(
     one_of("on_illegal", on_illegal, ("ignore", "raise"))
     pool = NO_POOL if deals is None else checked_pool("deals", deals, rules)
     repeats = checked_flag("allow_repeats", allow_repeats)
-    return Batch(size, rules, view, repeats, reward, pool, step_limit)
+    return Batch(
+        size,
+        rules,
+        view,
+        repeats,
+        reward,
+        pool,
+        step_limit,
+        whole_number("threads", threads, 1, _MOST_THREADS),
+    )
 
 
 def checked_flag(name: str, value: object) -> bool:

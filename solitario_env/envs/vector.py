@@ -25,8 +25,11 @@ _SHARED = ("render_mode", "metadata", "spec")
 class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     """Many games in one compiled loop. Make it with `gymnasium.make_vec("Solitario-v0", n)`.
 
-    It takes the single env's arguments, and `autoreset_mode`: an `AutoresetMode`, or
-    "next_step", "same_step" or "disabled".
+    It takes the single env's arguments, and these:
+
+    Args:
+        autoreset_mode: an `AutoresetMode`, or "next_step", "same_step" or "disabled".
+        threads: how many threads share each step. The results do not depend on it.
     """
 
     def __init__(
@@ -44,6 +47,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         card_style: str = "spanish",
         max_episode_steps: int | None = 1000,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         limit = None
@@ -51,7 +55,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
         rules = Rules(ranks, work_piles)
         self._batch = arguments.new_batch(
-            self.num_envs, rules, view, allow_repeats, reward, on_illegal, deals, limit
+            self.num_envs, rules, view, allow_repeats, reward, on_illegal, deals, limit, threads
         )
         self._renderer = Renderer(render_mode, card_style)
         self._raises = on_illegal == "raise"
@@ -126,6 +130,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()
+        self._batch.crew.close()
 
     def _games(self) -> tuple[Game, ...]:
         self._require_reset("reading or rendering the games")
@@ -239,6 +244,10 @@ def _infos(out: Outputs, rows: Array | None = None) -> dict[str, Any]:
         for key, column in columns.items():
             columns[key] = np.zeros(column.shape, column.dtype)
             columns[key][rows] = column[rows]
-    columns["_action_mask"], columns["_deal"], columns["_score"] = present[0], present[1], present[2]
+    columns["_action_mask"], columns["_deal"], columns["_score"] = (
+        present[0],
+        present[1],
+        present[2],
+    )
     columns["_is_success"], columns["_illegal"] = present[3], present[4]
     return columns

@@ -37,7 +37,7 @@ class _Match:
         )
 
     def __call__(self, deals: range) -> list[tuple[Array, float]]:
-        played = []
+        played: list[tuple[Array, float]] = []
         for policy in self._policies:
             began = time.perf_counter()
             try:

@@ -67,7 +67,8 @@ class WrappedLineup:
     @property
     def observations(self) -> Any:
         space = self.envs[0].observation_space
-        return concatenate(space, self._observations, create_empty_array(space, len(self.envs)))
+        batch: Any = create_empty_array(space, len(self.envs))
+        return concatenate(space, self._observations, batch)
 
     def step(self, actions: Array) -> None:
         for row in self.masks.any(axis=1).nonzero()[0]:

@@ -8,7 +8,14 @@ from solitario_env.engine.layout import Array
 from solitario_env.evaluation.intervals import wilson
 
 RESULT = np.dtype(
-    [("deal", "i8"), ("won", "?"), ("score", "i2"), ("steps", "i4"), ("cut_off", "?"), ("known_winnable", "?")]
+    [
+        ("deal", "i8"),
+        ("won", "?"),
+        ("score", "i2"),
+        ("steps", "i4"),
+        ("cut_off", "?"),
+        ("known_winnable", "?"),
+    ]
 )
 
 

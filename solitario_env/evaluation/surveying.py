@@ -6,7 +6,6 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
 from time import thread_time
-from typing import Any
 
 from solitario_env.evaluation.intervals import wilson
 from solitario_env.evaluation.spreading import spread
@@ -38,9 +37,8 @@ class Survey:
         won, unknown = self.counts[Verdict.WINNABLE], self.counts[Verdict.UNKNOWN]
         return wilson(won, self.deals)[0], wilson(won + unknown, self.deals)[1]
 
-    def summary(self) -> dict[str, Any]:
-        counts = {verdict.value: self.counts[verdict] for verdict in Verdict}
-        return {"deals": self.deals, **counts, "interval": self.interval}
+    def by_verdict(self) -> dict[str, int]:
+        return {verdict.value: self.counts[verdict] for verdict in Verdict}
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Controller:
         self._agent, self._view = agent, view
         self._policies: dict[Rules, Any] = {}
         self._own_file: Path | None = None
+        self._warned_of: Path | None = None
+        self.hinted: Move | None = None
         self._begin(game)
 
     @property
@@ -119,8 +121,7 @@ class Controller:
 
     def _say(self, message: str) -> None:
         self.message = f"{message} {_ENDINGS.get(outcome(self.game), '')}".strip()
-        self.hinted: Move | None = None
-        self._warned_of: Path | None = None
+        self.hinted = self._warned_of = None
 
 
 def _sentence(error: Exception) -> str:

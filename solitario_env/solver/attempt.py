@@ -65,7 +65,12 @@ class Attempt:
     def _new_search(self, width: int, patience: int) -> beam.Search:
         room = _ROOM * width + 64
         state = np.zeros(1, beam.PASS)
-        state["width"], state["room"], state["patience"], state["winner"] = width, room, patience, -1
+        state["width"], state["room"], state["patience"], state["winner"] = (
+            width,
+            room,
+            patience,
+            -1,
+        )
         # The guide fears a long waste too little for a player who knows the stock. Each pass
         # corrects that a little differently, so that it does not repeat the last one's mistake.
         self._passes += 1

@@ -100,7 +100,7 @@ def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
     state, position = search.state[0], settled(search, deal, reached)
     slot, last = position_key(position), len(search.table) - 1
     while search.table[index(slot & last)] >= state.layer:
-        twin = search.table[index(slot & last)] + 0
+        twin: int = search.table[index(slot & last)] + 0
         known = search.nodes[index(twin)].position
         if known.waste == position.waste and load_work(known.work) == position.work:
             return twin
@@ -109,7 +109,7 @@ def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
         state.left_out = True
         return -1
 
-    new = state.size + 0
+    new: int = state.size + 0
     search.table[index(slot & last)] = new
     node = search.nodes[index(new)]
     store(node.position, position)

@@ -41,7 +41,9 @@ def trace_line(search: Search, deals: Array, chain: Array, line: Array) -> int:
     position, length = load(deal.start), 0
     for link in range(len(chain)):
         if link:
-            member, action = _way_on(search, deal, position, load(search.nodes[chain[link]].position))
+            member, action = _way_on(
+                search, deal, position, load(search.nodes[chain[link]].position)
+            )
             if member < 0:
                 return -1
             position = play(deal, with_work(position, load_work(members[member].work)), action)

@@ -39,7 +39,9 @@ class Solution:
         return f"<{self.verdict}{f' in {len(self.moves)} moves' if self.moves else ''}>"
 
 
-def solve(game: Game | Start, effort: int = DEFAULT_EFFORT, *, rules: Rules | None = None) -> Solution:
+def solve(
+    game: Game | Start, effort: int = DEFAULT_EFFORT, *, rules: Rules | None = None
+) -> Solution:
     """Decide, with all cards known, whether a game can still be won.
 
     The result's `verdict` is "winnable", with `moves` that win; "unwinnable", which is proven;

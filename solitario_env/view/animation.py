@@ -49,7 +49,7 @@ def save_gif(
     speed: float = 4,
     scale: float = 0.75,
 ) -> None:
-    """Write a game, from its start, as a GIF. `speed` is in moves a second; scale 1 is 720 x 560."""
+    """Write a whole game as a GIF. `speed` is in moves a second; scale 1 is 720 x 560."""
     checked_game(game)
     one_of("card_style", card_style, tuple(STYLES))
     checked_speed(speed)

@@ -1,4 +1,5 @@
 import copy
+import multiprocessing
 import pickle
 
 import gymnasium
@@ -9,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import VIEWS, assert_same, pick, rules, seeds
+from helpers import VIEWS, assert_same, pick, python, rules, seeds
 from solitario_env import Deck, Game, IllegalMoveError, observe
 from solitario_env.envs.vector import SolitarioVectorEnv
 
@@ -125,3 +126,29 @@ def test_a_step_needs_a_reset_first():
     envs.step([0] * 3)
     with pytest.raises(ResetNeeded, match="env 0 is over"):
         envs.step([0] * 3)
+
+
+@pytest.mark.parametrize("threads", [2, 3, 64])
+def test_threads_change_no_result(threads):
+    shared, alone = (make_vec(37, threads=n, autoreset_mode="same_step") for n in (threads, 1))
+    assert_same(shared.reset(seed=0), alone.reset(seed=0))
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        actions = pick(alone.action_masks(), rng)
+        assert_same(shared.step(actions), alone.step(actions))
+    shared.close()
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_an_env_whose_threads_have_run_works_in_a_child_process(method, tmp_path):
+    (tmp_path / "child.py").write_text(f"""
+import gymnasium, multiprocessing, solitario_env
+def draw(envs): print(envs.step([0] * 8)[0].sum(), flush=True)
+def main():
+    envs = gymnasium.make_vec("Solitario-v0", 8, threads=2)
+    envs.reset(seed=0), envs.step([0] * 8)
+    child = multiprocessing.get_context("{method}").Process(target=draw, args=[envs], daemon=True)
+    child.start(), child.join(60), draw(envs)
+""")
+    in_child, in_parent = python("import child; child.main()", cwd=tmp_path).split()
+    assert in_child == in_parent

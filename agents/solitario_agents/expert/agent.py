@@ -25,7 +25,7 @@ _PLAN = np.dtype(
 
 
 class Expert:
-    """Searches on the position that it reads from the observation, which hides the stock's order."""
+    """Searches the position that it reads from the observation, which hides the stock's order."""
 
     def __init__(self, layers: Tensors, effort: Effort | None = None) -> None:
         self._arguments = dict(layers), effort

@@ -1,4 +1,8 @@
-"""Choosing where to draw from, by trying the best few places against the draws to come."""
+"""Choosing where to draw from, by racing the best few places against the draws to come.
+
+Every candidate meets the same imagined stocks, so luck cancels out of their differences. One that
+falls clearly behind the leader is dropped, which leaves the time to the close calls.
+"""
 
 import math
 from typing import NamedTuple
@@ -13,10 +17,9 @@ from solitario_env.engine.rules import load, play
 from solitario_env.engine.value.judge import Judge, forget
 from solitario_env.engine.value.tree import ALL_ACTIONS, WON, Tree, new_tree, search
 
-_ENDING_POSITIONS = 1000
-_CANDIDATE = np.dtype(
-    [("node", "i8"), ("total", "f8"), ("lead", "f8"), ("lead_squared", "f8"), ("last", "f8")]
-)
+_ENDING_POSITIONS = 300
+_TWINS = 0.05  # log-odds within which two nodes with the same waste count as one choice
+_CANDIDATE = np.dtype([("node", "i8"), ("total", "f8"), ("racing", "i8"), ("key", "i8")])
 
 
 class Effort(NamedTuple):
@@ -25,9 +28,12 @@ class Effort(NamedTuple):
     positions: int = 3000  # searched before the draw
     candidates: int = 6  # of those, how many are tried against the draws to come
     margin: float = 0.08  # and how far their chance of winning may lie below the best
-    passes: int = 1  # how many times each unseen card is tried as the next
-    draws: int = 1  # how many draws each trial looks ahead
-    later_positions: int = 100  # searched after each of those
+    trials: int = 64  # about how many stocks are imagined at most
+    draws: int = 2  # how many draws each trial looks ahead
+    later_positions: int = 40  # searched after each of those
+    ending: int = 0  # with so few cards in the stock, trials go on to the end of the game
+    certainty: float = 2.0  # standard errors behind the leader at which a candidate is dropped
+    trust: float = 0.0
 
 
 class Lookahead(NamedTuple):
@@ -36,6 +42,7 @@ class Lookahead(NamedTuple):
     tree: Tree
     imagined: Array  # the deal, with its stock in an order made up for a trial
     candidates: Array
+    outcomes: Array  # by candidate and trial: the chance of winning
     branches: Array  # by node: the last node on its path that took a card from the waste
     leaders: Array  # by branch: its best node
 
@@ -45,6 +52,7 @@ def new_lookahead(effort: Effort, most_nodes: int) -> Lookahead:
         new_tree(max(effort.later_positions, _ENDING_POSITIONS)),
         np.zeros(1, DEAL),
         np.zeros(effort.candidates, _CANDIDATE),
+        np.zeros((effort.candidates, effort.trials + 40)),
         np.zeros(most_nodes, np.int64),
         np.zeros(most_nodes, np.int64),
     )
@@ -71,32 +79,30 @@ def _nominate(ahead: Lookahead, tree: Tree, best: int, effort: Effort) -> int:
             ahead.leaders[branch] = node
 
     floor = _chance(nodes[best].value) - effort.margin
-    count, chosen = 0, best
-    while chosen >= 0 and count < effort.candidates and _chance(nodes[chosen].value) > floor:
-        ahead.candidates[count].node = chosen
-        count += 1
+    listed, chosen = 0, best
+    while chosen >= 0 and listed < effort.candidates and _chance(nodes[chosen].value) > floor:
+        candidate = ahead.candidates[listed]
+        candidate.node, candidate.total, candidate.racing = chosen, 0.0, True
+        listed += 1
         taken, chosen = nodes[chosen], -1
         for branch in range(size):
             leader = ahead.leaders[branch]
             if leader < 0:
                 continue
             same_waste = nodes[leader].position.waste == taken.position.waste
-            if same_waste and nodes[leader].value > taken.value - SAME:
+            if same_waste and nodes[leader].value > taken.value - _TWINS:
                 ahead.leaders[branch] = -1
             elif chosen < 0 or nodes[leader].value > nodes[chosen].value:
                 chosen = leader
-    return count
-
-
-import os
-
-SAME = float(os.environ.get("SAME", 0.05))
+    return listed
 
 
 @inlined
-def _imagine(deal: Record, drawn: int, next_spot: int, state: int) -> int:
+def _imagine(imagined: Record, deal: Record, next_spot: int, state: int) -> int:
     """Put the card of `next_spot` on top of the stock, and shuffle the rest."""
-    talon = deal.talon
+    talon, drawn = imagined.talon, deal.start.drawn
+    for spot in range(drawn, deal.spots):
+        talon[spot] = deal.talon[spot]
     talon[drawn], talon[next_spot] = talon[next_spot], talon[drawn]
     for spot in range(deal.spots - 1, drawn + 1, -1):
         state, bits = splitmix(state)
@@ -108,8 +114,8 @@ def _imagine(deal: Record, drawn: int, next_spot: int, state: int) -> int:
 @called
 def _trial(tree: Tree, judge: Judge, deal: Record, position: Position, effort: Effort) -> float:
     """The chance of winning after some draws, each answered as if the rest were unknown."""
-    value = 0.0
-    for _ in range(effort.draws):
+    value, stock = 0.0, deal.spots - position.drawn
+    for _ in range(stock if stock <= effort.ending else effort.draws):
         position = play(deal, position, DRAW)
         ending = position.drawn == deal.spots
         limit = _ENDING_POSITIONS if ending else effort.later_positions
@@ -120,30 +126,50 @@ def _trial(tree: Tree, judge: Judge, deal: Record, position: Position, effort: E
     return _chance(value)
 
 
+@inlined
+def _drop_stragglers(
+    ahead: Lookahead, listed: int, leader: int, trials: int, effort: Effort
+) -> int:
+    """Return how many candidates are still in the race."""
+    racing = 0
+    for i in range(listed):
+        candidate = ahead.candidates[i]
+        if candidate.racing and i != leader:
+            gap = (ahead.candidates[leader].total - candidate.total) / trials
+            spread = 0.0
+            for trial in range(trials):
+                spread += (ahead.outcomes[leader, trial] - ahead.outcomes[i, trial] - gap) ** 2
+            candidate.racing = effort.certainty * math.sqrt(spread) / trials > gap + 0.002
+        racing += candidate.racing
+    return racing
+
+
 @called
 def choose(
     ahead: Lookahead, tree: Tree, judge: Judge, deal: Record, best: int, effort: Effort
 ) -> int:
     """The node of a finished search to draw from. The stock's real order plays no part."""
-    count = _nominate(ahead, tree, best, effort)
-    candidates, drawn = ahead.candidates, deal.start.drawn
-    for i in range(count):
-        candidates[i].total = 0.0
-    state = 0
-    for _ in range(effort.passes):
-        if count < 2:
-            break
-        for spot in range(drawn, deal.spots):
-            ahead.imagined[0] = deal
-            state = _imagine(ahead.imagined[0], drawn, spot, state)
+    racing = listed = _nominate(ahead, tree, best, effort)
+    candidates, imagined = ahead.candidates, ahead.imagined[0]
+    ahead.imagined[0] = deal
+    leader = trials = state = 0
+    while racing > 1 and trials < effort.trials:
+        # In each round, every unseen card comes next once.
+        for spot in range(deal.start.drawn, deal.spots):
+            state = _imagine(imagined, deal, spot, state)
             forget(judge)
-            for i in range(count):
-                position = load(tree.nodes[candidates[i].node].position)
-                candidates[i].total += _trial(
-                    ahead.tree, judge, ahead.imagined[0], position, effort
-                )
-    winner = 0
-    for i in range(count):
-        if candidates[i].total > candidates[winner].total:
-            winner = i
-    return candidates[winner].node if count else best
+            for i in range(listed):
+                if candidates[i].racing:
+                    node = tree.nodes[candidates[i].node]
+                    outcome = _trial(ahead.tree, judge, imagined, load(node.position), effort)
+                    outcome += effort.trust * _chance(node.value)
+                    ahead.outcomes[i, trials] = outcome
+                    candidates[i].total += outcome
+            trials += 1
+        for i in range(listed):
+            if candidates[i].racing and candidates[i].total > candidates[leader].total:
+                leader = i
+        if trials >= 12:
+            racing = _drop_stragglers(ahead, listed, leader, trials, effort)
+    chosen: int = candidates[leader].node if listed else best
+    return chosen

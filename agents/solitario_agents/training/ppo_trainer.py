@@ -61,7 +61,7 @@ class PpoTrainer:
         self._model: Any = saved or _new_model(self._env, settings)
         self._model.set_env(self._env)
         self._model.set_logger(Logger(None, []))
-        seed = int(training_deals(self.run.rng(), None))
+        seed = int(training_deals(self.run.rng(), 1)[0])
         self._env.seed(seed)
         torch.manual_seed(seed)
 

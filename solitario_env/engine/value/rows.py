@@ -34,9 +34,7 @@ STOCK_CARD = _family(RANKS, GRADES, GRADES)  # rank, deepest lower card, lower c
 RANK_COUNTS = _family(RANKS, 5, 5, 5)  # rank, cards in the stock, the waste, the work piles
 WORK_CARD = _family(RANKS, GRADES, GRADES)  # rank, deepest lower card, lower cards in the stock
 PILE_SPAN = _family(RANKS, RANKS, 3)  # bottom rank, top rank, where a playable card lies
-PILE_WAIT = _family(
-    RANKS, GRADES, GRADES
-)  # bottom rank, deepest card it waits for, most in the stock
+PILE_WAIT = _family(RANKS, GRADES, GRADES)  # bottom rank, deepest card awaited, most in the stock
 PILE_TOP = _family(RANKS, GRADES, 4)  # rank, nearest child in the waste, children in the stock
 PILE_TAKES = _family(RANKS, GRADES, 3)  # rank, nearest burying child, children in work piles
 PILE_BOTTOM = _family(RANKS, GRADES, 4)  # rank, nearest parent in the waste, parents in the stock

@@ -1,0 +1,73 @@
+import csv
+import json
+
+import pytest
+
+from helpers import VALIDATION, refusal, succeeds
+from solitario_env import evaluate
+
+EVAL = ("solitario", "eval", "--workers", 1)
+
+
+def test_the_table_the_json_and_the_csv_agree_with_evaluate(in_tmp):
+    players = ("greedy", "random", "--games", 150, "--validation")
+    greedy, chance = (evaluate(name, 150, VALIDATION) for name in players[:2])
+    table = succeeds(*EVAL, *players, "--out", "results.csv")
+    assert "{:.1%} to {:.1%}".format(*greedy.interval) in table
+    assert "greedy - random" in table
+
+    summary = json.loads(succeeds(*EVAL, *players, "--json"))
+    assert [agent["wins"] for agent in summary["agents"]] == [greedy.wins, chance.wins]
+    (difference,) = summary["differences"]
+    assert difference["difference"] == greedy.win_rate - chance.win_rate
+    assert 0 < difference["interval"][0] < difference["difference"] < difference["interval"][1]
+
+    rows = list(csv.DictReader((in_tmp / "results.csv").open()))
+    assert [int(row["score"]) for row in rows[::2]] == greedy.results["score"].tolist()
+    assert "150 deals" in succeeds("solitario", "solve", "results.csv", "--effort", 1, *EVAL[2:])
+
+
+def test_the_benchmark_gives_the_share_of_winnable_deals():
+    table = succeeds(*EVAL, "greedy", "--games", 100)
+    assert "Of winnable" in table
+    assert f"{evaluate('greedy', 100).winnable_win_rate:.1%}" in table
+
+
+def test_a_users_policy_is_found_in_the_working_folder(in_tmp):
+    (in_tmp / "my_players.py").write_text(
+        "def good(seen, masks): return masks.argmax(1)\n"
+        "def bad(seen, masks): return masks.argmin(1)\n"
+    )
+    assert "my_players:good" in succeeds(*EVAL, "my_players:good", "--games", 5)
+    line = refusal(*EVAL, "random", "my_players:bad", "--games", 5, "--out", "results.csv")
+    assert "my_players:bad: on deal 10000000000" in line
+    assert not list(in_tmp.glob("*.csv"))
+
+
+def test_a_users_text_stays_text(in_tmp):
+    from solitario_agents.shipped import PPO_WEIGHTS
+
+    name = "=[bold]1.safetensors"
+    (in_tmp / name).write_bytes(PPO_WEIGHTS.read_bytes())
+    assert "=[bold]1" in succeeds(*EVAL, name, "--games", 1, "--out", "results.csv")
+    assert next(csv.DictReader((in_tmp / "results.csv").open()))["agent"] == f"'{name}"
+
+
+@pytest.mark.parametrize(
+    ("args", "why"),
+    [
+        (["nobody"], "no agent or model 'nobody'"),
+        (["expert", "--view", "table"], "expert was trained for"),
+        (["random", "--games", "0"], "--games"),
+        (["random", "--ranks", "11"], "ranks"),
+        (["random", "--out", "taken.csv"], "--overwrite"),
+        (["random", "--out", "no/where.csv"], "there is no folder"),
+        (["random", "--cluster", "anywhere"], "not both"),
+        (["taken.csv"], "a trained model ends in"),
+        ([], "Missing argument"),
+    ],
+)
+def test_a_refusal_is_one_line(in_tmp, args, why):
+    (in_tmp / "taken.csv").write_text("mine")
+    assert why in refusal(*EVAL, *args)
+    assert (in_tmp / "taken.csv").read_text() == "mine"

@@ -1,0 +1,70 @@
+import pytest
+
+from solitario_env import Deck, NotationError, Rules
+from solitario_env.game.deals_file import read_deals
+
+DECK = Deck.numbered(7)
+WITH_COMMAS = str(DECK).replace(" ", ",")
+SPANISH = ", ".join(
+    f"{card.rank + 2 * (card.rank > 7)} de {['bastos', 'oros', 'copas', 'espadas'][card.suit]}"
+    for card in DECK
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "deals.txt").write_bytes(text.encode(encoding))
+        return read_deals(tmp_path / "deals.txt", Rules())
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_ends_change_nothing(read, encoding, end):
+    assert read(end.join(["# más", "12", str(DECK), "3"]), encoding) == [12, DECK, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"\n\n12  # a hard one\n\n  {DECK}\n#\n3\n\n",
+        f"\"12\"\n'{DECK}'\n“3”",
+        f"12;;\n;;\n{DECK},\n3\t",
+        f"My 3 deals of 2026\n12\n{DECK}\n3",
+        f"deal\n12\n{WITH_COMMAS}\n3",
+        f"Partidas difíciles;;\n\nid\n12\n{SPANISH}\n3",
+        f"deal,verdict,moves\n12,winnable,sw 12\n{DECK},unknown,\n3,unwinnable,",
+        f'sep=;\nverdict;"Deal"\nwinnable;12\nunknown;"{WITH_COMMAS}"\n;\nx;3',
+        f"deal,agent,won\n12,a,1\n12,b,0\n{DECK},a,1\n3,a,0\n3,b,0",
+    ],
+)
+def test_what_people_and_spreadsheets_add_changes_nothing(read, text):
+    assert read(text) == [12, DECK, 3]
+
+
+def test_a_deal_listed_twice_stays_twice(read):
+    assert read("4\n4") == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("1\n\n-1", r"deals.txt, line 3: .* from 0 to 9223372036854775807"),
+        ("1.5\n2", "line 1: .* from 0 to"),
+        ("deal;verdict\n1,2E+18;winnable", "line 2: .* from 0 to"),
+        (f"{2**63}", "line 1: .* from 0 to"),
+        ("12x\n3", "line 1"),
+        (f"{str(DECK)[3:]}\n1", f"line 1: .*missing: {DECK[0]}"),
+        (f"8C {str(DECK)[3:]}\n1", "line 1: this deck has no card '8C'"),
+        (f"{Deck.numbered(1, ranks=5)}", "line 1: the deck has 20 cards"),
+        ("1\nand then\n2", "line 2"),
+        ("1\n" + "7" * 10_001, "line 2: it is over the limit of 10 kB"),
+        ("# nothing\n", "holds no deal"),
+        ("", "holds no deal"),
+    ],
+)
+def test_a_bad_line_is_named(read, text, why):
+    with pytest.raises(NotationError, match=why):
+        read(text)

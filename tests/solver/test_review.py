@@ -1,0 +1,47 @@
+import pytest
+
+from helpers import VALIDATION, WON_GAME, scripted, wander
+from solitario_env import Game, Rules, review, solve
+from solitario_env.game.game import positions
+
+
+@pytest.mark.parametrize("deal", range(40))
+def test_it_finds_what_solving_every_position_finds(deal):
+    game = wander(Game(deal, Rules(5, 2)), 5 + 2 * deal, deal)
+    stages = positions(game)
+    verdicts = [solve(stage).verdict for stage in stages]
+    winnable = [at for at, verdict in enumerate(verdicts) if verdict == "winnable"]
+    lost = [at for at, verdict in enumerate(verdicts) if verdict == "unwinnable"]
+    found = review(game)
+    assert (found.last_winnable, found.first_lost) == (
+        max(winnable, default=None),
+        min(lost, default=None),
+    )
+    if winnable:
+        for move in found.line:
+            stages[found.last_winnable].play(move)
+        assert stages[found.last_winnable].is_won
+
+
+def test_it_names_the_move_and_says_that_it_is_hindsight():
+    game = Game(VALIDATION)
+    for _ in range(35):
+        game.play("draw")
+    found = review(game)
+    words = " ".join(str(found).split())
+    assert found.first_lost == found.last_winnable + 1
+    assert f"First proven lost: after move {found.first_lost}. That move, sw," in words
+    assert "hindsight" in words
+    assert " ".join(map(str, found.line)) in words
+
+
+def test_a_won_game_needs_no_line():
+    game = scripted(WON_GAME)
+    found = review(game)
+    assert (found.last_winnable, found.first_lost, found.line) == (len(game.history), None, ())
+
+
+def test_it_claims_nothing_that_it_could_not_prove():
+    found = review(wander(Game(VALIDATION), 5, 0), effort=1)
+    assert (found.last_winnable, found.first_lost, found.line) == (None, None, ())
+    assert "No position was proven lost. No position was proven winnable." in str(found)

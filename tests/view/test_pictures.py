@@ -1,0 +1,97 @@
+import io
+
+import gymnasium
+import numpy as np
+import pygame
+import pytest
+from hypothesis import given, settings
+from PIL import Image
+from stable_baselines3.common.vec_env import VecVideoRecorder
+
+from helpers import WON_GAME, games, make, scripted, seeds, with_unseen_shuffled
+from solitario_env import Card, Game, Place, Table, make_sb3_env, save_gif
+from solitario_env.game.cards import all_cards
+from solitario_env.view import layout
+from solitario_env.view.cards import card_face
+from solitario_env.view.picture import table_picture
+
+
+@pytest.mark.parametrize("style", ["spanish", "french"])
+def test_the_strip_that_shows_of_a_covered_card_tells_it_from_all_others(style):
+    strip = 0, 0, layout.CARD_WIDTH, layout.FAN
+    assert len({card_face(card, style, 1).crop(strip).tobytes() for card in all_cards(10)}) == 40
+
+
+def test_the_longest_pile_fits_on_the_table():
+    run = [Card(rank % 2, rank) for rank in range(10, 0, -1)]
+    table = Table([card for card in all_cards(10) if card not in run], work=[run, [], [], []])
+    assert layout.top_spot(table, Place.WORK_1)[1] + layout.CARD_HEIGHT < layout.HEIGHT
+
+
+@settings(max_examples=15)
+@given(games(), seeds)
+def test_a_picture_shows_no_hidden_card(game, seed):
+    same = Game(game.table, game.rules)
+    assert table_picture(with_unseen_shuffled(game, "table", seed)) == table_picture(same)
+
+
+@pytest.mark.parametrize("style", ["spanish", "french"])
+def test_frames_have_a_constant_even_size_and_follow_the_game(style):
+    env = make(render_mode="rgb_array", card_style=style)
+    env.reset(seed=1)
+    before = env.render()
+    env.step(0)
+    after = env.render()
+    assert (before.shape, before.dtype) == (after.shape, after.dtype) == ((560, 720, 3), np.uint8)
+    assert not np.array_equal(before, after)
+
+
+def test_the_vector_env_renders_as_the_sync_one():
+    frames = []
+    for mode in (None, "sync"):
+        envs = gymnasium.make_vec("Solitario-v0", 2, mode, render_mode="rgb_array")
+        envs.reset(seed=1)
+        envs.step([0, 0])
+        frames.append(envs.render())
+    assert np.array_equal(*frames)
+
+
+def test_human_mode_draws_in_a_window():
+    env = make(render_mode="human")
+    env.reset(seed=1)
+    shown = pygame.image.tobytes(pygame.display.get_surface(), "RGB")
+    env.close()
+    assert shown == table_picture(Game(1)).tobytes()
+    assert pygame.display.get_surface() is None
+
+
+def test_both_video_recorders_write_a_film(tmp_path):
+    env = gymnasium.wrappers.RecordVideo(make(render_mode="rgb_array"), str(tmp_path / "gym"))
+    env.reset(seed=0)
+    envs = make_sb3_env(2, render_mode="rgb_array")
+    envs = VecVideoRecorder(envs, str(tmp_path / "sb3"), lambda step: step == 0, video_length=3)
+    envs.reset()
+    for _ in range(4):
+        env.step(0)
+        envs.step(np.zeros(2, int))
+    env.close()
+    envs.close()
+    assert [film.stat().st_size > 5000 for film in tmp_path.glob("*/*.mp4")] == [True, True]
+
+
+def test_a_game_shows_itself_in_a_notebook():
+    assert Image.open(io.BytesIO(Game(1)._repr_png_())).size == (540, 420)
+
+
+def test_a_gif_ends_on_the_last_position(tmp_path):
+    game = scripted(WON_GAME, 12)
+    save_gif(game, tmp_path / "game.gif", scale=0.5)
+    gif = Image.open(tmp_path / "game.gif")
+    gif.seek(gif.n_frames - 1)
+    last = np.asarray(gif.convert("RGB"), int)
+    gaps = [
+        np.abs(last - table_picture(scripted(WON_GAME, moves), scale=0.5)).mean()
+        for moves in range(13)
+    ]
+    assert np.argmin(gaps) == 12
+    assert gaps[12] < 3
