@@ -93,6 +93,7 @@ class Batch:
         )
         self._seen: Array = np.zeros((size, 24), np.int64)
         self._logs: Array = np.zeros((size, 200), np.uint8)
+        self._games: dict[int, tuple[bytes, Game]] = {}
         self.crew = Crew(size, threads)
         self._scratches = [new_scratch() for _ in range(self.crew.size)]
         self.episodes["stream"] = np.random.default_rng().integers(2**63, size=size)
@@ -161,13 +162,17 @@ class Batch:
         return (self.episodes["allowed"] == 0) | (self.episodes["steps"] >= limit)
 
     def game(self, row: int) -> Game:
-        """The game that a row has played so far."""
-        episode = self.episodes[row]
-        number = int(episode["deal"]["number"])
-        game = Game(number if number >= 0 else unpack(episode["deal"]), self.rules)
-        for action in self._logs[row, : episode["moves"]]:
+        """A copy of the game that a row has played so far."""
+        deal, log = self.episodes[row]["deal"], self._logs[row, : self.episodes[row]["moves"]]
+        story = deal.tobytes() + log.tobytes()
+        # A film asks after every step, so only the moves since the last time are played.
+        known_story, game = self._games.pop(row, (b"", None))
+        if game is None or not story.startswith(known_story):
+            game = Game(int(deal["number"]) if deal["number"] >= 0 else unpack(deal), self.rules)
+        for action in log[len(game.history) :]:
             game.play(ACTIONS[action])
-        return game
+        self._games[row] = story, game
+        return game.copy()
 
     def _reset_rows(self, rows: Array, entries: Array, chosen: Array, out: Outputs) -> None:
         kernels.reset_rows(

@@ -36,7 +36,12 @@ def exhaustively_winnable(game):
                     after = [*left[:place], (*under, pile[-1]), *left[place + 1 :]]
                     yield stock, after[0], tuple(sorted(after[1:])), home
             if home[suit] == rank - 1:
-                yield stock, left[0], tuple(sorted(left[1:])), (*home[:suit], rank, *home[suit + 1 :])
+                yield (
+                    stock,
+                    left[0],
+                    tuple(sorted(left[1:])),
+                    (*home[:suit], rank, *home[suit + 1 :]),
+                )
 
     table = game.table
     home = tuple(map(len, table.foundations))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from solitario_agents.expert.lookahead import Effort, Lookahead, choose, new_lookahead
+from solitario_agents.expert.lookahead import Lookahead, choose, new_lookahead
 from solitario_env.engine.bits import count, lowest, mix
 from solitario_env.engine.compiling import called, inlined, kernel
 from solitario_env.engine.fields import TABLE
@@ -17,7 +17,8 @@ from solitario_env.engine.value.network import flattened
 from solitario_env.engine.value.tree import Tree, new_tree, path_to, search
 from solitario_env.engine.weight_files import Tensors
 
-_ENDING_POSITIONS = 20_000
+_POSITIONS = 2000  # searched before a draw
+_ENDING_POSITIONS = 20_000  # searched for a win, once the last card is known
 _LONGEST_PLAN = 250
 _PLAN = np.dtype(
     [("expects", "i8"), ("next", "i8"), ("length", "i8"), ("actions", "u1", _LONGEST_PLAN)]
@@ -27,18 +28,16 @@ _PLAN = np.dtype(
 class Expert:
     """Searches the position that it reads from the observation, which hides the stock's order."""
 
-    def __init__(self, layers: Tensors, effort: Effort | None = None) -> None:
-        self._arguments = dict(layers), effort
-        self._effort = effort or Effort()
-        most_nodes = max(self._effort.positions, _ENDING_POSITIONS)
+    def __init__(self, layers: Tensors) -> None:
+        self._layers = dict(layers)
         self._judge = new_judge(flattened(layers))
-        self._tree = new_tree(most_nodes)
-        self._ahead = new_lookahead(self._effort, len(self._tree.nodes))
+        self._tree = new_tree(_ENDING_POSITIONS)
+        self._ahead = new_lookahead(len(self._tree.nodes))
         self._path = np.zeros(len(self._tree.nodes), np.uint8)
         self._plans: Array = np.zeros(0, _PLAN)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expert, self._arguments
+        return Expert, (self._layers,)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros(len(seeds), _PLAN)
@@ -55,7 +54,7 @@ class Expert:
         actions = np.zeros(len(deals), np.int64)
         allowed = masks @ (1 << np.arange(ACTION_COUNT))
         memory = self._ahead, self._tree, self._judge, self._path
-        _act(*memory, self._effort, deals, allowed, self._plans, actions)
+        _act(*memory, deals, allowed, self._plans, actions)
         return actions
 
 
@@ -74,19 +73,18 @@ def _make_plan(
     tree: Tree,
     judge: Judge,
     path: Array,
-    effort: Effort,
     deal: Record,
     allowed: int,
     plan: Record,
 ) -> None:
-    has_stock = deal.start.drawn < deal.spots
+    is_ending = deal.spots - deal.start.drawn <= 1
     forget(judge)
-    limit = effort.positions if has_stock else _ENDING_POSITIONS
-    node = search(tree, judge, deal, load(deal.start), limit, allowed)
-    if has_stock and effort.candidates > 1:
-        node = choose(ahead, tree, judge, deal, node, effort)
+    limit = _ENDING_POSITIONS if is_ending else _POSITIONS
+    node = search(tree, judge, deal, load(deal.start), limit, allowed, is_ending)
+    if not is_ending:
+        node = choose(ahead, tree, judge, deal, node)
     length = path_to(tree, node, path)
-    if has_stock and allowed >> DRAW & 1:
+    if not is_ending or (not length and allowed >> DRAW & 1):
         path[length] = DRAW
         length += 1
     if not length:
@@ -102,7 +100,6 @@ def _act(
     tree: Tree,
     judge: Judge,
     path: Array,
-    effort: Effort,
     deals: Array,
     masks: Array,
     plans: Array,
@@ -116,7 +113,7 @@ def _act(
             continue
         on_plan = plan.next < plan.length and plan.expects == _signature(deal, position)
         if not (on_plan and allowed >> plan.actions[plan.next] & 1):
-            _make_plan(ahead, tree, judge, path, effort, deal, allowed, plan)
+            _make_plan(ahead, tree, judge, path, deal, allowed, plan)
         actions[row] = plan.actions[plan.next]
         plan.next += 1
         plan.expects = _signature(deal, play(deal, position, actions[row]))

@@ -9,31 +9,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.bits import index, remainder
+from solitario_env.engine.bits import index, mix, shift_down
 from solitario_env.engine.compiling import called, inlined
-from solitario_env.engine.dealing import splitmix
-from solitario_env.engine.layout import DEAL, DRAW, FROM_WASTE, Array, Position, Record
+from solitario_env.engine.layout import CARDS, DEAL, DRAW, FROM_WASTE, Array, Position, Record
 from solitario_env.engine.rules import load, play
 from solitario_env.engine.value.judge import Judge, forget
 from solitario_env.engine.value.tree import ALL_ACTIONS, WON, Tree, new_tree, search
 
-_ENDING_POSITIONS = 300
+_ENDING_POSITIONS = 600  # searched for a win, once the last card is known
+_CERTAINTY = 2.0  # standard errors behind the leader at which a candidate is dropped
+_FEWEST_TRIALS = 12  # before any candidate is dropped
+_TIE = 0.002  # a chance of winning too small to go on racing for
 _TWINS = 0.05  # log-odds within which two nodes with the same waste count as one choice
-_CANDIDATE = np.dtype([("node", "i8"), ("total", "f8"), ("racing", "i8"), ("key", "i8")])
+_CANDIDATE = np.dtype([("node", "i8"), ("total", "f8"), ("racing", "i8")])
 
 
-class Effort(NamedTuple):
+class Race(NamedTuple):
     """How hard to think about one draw."""
 
-    positions: int = 3000  # searched before the draw
-    candidates: int = 6  # of those, how many are tried against the draws to come
-    margin: float = 0.08  # and how far their chance of winning may lie below the best
-    trials: int = 64  # about how many stocks are imagined at most
-    draws: int = 2  # how many draws each trial looks ahead
-    later_positions: int = 40  # searched after each of those
-    ending: int = 0  # with so few cards in the stock, trials go on to the end of the game
-    certainty: float = 2.0  # standard errors behind the leader at which a candidate is dropped
-    trust: float = 0.0
+    candidates: int  # how many places to draw from are tried
+    margin: float  # how far their chance of winning may seem to lie below the best
+    trials: int  # about how many stocks are imagined at most
+    draws: int  # how many draws each trial looks ahead
+    positions: int  # searched after each of those
+
+
+# The network errs most at the end of the stock, where trials can also go on to the game's end.
+_LATE_STOCK = 4
+_LATE = Race(candidates=10, margin=0.25, trials=24, draws=_LATE_STOCK, positions=150)
+_USUAL = Race(candidates=5, margin=0.06, trials=24, draws=2, positions=40)
 
 
 class Lookahead(NamedTuple):
@@ -47,12 +51,12 @@ class Lookahead(NamedTuple):
     leaders: Array  # by branch: its best node
 
 
-def new_lookahead(effort: Effort, most_nodes: int) -> Lookahead:
+def new_lookahead(most_nodes: int) -> Lookahead:
     return Lookahead(
-        new_tree(max(effort.later_positions, _ENDING_POSITIONS)),
+        new_tree(_ENDING_POSITIONS),
         np.zeros(1, DEAL),
-        np.zeros(effort.candidates, _CANDIDATE),
-        np.zeros((effort.candidates, effort.trials + 40)),
+        np.zeros(_LATE.candidates, _CANDIDATE),
+        np.zeros((_LATE.candidates, _USUAL.trials + CARDS)),
         np.zeros(most_nodes, np.int64),
         np.zeros(most_nodes, np.int64),
     )
@@ -64,7 +68,7 @@ def _chance(log_odds: float) -> float:
 
 
 @inlined
-def _nominate(ahead: Lookahead, tree: Tree, best: int, effort: Effort) -> int:
+def _nominate(ahead: Lookahead, tree: Tree, best: int, race: Race) -> int:
     """List the best nodes that differ in earnest, and return how many there are.
 
     Any move but one from the waste could as well be made after the draw. So nodes that follow the
@@ -78,9 +82,9 @@ def _nominate(ahead: Lookahead, tree: Tree, best: int, effort: Effort) -> int:
         if is_branch or nodes[node].value > nodes[ahead.leaders[branch]].value:
             ahead.leaders[branch] = node
 
-    floor = _chance(nodes[best].value) - effort.margin
+    floor = _chance(nodes[best].value) - race.margin
     listed, chosen = 0, best
-    while chosen >= 0 and listed < effort.candidates and _chance(nodes[chosen].value) > floor:
+    while chosen >= 0 and listed < race.candidates and _chance(nodes[chosen].value) > floor:
         candidate = ahead.candidates[listed]
         candidate.node, candidate.total, candidate.racing = chosen, 0.0, True
         listed += 1
@@ -98,28 +102,25 @@ def _nominate(ahead: Lookahead, tree: Tree, best: int, effort: Effort) -> int:
 
 
 @inlined
-def _imagine(imagined: Record, deal: Record, next_spot: int, state: int) -> int:
-    """Put the card of `next_spot` on top of the stock, and shuffle the rest."""
-    talon, drawn = imagined.talon, deal.start.drawn
-    for spot in range(drawn, deal.spots):
+def _imagine(imagined: Record, deal: Record, order: int) -> None:
+    """Give the stock its `order`-th order. Neighbouring numbers put different cards on top."""
+    talon = imagined.talon
+    for spot in range(deal.start.drawn, deal.spots):
         talon[spot] = deal.talon[spot]
-    talon[drawn], talon[next_spot] = talon[next_spot], talon[drawn]
-    for spot in range(deal.spots - 1, drawn + 1, -1):
-        state, bits = splitmix(state)
-        other = drawn + 1 + remainder(bits, spot - drawn)
-        talon[spot], talon[other] = talon[other], talon[spot]
-    return state
+    for spot in range(deal.start.drawn, deal.spots):
+        order, choice = divmod(order, deal.spots - spot)
+        talon[spot], talon[spot + choice] = talon[spot + choice], talon[spot]
 
 
 @called
-def _trial(tree: Tree, judge: Judge, deal: Record, position: Position, effort: Effort) -> float:
+def _trial(tree: Tree, judge: Judge, deal: Record, position: Position, race: Race) -> float:
     """The chance of winning after some draws, each answered as if the rest were unknown."""
-    value, stock = 0.0, deal.spots - position.drawn
-    for _ in range(stock if stock <= effort.ending else effort.draws):
+    value = 0.0
+    for _ in range(race.draws):
         position = play(deal, position, DRAW)
-        ending = position.drawn == deal.spots
-        limit = _ENDING_POSITIONS if ending else effort.later_positions
-        node = tree.nodes[index(search(tree, judge, deal, position, limit, ALL_ACTIONS))]
+        ending = deal.spots - position.drawn <= 1
+        limit = _ENDING_POSITIONS if ending else race.positions
+        node = tree.nodes[index(search(tree, judge, deal, position, limit, ALL_ACTIONS, ending))]
         if ending:
             return 1.0 if node.value == WON else 0.0
         position, value = load(node.position), node.value
@@ -127,9 +128,7 @@ def _trial(tree: Tree, judge: Judge, deal: Record, position: Position, effort: E
 
 
 @inlined
-def _drop_stragglers(
-    ahead: Lookahead, listed: int, leader: int, trials: int, effort: Effort
-) -> int:
+def _drop_stragglers(ahead: Lookahead, listed: int, leader: int, trials: int) -> int:
     """Return how many candidates are still in the race."""
     racing = 0
     for i in range(listed):
@@ -139,37 +138,40 @@ def _drop_stragglers(
             spread = 0.0
             for trial in range(trials):
                 spread += (ahead.outcomes[leader, trial] - ahead.outcomes[i, trial] - gap) ** 2
-            candidate.racing = effort.certainty * math.sqrt(spread) / trials > gap + 0.002
+            candidate.racing = _CERTAINTY * math.sqrt(spread) / trials > gap + _TIE
         racing += candidate.racing
     return racing
 
 
 @called
-def choose(
-    ahead: Lookahead, tree: Tree, judge: Judge, deal: Record, best: int, effort: Effort
-) -> int:
+def choose(ahead: Lookahead, tree: Tree, judge: Judge, deal: Record, best: int) -> int:
     """The node of a finished search to draw from. The stock's real order plays no part."""
-    racing = listed = _nominate(ahead, tree, best, effort)
+    stock = deal.spots - deal.start.drawn
+    race = _LATE if stock <= _LATE_STOCK else _USUAL
+    racing = listed = _nominate(ahead, tree, best, race)
+    orders = 1
+    for cards in range(2, min(stock, 12) + 1):
+        orders *= cards
     candidates, imagined = ahead.candidates, ahead.imagined[0]
     ahead.imagined[0] = deal
-    leader = trials = state = 0
-    while racing > 1 and trials < effort.trials:
-        # In each round, every unseen card comes next once.
-        for spot in range(deal.start.drawn, deal.spots):
-            state = _imagine(imagined, deal, spot, state)
+    leader = trials = 0
+    while racing > 1 and trials < min(race.trials, orders):
+        # In each round, every unseen card comes next once. A small stock takes all its orders.
+        for following in range(stock):
+            rest = trials // stock if orders <= race.trials else shift_down(mix(trials + 1), 8)
+            _imagine(imagined, deal, rest * stock + following)
             forget(judge)
             for i in range(listed):
                 if candidates[i].racing:
-                    node = tree.nodes[candidates[i].node]
-                    outcome = _trial(ahead.tree, judge, imagined, load(node.position), effort)
-                    outcome += effort.trust * _chance(node.value)
+                    position = load(tree.nodes[candidates[i].node].position)
+                    outcome = _trial(ahead.tree, judge, imagined, position, race)
                     ahead.outcomes[i, trials] = outcome
                     candidates[i].total += outcome
             trials += 1
         for i in range(listed):
             if candidates[i].racing and candidates[i].total > candidates[leader].total:
                 leader = i
-        if trials >= 12:
-            racing = _drop_stragglers(ahead, listed, leader, trials, effort)
-    chosen: int = candidates[leader].node if listed else best
+        if trials >= _FEWEST_TRIALS:
+            racing = _drop_stragglers(ahead, listed, leader, trials)
+    chosen: int = candidates[leader].node
     return chosen

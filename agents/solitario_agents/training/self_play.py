@@ -71,7 +71,8 @@ def _play_games(
         while True:
             ending = position.drawn == deal.spots
             limit = _ENDING_POSITIONS if ending else positions
-            node = tree.nodes[index(search(tree, judge, deal, position, limit, ALL_ACTIONS))]
+            best = search(tree, judge, deal, position, limit, ALL_ACTIONS, ending)
+            node = tree.nodes[index(best)]
             if ending:
                 break
             position = load(node.position)

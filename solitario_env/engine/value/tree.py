@@ -54,28 +54,35 @@ def _is_new(tree: Tree, key: int, slots: int) -> bool:
 
 
 @inlined
-def _value(judge: Judge, deal: Record, position: Position) -> float:
-    if position.drawn < deal.spots:
+def _value(judge: Judge, deal: Record, position: Position, is_ending: bool) -> float:
+    if not is_ending:
         return log_odds(judge, deal, position)
-    if not position.waste:
+    if not position.waste and position.drawn == deal.spots:
         return WON
     return count(position.home) - count(position.waste)
 
 
 @called
 def search(
-    tree: Tree, judge: Judge, deal: Record, root: Position, limit: int, first_actions: int
+    tree: Tree,
+    judge: Judge,
+    deal: Record,
+    root: Position,
+    limit: int,
+    first_actions: int,
+    is_ending: bool,
 ) -> int:
     """Visit up to about `limit` positions, and return the node that is best to draw from.
 
-    The root's actions are kept to `first_actions`. With the stock empty, the search looks for a
-    win instead. `limit` may not exceed the size that the tree was made for.
+    The root's actions are kept to `first_actions`. If `is_ending`, the search looks for a win
+    instead, and may draw: that is honest with at most one card in the stock. `limit` may not
+    exceed the size that the tree was made for.
     """
     nodes, heap = tree.nodes, tree.heap
     slots = 1 << 1 + highest(2 * (limit + ACTION_COUNT))
     tree.state[0].searches += 1
     store(nodes[0].position, root)
-    nodes[0].value, nodes[0].depth = _value(judge, deal, root), 0
+    nodes[0].value, nodes[0].depth = _value(judge, deal, root, is_ending), 0
     _is_new(tree, position_key(root), slots)
     push(heap, 0, nodes[0].value, 0)
     size, queued, best = 1, 1, 0
@@ -83,7 +90,7 @@ def search(
         parent = pop(heap, queued)
         queued -= 1
         position = load(nodes[index(parent)].position)
-        actions = legal_actions(deal, position) & ~(1 << DRAW)
+        actions = legal_actions(deal, position) & ~((not is_ending) << DRAW)
         actions &= ALL_ACTIONS if parent else first_actions
         forced = safe_action(deal, position, actions)
         actions = forced or actions
@@ -95,7 +102,8 @@ def search(
                 continue
             node = nodes[index(size)]
             store(node.position, after)
-            node.value, node.parent, node.action = _value(judge, deal, after), parent, action
+            node.value = _value(judge, deal, after, is_ending)
+            node.parent, node.action = parent, action
             node.depth = nodes[index(parent)].depth + 1
             if node.value > nodes[index(best)].value or (forced and parent == best):
                 best = size

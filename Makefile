@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: train test notebook speed
+
+train: .venv/has-train
+	$(BIN)/solitario-train ppo $(ARGS)
+
+test: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest $(ARGS)
+
+notebook: .venv/has-train .venv/has-notebook
+	$(BIN)/jupyter lab notebooks $(ARGS)
+
+speed: .venv/has-peers
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# Installs the extra of that name, at the tested versions.
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the $* extra into .venv..."
+	@$(INSTALL) -e ".[$*]"
+	@touch $@

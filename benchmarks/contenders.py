@@ -1,0 +1,143 @@
+"""What `speed.py` measures. Each contender first plays at random, untimed, and notes its actions.
+
+What is timed is the replay of those actions, so no contender pays for choosing them. A step counts
+only if a move was played in it; dealing and resetting take time but do not count.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+import solitario_env  # noqa: F401
+from solitario_env.extras import needs_extra
+
+_WARM_UP = 150  # steps before the timed ones, so that the games are at all stages
+
+
+class Replay(NamedTuple):
+    moves: int
+    run: Callable[[], None]
+    rewind: Callable[[], object] = lambda: None
+
+
+def _steps(size: int) -> int:
+    return int(np.clip(200_000 // size, 8, 2000))
+
+
+def _random_allowed(masks: Any, rng: np.random.Generator) -> Any:
+    return np.argmax((rng.random(np.shape(masks), np.float32) + 0.1) * masks, axis=-1)
+
+
+def _vector(envs: Any, choose: Callable[[Any], Any]) -> Replay:
+    actions, moves = [], 0
+    infos, ended = envs.reset(seed=0)[1], np.zeros(envs.num_envs, bool)
+    for step in range(_WARM_UP + _steps(envs.num_envs)):
+        moves += int((~ended).sum()) if step >= _WARM_UP else 0
+        actions.append(choose(infos))
+        _, _, terminated, truncated, infos = envs.step(actions[-1])
+        ended = terminated | truncated
+
+    def play(batches: list[Any]) -> None:
+        for batch in batches:
+            envs.step(batch)
+
+    def rewind() -> None:
+        envs.reset(seed=0)
+        play(actions[:_WARM_UP])
+
+    return Replay(moves, lambda: play(actions[_WARM_UP:]), rewind)
+
+
+def solitario_vector(size: int, threads: int = 1) -> Replay:
+    rng = np.random.default_rng(0)
+    envs = gymnasium.make_vec("Solitario-v0", size, threads=threads)
+    return _vector(envs, lambda infos: _random_allowed(infos["action_mask"], rng))
+
+
+def cartpole_vector(size: int) -> Replay:
+    rng = np.random.default_rng(0)
+    envs = gymnasium.make_vec("CartPole-v1", size, "vector_entry_point")
+    return _vector(envs, lambda _: rng.integers(2, size=size))
+
+
+def solitario_single() -> Replay:
+    env, rng, actions = gymnasium.make("Solitario-v0"), np.random.default_rng(0), []
+    info = env.reset(seed=0)[1]
+    for _ in range(20_000):
+        actions.append(int(_random_allowed(info["action_mask"], rng)))
+        _, _, terminated, truncated, info = env.step(actions[-1])
+        if terminated or truncated:
+            info = env.reset()[1]
+
+    def run() -> None:
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+
+    return Replay(len(actions), run, lambda: env.reset(seed=0))
+
+
+def openspiel_solitaire() -> Replay:
+    with needs_extra("peers", "the speed benchmark"):
+        import pyspiel
+        from open_spiel.python.observation import make_observation
+
+    game, rng = pyspiel.load_game("solitaire"), np.random.default_rng(0)
+    observer, games, moves = make_observation(game), [], 0
+    while moves < 5000:
+        state, script = game.new_initial_state(), []
+        while not state.is_terminal():
+            is_move = not state.is_chance_node()
+            script.append((int(rng.choice(state.legal_actions())), is_move))
+            state.apply_action(script[-1][0])
+            moves += is_move
+        games.append(script)
+
+    def run() -> None:
+        for script in games:
+            state = game.new_initial_state()
+            for action, is_move in script:
+                if is_move:
+                    observer.set_from(state, 0)
+                    state.legal_actions_mask()
+                state.apply_action(action)
+
+    return Replay(moves, run)
+
+
+def pgx_2048(size: int) -> Replay:
+    with needs_extra("peers", "the speed benchmark"):
+        import jax
+        import pgx
+        from pgx.experimental import auto_reset
+
+    env, rng = pgx.make("2048"), np.random.default_rng(0)
+    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    keys = list(jax.random.split(jax.random.PRNGKey(0), (_steps(size) // 4 + 1, size)))
+    start = state = jax.jit(jax.vmap(env.init))(keys.pop())
+    actions = []
+    for key in keys:
+        actions.append(jax.numpy.asarray(_random_allowed(np.asarray(state.legal_action_mask), rng)))
+        state = step(state, actions[-1], key)
+
+    def run() -> None:
+        state = start
+        for action, key in zip(actions, keys, strict=True):
+            state = step(state, action, key)
+        jax.block_until_ready(state)
+
+    return Replay(size * len(actions), run)
+
+
+def filling(size: int) -> Replay:
+    """The limit: only writing the observations."""
+    observations = gymnasium.make_vec("Solitario-v0", size).reset()[0]
+
+    def run() -> None:
+        for _ in range(_steps(size)):
+            observations.fill(0.5)
+
+    return Replay(size * _steps(size), run)

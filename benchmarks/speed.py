@@ -1,0 +1,89 @@
+"""Steps a second of our envs and their peers, on one core, in one run. Needs the peers extra."""
+
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import contenders
+import typer
+from contenders import Replay
+
+from solitario_env.extras import needs_extra
+
+SIZES = [4**power for power in range(9)]
+OURS, SINGLE = "Solitario, vector", "Solitario, gymnasium.make"
+CARTPOLE, OPENSPIEL, PGX = "CartPole, vector", "OpenSpiel solitaire", "Pgx 2048"
+LIMIT = "Filling our observations"
+BATCHED = {
+    OURS: contenders.solitario_vector,
+    CARTPOLE: contenders.cartpole_vector,
+    PGX: contenders.pgx_2048,
+    LIMIT: contenders.filling,
+}
+RATIOS = [(OURS, OPENSPIEL), (OURS, CARTPOLE), (OURS, PGX), (OURS, LIMIT), (SINGLE, OPENSPIEL)]
+
+
+def race(replays: dict[str, Replay], rounds: int) -> dict[str, list[float]]:
+    """Each one's steps a second in each round. Taking turns spreads the noise over all."""
+    rates: dict[str, list[float]] = {name: [] for name in replays}
+    for _ in range(rounds):
+        for name, replay in replays.items():
+            replay.rewind()
+            began = time.perf_counter()
+            replay.run()
+            rates[name].append(replay.moves / (time.perf_counter() - began))
+    return rates
+
+
+def draw(curves: dict[str, list[float]], singles: dict[str, float], path: Path) -> None:
+    with needs_extra("peers", "the speed benchmark"):
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import EngFormatter
+
+    figure = Figure(figsize=(7.5, 4.2), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    styles = {OURS: "C2o-", CARTPOLE: "C0.-", PGX: "C1.-", LIMIT: "k:"}
+    for name, rates in curves.items():
+        axes.loglog(SIZES, rates, styles[name], label=name, linewidth=2.5 if name == OURS else 1.3)
+    for name, colour in ((SINGLE, "C2"), (OPENSPIEL, "C3")):
+        axes.axhline(singles[name], color=colour, linestyle="--", label=f"{name} (one env)")
+    axes.set(xlabel="Envs in the batch", ylabel="Steps a second, on one core")
+    axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.minorticks_off()
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8.5, frameon=False)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path)
+
+
+def main(plot: Path = Path("runs/speed.png"), rounds: int = 25, curve: bool = True) -> None:
+    """Print the ratios at 1,024 envs; then draw speed against batch size, unless --no-curve."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    else:
+        print("This system cannot pin a process to one core, which favours Pgx.")
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    singles = {SINGLE: contenders.solitario_single(), OPENSPIEL: contenders.openspiel_solitaire()}
+    rates = race({name: make(1024) for name, make in BATCHED.items()} | singles, rounds)
+    medians = {name: statistics.median(each) for name, each in rates.items()}
+    for name, rate in medians.items():
+        print(f"{name:28}{rate:14,.0f} steps a second")
+    for ours, peer in RATIOS:
+        ratios = [mine / theirs for mine, theirs in zip(rates[ours], rates[peer], strict=True)]
+        low, middle, high = statistics.quantiles(ratios)
+        print(f"{ours} / {peer}: {middle:.2f}x (quartiles {low:.2f} to {high:.2f})")
+    if curve:
+        curves: dict[str, list[float]] = {name: [] for name in BATCHED}
+        for size in SIZES:
+            for name, each in race({name: make(size) for name, make in BATCHED.items()}, 3).items():
+                curves[name].append(statistics.median(each))
+            print(f"{size:6} envs:", *(f"{name} {curves[name][-1]:,.0f};" for name in BATCHED))
+        draw(curves, medians, plot)
+        print(f"Wrote {plot}.")
+
+
+if __name__ == "__main__":
+    typer.run(main)

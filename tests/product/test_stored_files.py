@@ -1,0 +1,50 @@
+"""Files that a release wrote. Every later release must open them: never rewrite these."""
+
+import csv
+import json
+import shutil
+
+import pytest
+from sb3_contrib import MaskablePPO
+
+from helpers import DATA, succeeds
+from solitario_env import Game, Rules, evaluate
+from solitario_env.game.deals_file import read_deals
+
+STORED = DATA / "format_1"
+SMALL_GAME = {"ranks": 5, "work_piles": 2}
+
+
+def test_the_saved_game():
+    game = Game.load(STORED / "game.json")
+    assert (game.start, len(game.history), game.is_won) == (3, 144, True)
+
+
+def test_the_result_file_of_solve(in_tmp):
+    shutil.copy(STORED / "solve.csv", "solve.csv")
+    job = ("0..7", "--ranks", 5, "--work-piles", 2, "--effort", 100_000, "--out", "solve.csv")
+    assert json.loads(succeeds("solitario", "solve", *job, "--json"))["deals"] == 8
+    assert (in_tmp / "solve.csv").read_text().startswith((STORED / "solve.csv").read_text())
+    for row in csv.DictReader((STORED / "solve.csv").open()):
+        game = Game(row["deal"], Rules(5, 2))
+        for move in row["moves"].split():
+            game.play(move)
+        assert game.is_won == (row["verdict"] == "winnable")
+
+
+@pytest.mark.parametrize("model", ["model.zip", "model.safetensors"])
+def test_the_trained_model_still_plays_the_games_in_its_result_file(model):
+    rows = list(csv.DictReader((STORED / "eval.csv").open()))
+    assert read_deals(STORED / "eval.csv", Rules(5, 2)) == list(range(20))
+    results = evaluate(STORED / "ppo" / model, 20, 0, **SMALL_GAME).results
+    assert results[["score", "steps"]].tolist() == [
+        (int(r["score"]), int(r["steps"])) for r in rows
+    ]
+
+
+def test_the_trained_model_goes_on_training(in_tmp):
+    shutil.copytree(STORED / "ppo", "run")
+    before = MaskablePPO.load("run/model.zip").num_timesteps
+    resume = ("--out", "run", "--resume", "--steps", before + 1, "--eval-games", 1)
+    succeeds("solitario-train", "ppo", *resume)
+    assert MaskablePPO.load("run/model.zip").num_timesteps > before
