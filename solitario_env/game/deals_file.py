@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from solitario_env.game.deck import Deck
@@ -17,6 +18,8 @@ LINE_LIMIT = 10_000
 _SEPARATORS = ",;\t"
 _QUOTES = dict.fromkeys(map(ord, "\"'\u2018\u2019\u201c\u201d"))
 _MOST_HEADINGS = 3
+# What a spreadsheet writes for a broken cell begins like a comment, but has lost a deal.
+_BROKEN_CELL = re.compile(r'"?(#N/A|#[A-Z/0¡¿]+[!?])"?\s*([,;\t]|$)')
 
 
 def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
@@ -24,9 +27,12 @@ def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
     deals: list[int | Deck] = []
     header: list[str] = []
     separator, headings = "", 0
-    for number, line in _lines(path):
+    lines = _lines(path)
+    for number, line in lines:
         try:
-            text = _cell(line, header, separator) if header else _bare(line)
+            # A quoted cell may go on in the following lines.
+            row = chain([line], (following for _, following in lines))
+            text = _cell(row, header, separator) if header else _bare(line)
             if not deals and not header and headings < _MOST_HEADINGS and _is_heading(text):
                 header, separator = _columns(line)
                 headings += 1
@@ -51,6 +57,8 @@ def _lines(path: FilePath) -> Iterator[tuple[int, str]]:
             for number, line in enumerate(iter(lambda: text.readline(LINE_LIMIT + 2), ""), 1):
                 if len(line.rstrip("\n")) > LINE_LIMIT:
                     raise NotationError(f"{path}, line {number}: it is over the limit of 10 kB")
+                if broken := _BROKEN_CELL.match(line):
+                    raise NotationError(f"{path}, line {number}: a cell holds {broken[1]}")
                 if _bare(line):
                     yield number, line.replace("\ufeff", "")
 
@@ -79,7 +87,7 @@ def _columns(line: str) -> tuple[list[str], str]:
     return [], ""
 
 
-def _cell(line: str, header: list[str], separator: str) -> str:
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+def _cell(row: Iterator[str], header: list[str], separator: str) -> str:
+    cells = next(csv.reader(row, delimiter=separator, skipinitialspace=True, strict=True))
     column = header.index("deal")
     return _bare(cells[column]) if column < len(cells) else ""

@@ -37,6 +37,7 @@ def test_encodings_and_line_ends_change_nothing(read, encoding, end):
         f"Partidas difíciles;;\n\nid\n12\n{SPANISH}\n3",
         f"deal,verdict,moves\n12,winnable,sw 12\n{DECK},unknown,\n3,unwinnable,",
         f'sep=;\nverdict;"Deal"\nwinnable;12\nunknown;"{WITH_COMMAS}"\n;\nx;3',
+        f'deal,note\n12,"like\n7"\n{DECK},\n3,',
         f"deal,agent,won\n12,a,1\n12,b,0\n{DECK},a,1\n3,a,0\n3,b,0",
     ],
 )
@@ -61,6 +62,9 @@ def test_a_deal_listed_twice_stays_twice(read):
         (f"{Deck.numbered(1, ranks=5)}", "line 1: the deck has 20 cards"),
         ("1\nand then\n2", "line 2"),
         ("1\n" + "7" * 10_001, "line 2: it is over the limit of 10 kB"),
+        ("deal,won\n1,0\n#N/A,1", "line 3: a cell holds #N/A"),
+        ("1\n#REF!\n", "line 2: a cell holds #REF!"),
+        ('deal,note\n1,"open\n2,', "line 2"),
         ("# nothing\n", "holds no deal"),
         ("", "holds no deal"),
     ],

@@ -126,6 +126,5 @@ def test_moves_undo_and_the_slider_in_jupyterlab(lab, tmp_path):
         expect(film).to_contain_text("Move 8 of 11.")
         film.get_by_text("Play").click()
         expect(film).to_contain_text("Move 11 of 11.")
-        page.screenshot(path=tmp_path / "lab.png")
         browser.close()
     assert all("//127.0.0.1:" in url for url in requests if not url.startswith("data:"))
