@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import extending, types
 
 from solitario_env.engine.lanes import LANE_NUMBER, Lanes, address, llvm_call, picked, splat
+from solitario_env.engine.layout import RANKS
 
 #: Type checkers know lanes only from inside compiled code.
 Ints = Any
@@ -102,6 +103,18 @@ def _shortened(_context: Any, lanes: Any) -> Any:
     return Lanes(types.int32, lanes.width)(lanes), emit
 
 
+def _by_rank(_context: Any, sets: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        places = [16 * lane + rank for lane in range(sets.width) for rank in range(RANKS)]
+        halves = builder.bitcast(args[0], ir.VectorType(LANE_NUMBER, 2 * sets.width))
+        halves = picked(builder, halves, [place // 8 for place in places])
+        shifted = builder.lshr(halves, vector([4 * (place % 8) for place in places]))
+        return builder.and_(shifted, vector([15] * len(places)))
+
+    return Lanes(types.int32, RANKS * sets.width)(sets), emit
+
+
 def _eight_bytes(_context: Any, array: Any, _offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         place = address(context, builder, signature, args, ir.VectorType(ir.IntType(8), 8))
@@ -147,6 +160,8 @@ def _put_shares(_context: Any, floats: Any, _offset: Any, lanes: Any, _whole: An
 lanes_of, short_lanes_of = _maker(types.int64), _maker(types.int32)
 #: The lower half of each lane of int64.
 shortened = _extending.intrinsic(_shortened)
+#: Each lane of int64 cut into ten lanes of int32, each with one rank's four bits.
+by_rank = _extending.intrinsic(_by_rank)
 #: `eight_bytes(array, offset)` reads bytes into lanes of int32.
 eight_bytes = _extending.intrinsic(_eight_bytes)
 #: Which lanes are not zero, as a set.

@@ -15,6 +15,7 @@ from solitario_env.engine.fields import OBSERVATION_FIELDS, OPEN
 from solitario_env.engine.int_lanes import (
     Ints,
     at_most,
+    by_rank,
     counts,
     eight_bytes,
     lanes_of,
@@ -35,7 +36,7 @@ from solitario_env.engine.layout import (
     Record,
     Work,
 )
-from solitario_env.engine.rules import children, load, top, wanted, work_cards
+from solitario_env.engine.rules import load, top, wanted, work_cards
 from solitario_env.engine.runs import any_by_rank, count_by_rank
 from solitario_env.engine.sight import Sight, card_at, depth, nearness, nearness_by_rank, sight_of
 
@@ -44,9 +45,9 @@ AT: Any = types.ModuleType("field_starts")
 vars(AT).update({name: field.slice.start for name, field in OBSERVATION_FIELDS.items()})
 
 _THIRTY_TWO = tuple(range(32))
-_NIBBLES = tuple(range(0, 32, 4))
 _EACH_SUIT = tuple(CLUBS << suit for suit in range(4))
 _SIZES_OF_FEW = sum(suits.bit_count() << 2 * suits for suits in range(15))
+_SIXTEENTHS = np.arange(17, dtype=np.float32) / 16
 _FORTIETHS = np.arange(CARDS + 1, dtype=np.float32) * (np.float32(1) / np.float32(CARDS))
 
 
@@ -58,37 +59,42 @@ def _flags(members: int) -> Ints:
 
 @inlined
 def _write_work(work: Work, out: Array) -> None:
-    """Each pile's codes from its top down, two depths at a time."""
+    """Each pile's codes from its top down, four depths at a time."""
     one, two, three, four = work
     a, b, c, d = lowest(one) & 60, lowest(two) & 60, lowest(three) & 60, lowest(four) & 60
     one, two, three, four = one >> a, two >> b, three >> c, four >> d
     steps = short_lanes_of((0, 0, 0, 0, 4, 4, 4, 4))
     clubs = short_lanes_of((a, b, c, d, a, b, c, d)) + steps + 1
-    piles = short_lanes_of((one, two, three, four, one, two, three, four)) >> steps
-    for start in range(0, CARDS, 8):
-        if start == 32:
-            one, two, three, four = one >> 32, two >> 32, three >> 32, four >> 32
-            piles = short_lanes_of((one, two, three, four, one, two, three, four)) >> steps
-        suits = piles >> (start & 31) & ACES
-        codes = where(suits, clubs + start + (suits >> 1) - (suits >> 3))
-        put_shares(out, AT.work + start, codes, CARDS, 8)
+    put_shares(out, AT.work + 8, _flags(0), 1, 32)
+    for start in range(0, CARDS, 16):
+        piles = short_lanes_of((one, two, three, four, one, two, three, four)) >> steps
+        put_shares(out, AT.work + start, _codes(piles, clubs + start), CARDS, 8)
+        if start + 8 < CARDS:
+            put_shares(out, AT.work + start + 8, _codes(piles >> 8, clubs + start + 8), CARDS, 8)
+        one, two, three, four = one >> 16, two >> 16, three >> 16, four >> 16
+        if not one | two | three | four:
+            break
+
+
+@inlined
+def _codes(piles: Ints, clubs: Ints) -> Ints:
+    """The code of the card in each lane's lowest four bits, given that of the club of its rank."""
+    suits = piles & ACES
+    return where(suits, clubs + (suits >> 1) - (suits >> 3))
 
 
 @inlined
 def _write_position(deal: Record, position: Position, view: int, sight: Sight, out: Array) -> None:
     put_shares(out, AT.stock, _flags(sight.unseen), 1, 32)
     put_shares(out, AT.stock + 32, _flags(sight.unseen >> 32), 1, 8)
-    if view == OPEN:
-        for spot in range(position.drawn, deal.spots):
-            wait = spot - position.drawn
-            out[AT.stock + deal.talon[index(spot)]] = _FORTIETHS[index(CARDS - wait)]
     _write_work(position.work, out)
     put_shares(out, AT.foundations, counts(lanes_of(_EACH_SUIT) & position.home), 10, 4)
     out[AT.stock_size] = _FORTIETHS[index(deal.spots - position.drawn)]
     out[AT.waste_size] = _FORTIETHS[index(count(position.waste))]
     out[AT.score] = _FORTIETHS[index(count(position.home))]
-    out[AT.view_kind], out[AT.work_piles] = view * 0.5, deal.piles * 0.25
-    out[AT.burying_count] = min(count(sight.burying), 16) * 0.0625
+    out[AT.view_kind] = _SIXTEENTHS[index(8 * view)]
+    out[AT.work_piles] = _SIXTEENTHS[index(4 * deal.piles)]
+    out[AT.burying_count] = _SIXTEENTHS[index(min(count(sight.burying), 16))]
 
 
 @inlined
@@ -133,9 +139,7 @@ def _write_piles(position: Position, pile_count: int, sight: Sight, out: Array) 
         short_lanes_of(lasts),
         short_lanes_of((count(one), count(two), count(three), count(four))),
     )
-    bottoms = piles & 1 << lanes_of(lasts)
     exists = (1 << pile_count) - 1 >> short_lanes_of((0, 1, 2, 3)) & 1
-    taken = children(top(one)) | children(top(two)) | children(top(three)) | children(top(four))
     lower = piles >> 4 | piles >> 8
     lower = lower | lower >> 8
     lower = lower | lower >> 16
@@ -146,9 +150,10 @@ def _write_piles(position: Position, pile_count: int, sight: Sight, out: Array) 
     put_shares(out, AT.pile_size, sizes, 10, 4)
     put_shares(out, AT.pile_bottom_rank, where(sizes, (last >> 2) + 1), 10, 4)
     put_shares(out, AT.pile_bottom_king, 1 - at_most(last >> 2 ^ RANKS - 1, 1), 1, 4)
-    put_shares(out, AT.pile_bottom_fits, where(bottoms & taken, 1), 1, 4)
-    above = shortened(sight.unseen >> 4 >> (lanes_of(lasts) & 60))
-    parents = where(sizes, above & (ACES ^ 1 << (last & 3)))
+    above, suits = (lanes_of(lasts) & 60) + 4, where(sizes, ACES ^ 1 << (last & 3))
+    fits = suits & shortened(_tops(position.work) >> above)
+    put_shares(out, AT.pile_bottom_fits, where(fits, 1), 1, 4)
+    parents = suits & shortened(sight.unseen >> above)
     put_shares(out, AT.pile_bottom_parents_unseen, _few(parents), 3, 4)
     awaited = shortened(counts(lower & sight.unseen))
     put_shares(out, AT.pile_lower_unseen, at_most(awaited, 16), 16, 4)
@@ -168,34 +173,21 @@ def _bottom(pile: int) -> int:
 
 
 @inlined
-def _write_by_rank(out: Array, at: int, numbers: int, whole: int) -> None:
-    """`numbers` has four bits for each rank."""
-    put_shares(out, at, _by_rank(numbers, 0), whole, 8)
-    put_shares(out, at + 2, _by_rank(numbers, 2), whole, 8)
-
-
-@inlined
-def _by_rank(numbers: int, first: int) -> Ints:
-    """Eight ranks' numbers, one a lane. Two overlapping eights cover the ten."""
-    return numbers >> 4 * first >> short_lanes_of(_NIBBLES) & 15
-
-
-@inlined
 def _write_ranks(work: Work, first: int, second: int, sight: Sight, out: Array) -> None:
+    """Fields that follow one another are written together."""
     one, two, three, four = work
-    tops = top(one) | top(two) | top(three) | top(four)
     bottoms = _bottom(one) | _bottom(two) | _bottom(three) | _bottom(four)
-    _write_by_rank(out, AT.rank_unseen, count_by_rank(sight.unseen), 4)
-    _write_by_rank(out, AT.rank_in_work, count_by_rank(work_cards(work)), 4)
-    _write_by_rank(out, AT.rank_in_waste, count_by_rank(sight.waste), 4)
-    _write_by_rank(out, AT.rank_burying, count_by_rank(sight.burying), 4)
-    _write_by_rank(out, AT.rank_tops, count_by_rank(tops), 4)
-    _write_by_rank(out, AT.rank_bottoms, count_by_rank(bottoms), 4)
-    ranks = 1 << (lowest(first) >> 2) & 0x3FF | (1 << (lowest(second) >> 2)) << RANKS
-    put_shares(out, AT.rank_waste_top, _flags(ranks), 1, 20)  # and rank_waste_second
-    near, present = nearness_by_rank(sight), any_by_rank(sight.waste)
-    put_shares(out, AT.rank_nearness, _by_rank(near, 0) + _by_rank(present, 0), 16, 8)
-    put_shares(out, AT.rank_nearness + 2, _by_rank(near, 2) + _by_rank(present, 2), 16, 8)
+    sets = lanes_of((sight.unseen, work_cards(work), sight.waste, sight.burying))
+    put_shares(out, AT.rank_unseen, by_rank(count_by_rank(sets)), 4, 40)
+    near, present = lanes_of((nearness_by_rank(sight),)), lanes_of((any_by_rank(sight.waste),))
+    put_shares(out, AT.rank_nearness, by_rank(near) + by_rank(present), 16, 10)
+    sets = lanes_of((_tops(work), bottoms, first, second))
+    put_shares(out, AT.rank_tops, by_rank(count_by_rank(sets) << lanes_of((0, 0, 2, 2))), 4, 40)
+
+
+@inlined
+def _tops(work: Work) -> int:
+    return top(work[0]) | top(work[1]) | top(work[2]) | top(work[3])
 
 
 @called
@@ -219,3 +211,7 @@ def show(episode: Record, view: int, out: Array, mask: Array) -> None:
     put_shares(out, AT.legal, _flags(episode.legal), 1, 22)
     put_flags(mask, 0, episode.allowed)
     put_flags(mask, ACTION_COUNT - 16, episode.allowed >> ACTION_COUNT - 16)
+    if view == OPEN:
+        for spot in range(position.drawn, deal.spots):
+            wait = spot - position.drawn
+            out[AT.stock + deal.talon[index(spot)]] = _FORTIETHS[index(CARDS - wait)]

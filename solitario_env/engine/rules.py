@@ -1,8 +1,10 @@
 """The bare rules on packed positions. A lone card is a set of one; no card is the empty set."""
 
+import numpy as np
+
 from solitario_env.engine.bits import highest, index, lowest, mix
 from solitario_env.engine.compiling import inlined
-from solitario_env.engine.int_lanes import lanes_of, lanes_set
+from solitario_env.engine.int_lanes import lanes_of, lanes_set, where
 from solitario_env.engine.layout import (
     ACES,
     ALL_CARDS,
@@ -17,6 +19,9 @@ from solitario_env.engine.layout import (
     Record,
     Work,
 )
+
+_TO_LATER_PILES = 0b0000_1000_1100_1110
+_FIRST_OF_EACH_FOUR = np.array([int(f"{piles:b}", 16) for piles in range(16)])
 
 
 @inlined
@@ -64,8 +69,9 @@ def wanted(home: int) -> int:
 
 @inlined
 def cousins(card: int) -> int:
-    """The cards of the same rank in the other suits."""
-    return (ACES << (lowest(card) & 60) ^ card) if card else 0
+    """The cards of the same rank in the other suits. With no branch, so it serves lanes too."""
+    spade = card + 7 * CLUBS & 8 * CLUBS
+    return (spade << 1) - (spade >> 3) ^ card
 
 
 @inlined
@@ -83,7 +89,7 @@ def parents(card: int) -> int:
 @inlined
 def lower_in_suit(card: int) -> int:
     """The cards that must reach the foundation before this one."""
-    return CLUBS << (lowest(card) & 3) & (card - 1) if card else 0
+    return CLUBS << (lowest(card) & 3) & (card - (card != 0))
 
 
 @inlined
@@ -96,26 +102,22 @@ def higher_in_suit(cards: int) -> int:
 
 
 @inlined
-def accepted(pile: int, exists: bool) -> int:
-    """The cards that may go on a work pile."""
-    return children(top(pile)) if pile else ALL_CARDS * exists
-
-
-@inlined
 def legal_actions(deal: Record, position: Position) -> int:
     one, two, three, four = position.work
-    a, b, c, d = top(one), top(two), top(three), top(four)
-    on_a, on_b = accepted(one, deal.piles > 0), accepted(two, deal.piles > 1)
-    on_c, on_d = accepted(three, deal.piles > 2), accepted(four, deal.piles > 3)
+    piles = lanes_of(position.work)
+    exists = 0 - ((1 << deal.piles) - 1 >> lanes_of((0, 1, 2, 3)) & 1)
+    takes = children(piles & 0 - piles) | exists ^ where(piles, exists)
     home, card = wanted(position.home), waste_top(deal, position.waste)
+    # Four bits for each source pile, one for each destination. Its own, always 0, gives way to
+    # the foundation's, which comes first.
+    fits = lanes_set(top(one) & takes) | lanes_set(top(two) & takes) << 4
+    fits |= lanes_set(top(three) & takes) << 8 | lanes_set(top(four) & takes) << 12
+    homeward = _FIRST_OF_EACH_FOUR[index(lanes_set(piles & 0 - piles & home))]
     actions: int = (
         (position.drawn < deal.spots)
         | (card & home != 0) << 1
-        | lanes_set(card & lanes_of((on_a, on_b, on_c, on_d))) << 2
-        | lanes_set(a & lanes_of((home, on_b, on_c, on_d))) << 6
-        | lanes_set(b & lanes_of((home, on_a, on_c, on_d))) << 10
-        | lanes_set(c & lanes_of((home, on_a, on_b, on_d))) << 14
-        | lanes_set(d & lanes_of((home, on_a, on_b, on_c))) << 18
+        | lanes_set(card & takes) << 2
+        | (fits & _TO_LATER_PILES | (fits & ~_TO_LATER_PILES) << 1 | homeward) << 6
     )
     return actions
 
