@@ -16,7 +16,7 @@ from solitario_env.game.errors import IllegalMoveError, NotationError
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move, Place
 from solitario_env.game.piles import Pile
-from solitario_env.game.rules import Rules
+from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.table import Table
 
 if TYPE_CHECKING:
@@ -92,5 +92,5 @@ if "Solitario-v0" not in gymnasium.registry:
         "Solitario-v0",
         entry_point="solitario_env.envs.single:SolitarioEnv",
         vector_entry_point="solitario_env.envs.vector:SolitarioVectorEnv",
-        max_episode_steps=1000,
+        max_episode_steps=STEP_LIMIT,
     )

@@ -8,6 +8,8 @@ from typing import Annotated
 from typer import Option
 
 from solitario_env.evaluation.spreading import local_cores
+from solitario_env.game.game import Game
+from solitario_env.game.rules import STANDARD, Rules
 
 Ranks = Annotated[int, Option(help="Ranks in the deck, 2 to 10.")]
 WorkPiles = Annotated[int, Option(help="Work piles, 1 to 4.")]
@@ -20,6 +22,12 @@ Workers = Annotated[
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
 ]
+
+
+def check_rules(saved: Game, flags: Rules, file: object) -> None:
+    """A saved game has its own rules, which flags may repeat but not change."""
+    if flags not in (STANDARD, saved.rules):
+        raise ValueError(f"{file} is a game of {saved.rules}, not of {flags}")
 
 
 @contextmanager

@@ -9,9 +9,10 @@ from typer import Argument, Option
 from solitario_env.cli import options
 from solitario_env.cli.console import err, out
 from solitario_env.game.errors import one_of
-from solitario_env.game.files import check_new
+from solitario_env.game.files import check_apart, check_new
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
+from solitario_env.view.styles import CARD_STYLES
 
 Deal = Annotated[str | None, Option(help="A deal's number, or its cards.", show_default="random")]
 Cards = Annotated[str, Option("--card-style", help="spanish or french.")]
@@ -39,6 +40,7 @@ def play(
     if file and deal is not None:
         raise ValueError("give a saved game or --deal, not both")
     game = new_game(Game.load(file) if file else deal, Rules(ranks, work_piles))
+    options.check_rules(game, Rules(ranks, work_piles), file)
     if agent != "expert":
         from solitario_env.evaluation.policies import load_policy
 
@@ -76,8 +78,7 @@ def watch(
     _check_style(card_style)
     for path in filter(None, (gif, save)):
         check_new(path, overwrite)
-    if gif and save and gif.resolve() == save.resolve():
-        raise ValueError("--gif and --save name the same file")
+        check_apart(path, agent, gif if path is save else None)
     start = new_game(deal, Rules(ranks, work_piles)).start
     game = record(agent, start, ranks=ranks, work_piles=work_piles, view=view)
     if save:
@@ -97,13 +98,12 @@ def replay(
     _check_style(card_style)
     if gif:
         check_new(gif, overwrite)
+        check_apart(gif, file)
     _show(Game.load(file), gif, terminal, speed, card_style)
 
 
 def _check_style(card_style: str) -> None:
-    from solitario_env.view.suits import STYLES
-
-    one_of("--card-style", card_style, tuple(STYLES))
+    one_of("--card-style", card_style, CARD_STYLES)
 
 
 def _uses_window(terminal: bool) -> bool:

@@ -15,7 +15,7 @@ from typer import Argument, Option
 from solitario_env.cli import options
 from solitario_env.cli.console import out, progress_bar
 from solitario_env.game.deck import BENCHMARK_START, VALIDATION_START
-from solitario_env.game.files import check_new, replacing
+from solitario_env.game.files import check_apart, check_new, replacing
 
 if TYPE_CHECKING:
     from solitario_env.evaluation.comparison import Comparison
@@ -52,6 +52,7 @@ def evaluate(
     env_kwargs = {"ranks": ranks, "work_piles": work_piles, "view": view}
     if csv_path is not None:
         check_new(csv_path, overwrite)
+        check_apart(csv_path, *names)
     with options.computing(workers, cluster) as (processes, executor):
         comparison = compare(names, games, first_deal, env_kwargs, csv_path, processes, executor)
     if as_json:

@@ -13,10 +13,11 @@ from typer import Argument, Option
 from solitario_env.cli import options
 from solitario_env.cli.console import err, out, progress_bar
 from solitario_env.cli.targets import read_target
-from solitario_env.game.files import check_writable
+from solitario_env.game.files import check_apart, check_writable
 from solitario_env.game.game import Game
 from solitario_env.game.moves import Move
-from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.game.rules import Rules
+from solitario_env.game.table import Table
 from solitario_env.solver.effort import DEFAULT_EFFORT
 
 if TYPE_CHECKING:
@@ -51,22 +52,24 @@ def solve(
     rules = Rules(ranks, work_piles)
     asked = read_target(what, games, rules)
     if isinstance(saved := asked[0], Game):
-        if rules not in (STANDARD, saved.rules):
-            raise ValueError(f"{what} is a game of {saved.rules}, not of {rules}")
+        options.check_rules(saved, rules, what)
         rules = saved.rules
+        if csv_path and isinstance(saved.start, Table):
+            raise ValueError(f"{what} began in mid-game, so it has no deal for --out: use --json")
     if csv_path:
         check_writable(csv_path)
-        if overwrite and csv_path.exists() and Path(what).resolve() == csv_path.resolve():
-            raise ValueError(f"--out would replace {what}, which is the input")
+        check_apart(csv_path, what if overwrite else None)
 
     from solitario_env.evaluation.surveying import Survey, solve_each
     from solitario_env.evaluation.verdict_file import VerdictFile
 
     survey, seconds = Survey(), 0.0
-    moves: Sequence[Move] = ()
+    moves = ""
     file = VerdictFile(csv_path, rules, effort) if csv_path else None
     if file and not overwrite:
-        survey.counts.update(file.earlier_verdicts(iter(asked)))
+        for verdict, line in file.earlier_rows(iter(asked)):
+            survey.counts[verdict] += 1
+            moves = line
     if survey.deals:
         err.print(f"{csv_path} already holds {survey.deals:,} of the {len(asked):,} deals.")
     if left := asked[survey.deals :]:
@@ -81,14 +84,14 @@ def solve(
                 if write:
                     write(game, solution)
                 survey.counts[solution.verdict] += 1
-                seconds, moves = seconds + taken / len(left), solution.moves
+                seconds, moves = seconds + taken / len(left), _text(solution.moves)
                 progress(survey.deals, f"decided {survey.decided:.1%}")
 
     if as_json:
         summary = {"format": FORMAT, **asdict(rules), "effort": effort, "deals": survey.deals}
         summary |= {**survey.by_verdict(), "interval": survey.interval}
         summary["seconds_per_deal"] = seconds if left else None
-        print(json.dumps(summary | ({"moves": _text(moves)} if len(asked) == 1 else {}), indent=2))
+        print(json.dumps(summary | ({"moves": moves} if len(asked) == 1 else {}), indent=2))
     elif len(asked) == 1:
         _show_one(next(iter(survey.counts)), moves)
     else:
@@ -99,9 +102,9 @@ def _text(moves: Sequence[Move]) -> str:
     return " ".join(map(str, moves))
 
 
-def _show_one(verdict: str, moves: Sequence[Move]) -> None:
+def _show_one(verdict: str, moves: str) -> None:
     if moves:
-        out.print(f"winnable in {len(moves)} moves:\n{textwrap.fill(_text(moves), 88)}")
+        out.print(f"winnable in {len(moves.split())} moves:\n{textwrap.fill(moves, 88)}")
     else:
         out.print(verdict + (": more --effort may decide it" if verdict == "unknown" else ""))
 

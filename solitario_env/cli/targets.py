@@ -1,9 +1,11 @@
 """Reading what `solitario solve` is asked to solve."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from solitario_env.cli.console import err
 from solitario_env.game.deals_file import read_deals
 from solitario_env.game.deck import BENCHMARK_START, LAST_DEAL, VALIDATION_START, deal_number
 from solitario_env.game.errors import quoted, whole_number
@@ -34,15 +36,15 @@ def read_target(text: str, games: int | None, rules: Rules) -> Sequence[Game | S
         if last < first:
             raise ValueError(f"the range {text} is empty: its last deal comes before its first")
         return _deals_from(first, last + 1 - first)
+    if not is_numeric(text) and os.path.exists(text):  # noqa: PTH110 (a deck is too long a name)
+        path = Path(text)
+        return [Game.load(path)] if _is_saved_game(path) else read_deals(path, rules, err.print)
     if is_numeric(text) or any(map(is_card, re.split(r"[,;\t\n]", text) + text.split())):
         return [checked_start(text, rules)]
-    path = Path(text)
-    if not path.exists():
-        raise FileNotFoundError(
-            f"there is no file {quoted(text)}: give a deal, a range such as 0..99, benchmark,"
-            " validation, a deals file or a saved game"
-        )
-    return [Game.load(path)] if _is_saved_game(path) else read_deals(path, rules)
+    raise FileNotFoundError(
+        f"there is no file {quoted(text)}: give a deal, a range such as 0..99, benchmark,"
+        " validation, a deals file or a saved game"
+    )
 
 
 def _deals_from(first: int, games: int) -> range:

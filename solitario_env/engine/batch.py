@@ -94,6 +94,7 @@ class Batch:
         self._seen: Array = np.zeros((size, 24), np.int64)
         self._logs: Array = np.zeros((size, 200), np.uint8)
         self._games: dict[int, tuple[bytes, Game]] = {}
+        self._may_be_full = False
         self.crew = Crew(size, threads)
         self._scratches = [new_scratch() for _ in range(self.crew.size)]
         self.episodes["stream"] = np.random.default_rng().integers(2**63, size=size)
@@ -127,6 +128,7 @@ class Batch:
 
     def step(self, actions: Array, autoreset: bool = False) -> Outputs:
         """Step every row. One that is over takes its next deal if `autoreset`, or else waits."""
+        self._make_room()
         out = Outputs(self.size)
 
         def step_part(part: int, first: int, end: int) -> bool:
@@ -136,20 +138,18 @@ class Batch:
                 *(out.observations, out.masks, out.numbers, out.flags, out.rewards, first, end),
             )
 
-        if self.crew.share(step_part):
-            self._grow()
+        self._may_be_full = self.crew.share(step_part)
         return out
 
     def step_one(self, action: int) -> tuple[Array, Array, float, bool, bool, int]:
         """Step a batch of one: observation, mask, reward, terminated, illegal and score."""
+        self._make_room()
         observation = np.empty(OBSERVATION_SIZE, np.float32)
         mask = np.empty(ACTION_COUNT, np.int8)
-        reward, terminated, illegal, score, full = kernels.step_one(
+        reward, terminated, illegal, score, self._may_be_full = kernels.step_one(
             *(self.episodes, self._settings, self._seen, self._logs, self._scratches[0]),
             *(action, observation, mask),
         )
-        if full:
-            self._grow()
         return observation, mask, reward, terminated, illegal, score
 
     def masks(self) -> Array:
@@ -180,9 +180,11 @@ class Batch:
             *(rows, entries, chosen, out.observations, out.masks, out.numbers),
         )
 
-    def _grow(self) -> None:
-        """Double whichever of the repeat rule's memory and the log of moves is full."""
-        if self.episodes["seen"].max() >= self._seen.shape[1]:
-            self._seen = np.hstack([self._seen, np.zeros_like(self._seen)])
-        if self.episodes["moves"].max() >= self._logs.shape[1]:
-            self._logs = np.hstack([self._logs, np.zeros_like(self._logs)])
+    def _make_room(self) -> None:
+        """Before a step, double whichever of the repeat rule's memory and the log is full."""
+        if self._may_be_full:
+            if self.episodes["seen"].max() >= self._seen.shape[1]:
+                self._seen = np.hstack([self._seen, np.zeros_like(self._seen)])
+            if self.episodes["moves"].max() >= self._logs.shape[1]:
+                self._logs = np.hstack([self._logs, np.zeros_like(self._logs)])
+        self._may_be_full = True  # until the kernel says otherwise, which Ctrl-C may keep from us

@@ -12,16 +12,12 @@ from solitario_env.game.table import Table, check_table
 _CARDS = [Card(number % 4, number // 4 + 1) for number in range(CARDS)]
 
 
-def card_number(card: Card) -> int:
+def _card_number(card: Card) -> int:
     return 4 * (card.rank - 1) + card.suit
 
 
-def numbered_card(number: int) -> Card:
-    return _CARDS[number]
-
-
 def _card_set(cards: Iterable[Card]) -> int:
-    return sum(1 << card_number(card) for card in cards)
+    return sum(1 << _card_number(card) for card in cards)
 
 
 def _cards_of(card_set: int) -> list[Card]:
@@ -31,7 +27,7 @@ def _cards_of(card_set: int) -> list[Card]:
 def pack(table: Table, rules: Rules) -> Record:
     """A `DEAL` that starts from this table."""
     check_table(table, rules)
-    talon = [card_number(card) for card in (*table.waste, *reversed(table.stock))]
+    talon = [_card_number(card) for card in (*table.waste, *reversed(table.stock))]
     work = [_card_set(pile) for pile in table.work] + [0] * (4 - rules.work_piles)
     home = sum(map(_card_set, table.foundations))
     start = (work, home, (1 << len(table.waste)) - 1, len(table.waste))

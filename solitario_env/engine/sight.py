@@ -13,7 +13,8 @@ from solitario_env.engine.runs import any_by_rank
 
 _DIGITS = 6
 #: A card's code is its number plus one, and 0 is no card. `codes` lists the waste from
-#: `codes[top]` down to its bottom card at `codes[CARDS - 1]`. Zeros follow.
+#: `codes[top]` down to its bottom card at `codes[CARDS]`. Zeros follow. `follow` always writes
+#: above the top, so there is room for that even over a waste of 40 cards.
 RECOLLECTION = np.dtype(
     [
         ("cards", "i8"),
@@ -21,7 +22,7 @@ RECOLLECTION = np.dtype(
         ("burying_depths", "i8"),  # the same, as a set of depths
         ("digits", "i8", _DIGITS),  # item i: the cards whose depth has binary digit i
         ("top", "i8"),
-        ("codes", "u1", 2 * CARDS),
+        ("codes", "u1", 2 * CARDS + 8),
     ]
 )
 
@@ -59,7 +60,7 @@ def follow(known: Record, gone: int, number: int, comes: bool) -> None:
 def recollect(known: Record, deal: Record, waste: int, only_top: bool) -> None:
     """Begin anew from the spots of the waste."""
     known.cards = known.burying = known.burying_depths = 0
-    known.top = CARDS
+    known.top = CARDS + 1
     for digit in range(_DIGITS):
         known.digits[digit] = 0
     spots = waste & 1 << highest(waste | 1) if only_top else waste

@@ -1,6 +1,7 @@
 """The arguments, spaces and checks that the single and the vector env share."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any, NoReturn
 
 import numpy as np
@@ -60,7 +61,8 @@ def checked_flag(name: str, value: object) -> bool:
 def checked_pool(name: str, starts: Any, rules: Rules) -> Pool:
     if isinstance(starts, str | bytes) or not isinstance(starts, Iterable):
         raise ValueError(f"{name} must be a list of starts, not {quoted(starts)}")
-    if isinstance(starts, Sized) and len(starts) > _LARGEST_POOL:
+    starts = list(islice(starts, _LARGEST_POOL + 1))
+    if len(starts) > _LARGEST_POOL:
         raise ValueError(f"{name} may hold at most {_LARGEST_POOL:,} starts")
     try:
         pool = pool_of(starts, rules)

@@ -9,6 +9,7 @@ import numpy as np
 
 from solitario_env.game.errors import one_of
 from solitario_env.game.game import Game
+from solitario_env.view.styles import CARD_STYLES
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
 _MOST_IN_A_WINDOW = 16
@@ -25,7 +26,7 @@ class Renderer:
 
     def __init__(self, render_mode: str | None, card_style: str) -> None:
         one_of("render_mode", render_mode, (None, *METADATA["render_modes"]))
-        one_of("card_style", card_style, ("spanish", "french"))
+        one_of("card_style", card_style, CARD_STYLES)
         self._mode, self._style = render_mode, card_style
         self._screen: Any = None
         self._dismissed = False

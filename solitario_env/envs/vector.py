@@ -16,7 +16,7 @@ from solitario_env.envs import arguments
 from solitario_env.envs.rendering import METADATA, Renderer
 from solitario_env.game.errors import quoted, whole_number
 from solitario_env.game.game import Game
-from solitario_env.game.rules import Rules
+from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.starts import Start
 
 _SHARED = ("render_mode", "metadata", "spec")
@@ -45,7 +45,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         deals: Iterable[Start] | None = None,
         render_mode: str | None = None,
         card_style: str = "spanish",
-        max_episode_steps: int | None = 1000,
+        max_episode_steps: int | None = STEP_LIMIT,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
     ) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from solitario_env.engine.layout import Array
@@ -26,15 +27,10 @@ class _Match:
     def __init__(self, players: Sequence[Any], setup: Setup) -> None:
         self._players, self._setup = players, setup
         self._policies: list[Policy] = [setup.policy(player) for player in players]
+        setup.warm_up()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A worker loads a registered agent itself. It may lack our files, so models travel whole.
-        names = registered_agents()
-        players = zip(self._players, self._policies, strict=True)
-        return _Match, (
-            [name if name in names else policy for name, policy in players],
-            self._setup,
-        )
+        return _Match, (list(map(_for_workers, self._players, self._policies)), self._setup)
 
     def __call__(self, deals: range) -> list[tuple[Array, float]]:
         played: list[tuple[Array, float]] = []
@@ -47,6 +43,19 @@ class _Match:
                 raise
             played.append((results, time.perf_counter() - began))
         return played
+
+
+def _for_workers(player: Any, policy: Policy) -> Any:
+    """A worker may lack our files, so a policy travels whole, unless it is registered or cannot."""
+    if not isinstance(player, str):
+        return policy
+    if player in registered_agents():
+        return player
+    try:
+        cloudpickle.dumps(policy)
+    except Exception:
+        return player
+    return policy
 
 
 def rate(

@@ -12,11 +12,16 @@ from solitario_env.envs.observing import action_mask, observe
 from solitario_env.evaluation.known import known_winnable
 from solitario_env.evaluation.lineups import CompiledLineup, WrappedLineup, Wrapper
 from solitario_env.evaluation.policies import Policy, PolicyError, as_policy
-from solitario_env.game.errors import quoted
+from solitario_env.game.errors import one_of, quoted
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start, checked_start
+
+_ENV_ARGUMENTS = (
+    *("ranks", "work_piles", "view", "reward", "allow_repeats", "on_illegal"),
+    *("max_episode_steps", "render_mode", "card_style"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,9 @@ class Setup:
     env_kwargs: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if "deals" in self.env_kwargs:
-            raise ValueError("deals cannot be given here: each deal asked for is played once")
+        for name in self.env_kwargs:
+            one_of("each argument for the env", name, _ENV_ARGUMENTS)
+        one_of("on_illegal", self.env_kwargs.get("on_illegal", "raise"), ("ignore", "raise"))
         if self.wrapper is not None and not callable(self.wrapper):
             raise ValueError(f"wrapper must be a function of an env, not {quoted(self.wrapper)}")
 
@@ -38,6 +44,14 @@ class Setup:
 
     def policy(self, player: Any) -> Policy:
         return as_policy(player, self.rules, self.env_kwargs.get("view", "recall"))
+
+    def warm_up(self) -> None:
+        """Load the env's compiled code, so that no player is charged the time."""
+        kwargs, draw = {**self.env_kwargs, "render_mode": None}, np.zeros(1, int)
+        if self.wrapper is None:
+            CompiledLineup([0], kwargs).step(draw)
+        else:
+            WrappedLineup([0], kwargs, None, [0]).step(draw)
 
 
 def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
@@ -109,7 +123,8 @@ def _ask(
             policy.reset(_seeds(starts))
         actions = np.asarray(policy(observations, masks.copy()))
     except Exception as error:
-        raise failure(f"raised {type(error).__name__}: {error}") from error
+        note = "" if masks.any(axis=1).all() else " (games that have ended get all-false masks)"
+        raise failure(f"raised {type(error).__name__}: {error}{note}") from error
     if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
         raise failure(
             f"returned {actions.dtype} of shape {actions.shape},"

@@ -47,7 +47,7 @@ def load_policy(name: FilePath, rules: Rules = STANDARD, view: str = "recall") -
         return cast("Policy", entry_points(group="solitario.agents")[name].load()(rules, view))
     if isinstance(name, str) and _IMPORT_PATH.fullmatch(name) and not Path(name).exists():
         return as_policy(_imported(name), rules, view)
-    return _trained_model(Path(name).expanduser(), rules, view)
+    return _trained_model(Path(os.path.expanduser(name)), rules, view)  # noqa: PTH111
 
 
 def as_policy(player: Any, rules: Rules, view: str) -> Policy:
@@ -79,8 +79,9 @@ def _imported(name: str) -> Any:
 
 def _trained_model(path: Path, rules: Rules, view: str) -> Policy:
     loaders = {f".{each.name}": each for each in entry_points(group="solitario.loaders")}
+    suffixes = sorted(loaders, key=lambda suffix: suffix != ".safetensors")  # needs no torch
     # A run's folder stands for its model, and SB3's `save("x")` writes x.zip.
-    candidates = [path, *(path / f"model{suffix}" for suffix in loaders), Path(f"{path}.zip")]
+    candidates = [path, *(path / f"model{suffix}" for suffix in suffixes), Path(f"{path}.zip")]
     found = next((each for each in candidates if each.is_file()), None)
     if found is None:
         raise ValueError(

@@ -90,10 +90,13 @@ def _local_pool(workers: int) -> Iterator[Executor]:
     limits = {name: value for name, value in _ONE_THREAD.items() if name not in os.environ}
     os.environ.update(limits)
     try:
+        with _deaf_to_ctrl_c():
+            for _ in range(workers):
+                pool.submit(int)  # starts a worker
         yield pool
     except BrokenProcessPool:
         raise RuntimeError(
-            "a worker process died. A script that uses workers must keep its own work under"
+            "a worker process died. Either it was killed, or a script starts workers outside"
             ' `if __name__ == "__main__":`'
         ) from None
     finally:
@@ -102,6 +105,20 @@ def _local_pool(workers: int) -> Iterator[Executor]:
         for process in list((pool._processes or {}).values()):
             process.terminate()
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process started meanwhile ignores Ctrl-C from its very start, and prints no traceback."""
+    before = signal.getsignal(signal.SIGINT)
+    may_change = before is not None and threading.current_thread() is threading.main_thread()
+    if may_change:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        if may_change:
+            signal.signal(signal.SIGINT, before)
 
 
 def _serve_parent() -> None:

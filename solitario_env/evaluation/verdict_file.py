@@ -24,8 +24,8 @@ class VerdictFile:
         self._settings = {"ranks": rules.ranks, "work_piles": rules.work_piles, "effort": effort}
         self._whole_bytes = 0
 
-    def earlier_verdicts(self, games: Iterator[Game | Start]) -> Iterator[Verdict]:
-        """Take from `games` those that the file already holds, and give their verdicts."""
+    def earlier_rows(self, games: Iterator[Game | Start]) -> Iterator[tuple[Verdict, str]]:
+        """Take from `games` those that the file already holds, and give verdict and line."""
         if not self._path.exists():
             return
         with self._path.open("rb") as file:
@@ -39,7 +39,7 @@ class VerdictFile:
                 # A row without its line end was cut short by a kill, and is solved again.
                 if not line.endswith(b"\n") or (game := next(games, None)) is None:
                     return
-                yield self._checked_verdict(line, game, f"{self._path}, line {number}")
+                yield self._checked_row(line, game, f"{self._path}, line {number}")
                 self._whole_bytes += len(line)
 
     @contextmanager
@@ -63,7 +63,7 @@ class VerdictFile:
         asked = {"deal": start, "played": " ".join(map(str, played)), **self._settings}
         return {name: str(value) for name, value in asked.items()}
 
-    def _checked_verdict(self, line: bytes, game: Game | Start, where: str) -> Verdict:
+    def _checked_row(self, line: bytes, game: Game | Start, where: str) -> tuple[Verdict, str]:
         try:
             row = dict(zip(COLUMNS, next(csv.reader([line.decode()])), strict=True))
             verdict = Verdict(row["verdict"])
@@ -75,7 +75,7 @@ class VerdictFile:
                     f"{where} has {name} {row[name][:30]!r} where this run has {value[:30]!r}:"
                     f" {_ADVICE}"
                 )
-        return verdict
+        return verdict, row["moves"]
 
 
 def _encoded(cells: list[str]) -> bytes:

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import NotationError
+from solitario_env.game.errors import NotationError, quoted
 from solitario_env.game.files import FilePath, encoding_of
 from solitario_env.game.notation import is_card
 from solitario_env.game.rules import Rules
@@ -22,7 +24,9 @@ _MOST_HEADINGS = 3
 _BROKEN_CELL = re.compile(r'"?(#N/A|#[A-Z/0¡¿]+[!?])"?\s*([,;\t]|$)')
 
 
-def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
+def read_deals(
+    path: FilePath, rules: Rules, warn: Callable[[str], None] = warnings.warn
+) -> list[int | Deck]:
     """All the deals of a file, or a `NotationError` that names the file, the line and the cause."""
     deals: list[int | Deck] = []
     header: list[str] = []
@@ -32,15 +36,21 @@ def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
         try:
             # A quoted cell may go on in the following lines.
             row = chain([line], (following for _, following in lines))
-            text = _cell(row, header, separator) if header else _bare(line)
+            cells = _cells(row, header, separator) if header else {"deal": _bare(line)}
+            text = cells.get("deal", "")
             if not deals and not header and headings < _MOST_HEADINGS and _is_heading(text):
                 header, separator = _columns(line)
                 headings += 1
+                if text[0].isdigit():
+                    warn(f"{path}, line {number}: {quoted(text)} is taken for a title, not a deal")
                 continue
             deal = checked_start(text, rules)
         except (ValueError, csv.Error) as error:
             raise NotationError(f"{path}, line {number}: {error}") from None
         assert isinstance(deal, int | Deck)
+        for name, value in asdict(rules).items():
+            if not deals and cells.get(name, str(value)) != str(value):
+                warn(f"{path} has {name} {quoted(cells[name])}, but is read with {name} {value}")
         # `solitario eval` writes a deal's row once for each agent.
         if not ("agent" in header and deals and deals[-1] == deal):
             deals.append(deal)
@@ -87,7 +97,6 @@ def _columns(line: str) -> tuple[list[str], str]:
     return [], ""
 
 
-def _cell(row: Iterator[str], header: list[str], separator: str) -> str:
+def _cells(row: Iterator[str], header: list[str], separator: str) -> dict[str, str]:
     cells = next(csv.reader(row, delimiter=separator, skipinitialspace=True, strict=True))
-    column = header.index("deal")
-    return _bare(cells[column]) if column < len(cells) else ""
+    return dict(zip(header, map(_bare, cells), strict=False))

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,10 @@ def check_writable(path: FilePath) -> None:
     target = Path(path)
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {target}: it is a folder")
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {target}: it is not an ordinary file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"cannot write {target}: it is read-only")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {target}: there is no folder {target.parent}")
     if not os.access(target.parent, os.W_OK):
@@ -40,6 +45,13 @@ def check_new(path: FilePath, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists: choose another name, or give --overwrite")
 
 
+def check_apart(output: FilePath, *others: FilePath | None) -> None:
+    """Raise a ValueError if a command would write over another of its own files."""
+    for other in filter(None, others):
+        if Path(other).resolve() == Path(output).resolve():
+            raise ValueError(f"{output} is named twice: writing it would replace the other file")
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Give a scratch path to write, which takes the place of `path` only once it is whole."""
@@ -50,6 +62,8 @@ def replacing(path: FilePath) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)

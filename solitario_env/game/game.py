@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from solitario_env.game.cards import Card
@@ -169,10 +170,19 @@ def checked_game(game: object) -> Game:
     return game
 
 
-def positions(game: Game) -> list[Game]:
-    """The game as it stood at its start and after each move."""
-    stages = [Game(game.start, game.rules)]
-    for move in game.history:
-        stages.append(stages[-1].copy())
-        stages[-1].play(move)
-    return stages
+class Positions:
+    """A game as it stood after each number of moves, from 0 on. Each is made when asked for."""
+
+    def __init__(self, game: Game) -> None:
+        self._moves, self._game, self._at = game.history, game.copy(), len(game.history)
+
+    def __getitem__(self, moves: int) -> Game:
+        for _ in range(moves, self._at):
+            self._game.undo()
+        for move in self._moves[self._at : moves]:
+            self._game.play(move)
+        self._at = moves
+        return self._game.copy()
+
+    def __iter__(self) -> Iterator[Game]:
+        return (self[moves] for moves in range(len(self._moves) + 1))

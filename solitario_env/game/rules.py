@@ -23,6 +23,8 @@ class Rules:
 
 
 STANDARD = Rules()
+#: Where the env cuts an episode off, and so the longest line that the solver gives.
+STEP_LIMIT = 1000
 
 
 def checked_rules(rules: object) -> Rules:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from solitario_env.game.cards import Card, Suit, parse_cards
 from solitario_env.game.deck import Deck, checked_cards, missing_and_repeated
+from solitario_env.game.errors import quoted
 from solitario_env.game.moves import WORK_PLACES, Place
 from solitario_env.game.piles import CardPile, Foundation, Stock, Waste, WorkPile
 from solitario_env.game.rules import Rules
@@ -27,6 +28,9 @@ class Table:
         work: Iterable[Cards] = ((), (), (), ()),
         foundations: Iterable[Cards] = ((), (), (), ()),
     ) -> None:
+        for name, piles in (("work", work), ("foundations", foundations)):
+            if isinstance(piles, str) or not isinstance(piles, Iterable):
+                raise ValueError(f"{name} must be a list of piles, not {quoted(piles)}")
         self.stock = Stock(card.turned_down() for card in _face_up(stock))
         self.waste = Waste(_face_up(waste))
         self.work = tuple(WorkPile(_face_up(cards)) for cards in work)

@@ -9,7 +9,7 @@ from solitario_env.game.game import Game, checked_game
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start
 from solitario_env.interactive.controller import Controller, new_game
-from solitario_env.view.suits import STYLES
+from solitario_env.view.styles import CARD_STYLES
 
 if TYPE_CHECKING:
     from solitario_env.interactive.widgets import PlayWidget, ReplayWidget
@@ -29,7 +29,7 @@ def play(
     `start` may also be a game to go on with; the default is a random deal. Hints come from
     `agent`, which is a policy or its name, and which sees `view`.
     """
-    one_of("card_style", card_style, tuple(STYLES))
+    one_of("card_style", card_style, CARD_STYLES)
     one_of("view", view, VIEWS)
     with needs_extra("notebook", "play()"):
         from solitario_env.interactive.widgets import PlayWidget
@@ -45,7 +45,7 @@ def replay(
     With `review(game)`, it marks the last position proven winnable and the first proven lost.
     """
     checked_game(game)
-    one_of("card_style", card_style, tuple(STYLES))
+    one_of("card_style", card_style, CARD_STYLES)
     marks = {}
     if review is not None:
         from solitario_env.solver.hindsight import Review

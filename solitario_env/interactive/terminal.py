@@ -1,5 +1,6 @@
 """The game in a terminal, with typed moves."""
 
+import io
 import sys
 import time
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.text import Text
 
-from solitario_env.game.game import Game, positions
+from solitario_env.game.game import Game, Positions
 from solitario_env.interactive.controller import Controller
 
 _HELP = """\
@@ -35,6 +36,8 @@ def play_in_terminal(controller: Controller, console: Console) -> None:
         "": lambda: controller.play("draw"),
     }
     with_argument = {"new": controller.new_deal, "save": controller.save, "load": controller.load}
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")  # A stray byte must not end the game.
     console.print(_HELP)
     shown = ""
     while True:
@@ -62,7 +65,7 @@ def play_in_terminal(controller: Controller, console: Console) -> None:
 
 def replay_in_terminal(game: Game, speed: float, console: Console) -> None:
     """Print each position in turn; on a live terminal at `speed` moves a second."""
-    for position in positions(game):
+    for position in Positions(game):
         if console.is_terminal:
             time.sleep(1 / speed)
             console.clear()

@@ -6,7 +6,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from solitario_env.game.game import Game, positions
+from solitario_env.game.game import Game, Positions
 from solitario_env.interactive.controller import Controller
 from solitario_env.interactive.pointer import Pointer
 from solitario_env.view.layout import HEIGHT, WIDTH
@@ -83,14 +83,14 @@ class ReplayWidget(_TableView):
 
     def __init__(self, game: Game, card_style: str, marks: dict[str, int]) -> None:
         super().__init__(card_style)
-        self._positions = positions(game)
+        self._positions = Positions(game)
         self._moves, self._marks = len(game.history), [[*mark] for mark in marks.items()]
         self._refresh()
 
     @property
     def game(self) -> Game:
         """A copy of the game as far as the slider."""
-        return self._positions[self.position].copy()
+        return self._positions[self.position]
 
     @traitlets.validate("position")
     def _within_the_game(self, proposal: Any) -> int:

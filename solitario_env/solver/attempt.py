@@ -9,11 +9,11 @@ from solitario_env.engine.layout import CARDS, DEAL, Array, Record
 from solitario_env.engine.value.judge import new_judge
 from solitario_env.engine.value.network import flattened
 from solitario_env.engine.weight_files import VALUE_WEIGHTS, read_weights
+from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.solver import beam, relaxation
 from solitario_env.solver.families import new_family, new_heads
 from solitario_env.solver.lines import trace_line
 
-LONGEST_LINE = 1000  # the env's step limit
 _SPELL = 20_000  # positions between two chances for Python to hear Ctrl-C
 _ROOM = 4  # nodes in a layer for each that goes on
 _MOST_ANSWERS = 1 << 26
@@ -92,6 +92,6 @@ class Attempt:
         chain, parents = [int(search.state["winner"][0])], search.nodes["parent"]
         while parents[chain[-1]] >= 0:
             chain.append(int(parents[chain[-1]]))
-        line = np.empty(LONGEST_LINE, np.uint8)
+        line = np.empty(STEP_LIMIT, np.uint8)
         length = trace_line(search, self._deals, np.array(chain[::-1]), line)
         return line[:length].tolist() if length >= 0 else None

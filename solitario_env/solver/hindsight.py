@@ -1,11 +1,10 @@
 """`review`: where a game was lost, for a player who had known the stock."""
 
-import functools
 import textwrap
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from solitario_env.game.game import Game, checked_game, positions
+from solitario_env.game.game import Game, Positions, checked_game
 from solitario_env.game.moves import Move, is_rearrangement
 from solitario_env.game.table import pile_at
 from solitario_env.solver.effort import DEFAULT_EFFORT
@@ -48,11 +47,11 @@ class Review:
             return [*findings, "No position was proven winnable. More effort may tell more."]
         if lost == winnable + 1:
             move = self.game.history[winnable]
-            card = pile_at(positions(self.game)[winnable].table, move.source).top
+            card = pile_at(Positions(self.game)[winnable].table, move.source).top
             findings.append(f"That move, {move}, took {card} to {move.destination}.")
-        else:
-            findings.append("The positions just before that are unknown at this effort.")
-        return [*findings, f"Last proven winnable: {_when(winnable)}."]
+            return [*findings, f"Last proven winnable: {_when(winnable)}."]
+        unsure = "(what came next is unknown at this effort)"
+        return [*findings, f"Last proven winnable {unsure}: {_when(winnable)}."]
 
 
 def _when(moves: int) -> str:
@@ -66,25 +65,34 @@ def review(game: Game, effort: int = DEFAULT_EFFORT) -> Review:
     the `line` that would have won from the first of them. `effort` is for each position solved.
     """
     game = checked_game(game).copy()
-    stages = positions(game)
+    stages = Positions(game)
     # A work-to-work move can be played back, so it changes no verdict. One position stands for
     # each stretch between other moves, and they are listed from the end of the game.
     ends = [at for at, move in enumerate(game.history) if not is_rearrangement(move)]
     ends = [len(game.history), *reversed(ends)]
 
-    @functools.cache
-    def solved(stretch: int) -> Solution:
-        return solve(stages[ends[stretch]], effort)
+    solved: dict[int, Solution] = {}
 
-    def first_back(*verdicts: Verdict) -> int:
-        """The latest stretch with such a verdict, by bisection; past the last if none is found."""
-        if solved(0).verdict in verdicts:
-            return 0
-        return bisect_left(range(len(ends)), True, key=lambda at: solved(at).verdict in verdicts)
+    def verdict(stretch: int) -> Verdict:
+        if stretch not in solved:
+            solved[stretch] = solve(stages[ends[stretch]], effort)
+        return solved[stretch].verdict
 
-    won = first_back(Verdict.WINNABLE)
-    not_lost = first_back(Verdict.WINNABLE, Verdict.UNKNOWN)
-    first_lost = 0 if not_lost == len(ends) else ends[not_lost] + 1 if not_lost else None
-    if won == len(ends):
+    def proven(wanted: Verdict) -> list[int]:
+        return [stretch for stretch, solution in solved.items() if solution.verdict == wanted]
+
+    # Bisect for the end of the lost stretches, then for the start of the won ones. Unknown
+    # stretches may mislead either search, so the answer comes from all that they proved.
+    stretches = range(len(ends))
+    if verdict(0) != Verdict.WINNABLE:
+        low = bisect_left(stretches, True, key=lambda at: verdict(at) != Verdict.UNWINNABLE)
+        high = min(proven(Verdict.WINNABLE), default=len(ends))
+        bisect_left(stretches, True, low, high, key=lambda at: verdict(at) == Verdict.WINNABLE)
+    won, lost = (
+        min(proven(Verdict.WINNABLE), default=-1),
+        max(proven(Verdict.UNWINNABLE), default=-1),
+    )
+    first_lost = None if lost < 0 else [*ends, -1][lost + 1] + 1
+    if won < 0:
         return Review(game, None, first_lost, ())
-    return Review(game, ends[won], first_lost, solved(won).moves)
+    return Review(game, ends[won], first_lost, solved[won].moves)

@@ -8,13 +8,13 @@ from PIL import Image
 from solitario_env.game.cards import all_cards
 from solitario_env.game.errors import one_of
 from solitario_env.game.files import FilePath, check_writable, replacing
-from solitario_env.game.game import Game, checked_game, positions
+from solitario_env.game.game import Game, Positions, checked_game
 from solitario_env.game.moves import DRAW
 from solitario_env.game.table import pile_at
 from solitario_env.view import layout
 from solitario_env.view.cards import card_face
 from solitario_env.view.picture import Marks, table_picture
-from solitario_env.view.suits import STYLES
+from solitario_env.view.styles import CARD_STYLES
 
 _GLIDE_MS, _LAST_FRAME_MS = 40, 2500
 
@@ -29,7 +29,7 @@ def frames(game: Game, style: str, scale: float, speed: float) -> Iterator[tuple
     """Pictures of a game from its start, each with the milliseconds that it stays."""
     move_ms = round(1000 / speed)
     glide = (0.35, 0.75) if move_ms >= 4 * _GLIDE_MS else ()
-    for move, (before, after) in zip(game.history, pairwise(positions(game)), strict=True):
+    for move, (before, after) in zip(game.history, pairwise(Positions(game)), strict=True):
         steps = () if move == DRAW else glide
         yield table_picture(before, style, scale), move_ms - _GLIDE_MS * len(steps)
         card = pile_at(before.table, move.source).top
@@ -51,7 +51,7 @@ def save_gif(
 ) -> None:
     """Write a whole game as a GIF. `speed` is in moves a second; scale 1 is 720 x 560."""
     checked_game(game)
-    one_of("card_style", card_style, tuple(STYLES))
+    one_of("card_style", card_style, CARD_STYLES)
     checked_speed(speed)
     if not isinstance(scale, int | float) or not 0.25 <= scale <= 4:
         raise ValueError(f"scale must be from 0.25 to 4, not {scale!r}")

@@ -71,3 +71,11 @@ def test_a_refusal_is_one_line(in_tmp, args, why):
     (in_tmp / "taken.csv").write_text("mine")
     assert why in refusal(*EVAL, *args)
     assert (in_tmp / "taken.csv").read_text() == "mine"
+
+
+def test_workers_import_a_policy_that_cannot_be_pickled(in_tmp):
+    (in_tmp / "locked.py").write_text(
+        "import functools, threading\n"
+        "policy = functools.partial(lambda lock, seen, masks: masks.argmax(1), threading.Lock())\n"
+    )
+    assert "200" in succeeds("solitario", "eval", "locked:policy", "--games", 200, "--workers", 2)

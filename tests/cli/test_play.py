@@ -77,6 +77,8 @@ def test_replay_runs_to_the_end(in_tmp, where):
         (["play", "--agent", "nobody"], "nobody"),
         (["play", "taken", "--deal", "1"], "not both"),
         (["watch", "greedy", "--gif", "taken"], "--overwrite"),
+        (["replay", "taken", "--gif", "taken", "--overwrite"], "named twice"),
+        (["watch", "greedy", "--gif", "both", "--save", "both"], "named twice"),
         (["replay", "taken"], "not a saved game"),
         (["juggle"], "No such command"),
     ],

@@ -77,7 +77,7 @@ def test_two_workers_go_on_after_a_kill_and_write_what_one_does(in_tmp):
         (["5..9"], "line 2 has deal '0' where this run has '5'"),
         (["0..9", "--effort", 7], "line 2 has effort"),
         (["0..9", "--ranks", 6], "line 2 has ranks"),
-        (["out.csv", "--overwrite"], "which is the input"),
+        (["out.csv", "--overwrite"], "named twice"),
     ],
 )
 def test_another_runs_file_is_left_alone(in_tmp, args, why):
@@ -119,3 +119,15 @@ def test_review_prints_what_python_finds(in_tmp):
     marks = json.loads(succeeds("solitario", "review", "game.json", "--json"))
     assert (marks["last_winnable"], marks["first_lost"]) == (found.last_winnable, found.first_lost)
     assert "nothing.json" in refusal("solitario", "review", "nothing.json")
+
+
+def test_a_second_run_of_one_deal_gives_its_line_again(in_tmp):
+    assert succeeds(*SOLVE, 3, "--out", "one.csv") == succeeds(*SOLVE, 3, "--out", "one.csv")
+
+
+def test_it_says_when_a_file_may_not_mean_what_it_reads(in_tmp):
+    (in_tmp / "my 2d deals.txt").write_text("42 hard ones\n3\n4")
+    done = command(*SOLVE, "my 2d deals.txt", *SMALL, "--out", "small.csv")
+    assert "2 deals" in done.stdout
+    assert "line 1: '42 hard ones' is taken for a title" in done.stderr
+    assert "has ranks '5', but is read with ranks 10" in command(*SOLVE, "small.csv").stderr

@@ -8,7 +8,8 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
 from helpers import STUCK_GAME, VIEWS, WON_GAME, assert_same, make, pick, scripted
-from solitario_env import Deck, Game, IllegalMoveError, Rules
+from solitario_env import ACTIONS, Deck, Game, IllegalMoveError, Move, Rules, Table, observe
+from solitario_env.engine import kernels
 
 
 def play_out(env, choose, **reset):
@@ -181,3 +182,30 @@ def test_ansi_shows_the_game():
     env = make(render_mode="ansi")
     env.reset(seed=42)
     assert env.render() == str(Game(42))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_waste_may_hold_the_whole_deck(view):
+    env, game = make(view=view), Game(Table(stock=Deck.numbered(1)))
+    env.reset(options={"deal": game.table})
+    for action in [0] * 40 + [2, 3, 4]:
+        game.play(ACTIONS[action])
+        assert np.array_equal(env.step(action)[0], observe(game, view))
+
+
+def test_an_interrupted_step_leaves_room_for_the_next(monkeypatch):
+    env = make(allow_repeats=True).unwrapped
+    env.reset(options={"deal": Table(stock=Deck.numbered(1))})
+    step_one = kernels.step_one
+
+    def interrupted(episodes, settings, seen, logs, *others):
+        assert episodes["moves"][0] < logs.shape[1]
+        step_one(episodes, settings, seen, logs, *others)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(kernels, "step_one", interrupted)
+    moves = ["sw", "w1", *["12", "21"] * 250]
+    for move in moves:
+        with pytest.raises(KeyboardInterrupt):
+            env.step(ACTIONS.index(Move.parse(move)))
+    assert list(map(str, env.game.history)) == moves

@@ -145,6 +145,7 @@ def raises_on_deal_7(observations, masks):
     ("policy", "why"),
     [
         (raises_on_deal_7, "on deal 7, at step 1, the policy raised KeyError: 'seven'"),
+        (lambda _, masks: [mask.nonzero()[0][0] for mask in masks], "all-false masks"),
         (lambda _, masks: 0, r"on deal 0 .* shape \(\), not integers of shape \(10,\)"),
         (lambda _, masks: masks.argmax(1) * 1.0, "on deal 0 .* returned float64"),
         (lambda _, masks: masks.argmin(1), "on deal 0, at step 1, .* the masked action"),
@@ -169,6 +170,8 @@ def test_a_faulty_policy_gets_a_report_that_names_the_deal(policy, why):
         ({"executor": 4}, "executor"),
         ({"view": "all"}, "view"),
         ({"deals": [1]}, "deals"),
+        ({"rules": None}, "'ranks', 'work_piles'.* not 'rules'"),
+        ({"on_illegal": "bogus"}, "on_illegal"),
     ],
 )
 def test_a_wrong_argument_is_named(kwargs, why):

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -79,3 +80,13 @@ def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
         Game(1).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes and pipes")
+def test_saving_keeps_a_files_mode_and_replaces_no_special_file(tmp_path):
+    (tmp_path / "private").touch(0o600)
+    Game(1).save(tmp_path / "private")
+    assert (tmp_path / "private").stat().st_mode & 0o777 == 0o600
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OSError, match="not an ordinary file"):
+        Game(1).save(tmp_path / "pipe")

@@ -1,14 +1,14 @@
 import pytest
 
 from helpers import VALIDATION, WON_GAME, scripted, wander
-from solitario_env import Game, Rules, review, solve
-from solitario_env.game.game import positions
+from solitario_env import Game, Rules, record, review, solve
+from solitario_env.game.game import Positions
 
 
 @pytest.mark.parametrize("deal", range(40))
 def test_it_finds_what_solving_every_position_finds(deal):
     game = wander(Game(deal, Rules(5, 2)), 5 + 2 * deal, deal)
-    stages = positions(game)
+    stages = list(Positions(game))
     verdicts = [solve(stage).verdict for stage in stages]
     winnable = [at for at, verdict in enumerate(verdicts) if verdict == "winnable"]
     lost = [at for at, verdict in enumerate(verdicts) if verdict == "unwinnable"]
@@ -45,3 +45,18 @@ def test_it_claims_nothing_that_it_could_not_prove():
     found = review(wander(Game(VALIDATION), 5, 0), effort=1)
     assert (found.last_winnable, found.first_lost, found.line) == (None, None, ())
     assert "No position was proven lost. No position was proven winnable." in str(found)
+
+
+@pytest.mark.parametrize("deal", [11, 29, 34])
+def test_it_reports_all_that_it_proved_though_some_positions_stay_unknown(deal, monkeypatch):
+    proofs = {"winnable": [], "unwinnable": [], "unknown": []}
+
+    def noting(game, effort):
+        solution = solve(game, effort)
+        proofs[solution.verdict].append(len(game.history))
+        return solution
+
+    monkeypatch.setattr("solitario_env.solver.hindsight.solve", noting)
+    found = review(record("greedy", deal), 3000)
+    assert found.last_winnable == max(proofs["winnable"], default=None)
+    assert found.first_lost <= min(proofs["unwinnable"])

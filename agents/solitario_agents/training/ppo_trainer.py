@@ -76,6 +76,9 @@ class PpoTrainer:
         self.run.record(_ENVS * _ROLLOUT, sum(self._env.wins), len(self._env.wins))
         self._env.wins.clear()
 
+    def finish(self) -> None:
+        """Each rollout has been learned from already."""
+
     def save(self, folder: Path) -> None:
         # SB3 stores any plain attribute. `load_policy` reads the rules and the view from this one.
         self._model.solitario = {"format": 1, **self.run.env_kwargs, "run": self.run.state()}

@@ -87,6 +87,9 @@ class Trainer(Protocol):
     def advance(self) -> None:
         """Train for a moment, and record it in `run`."""
 
+    def finish(self) -> None:
+        """Learn from whatever has been played but not yet used."""
+
     def save(self, folder: Path) -> None:
         """Write the checkpoint and the weights, each atomically."""
 
@@ -138,6 +141,7 @@ def train(trainer: Trainer, folder: Path, games: int) -> None:
                 if time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                     trainer.save(folder)
                     saved_at = time.monotonic()
+        trainer.finish()
         trainer.save(folder)
         _save_curve(trainer, folder, {})
     if received:

@@ -48,17 +48,20 @@ class ValueTrainer:
         weights = flattened(layers(self._learner.weights))
         how = self._rules, settings["positions"], settings["trace"]
         with ThreadPoolExecutor(local_cores()) as pool:
-            learning = pool.submit(self._learn)
+            learning = pool.submit(self._learn, self.total - self.run.done)
             pieces = np.array_split(deals, _PIECES)
             played = list(pool.map(lambda piece: play_games(weights, piece, *how), pieces))
             learning.result()
         self._examples = np.concatenate([each.examples for each in played])
         self.run.record(len(deals), sum(each.wins for each in played), len(deals))
 
-    def _learn(self) -> None:
+    def finish(self) -> None:
+        self._learn(max(self.total - self.run.done, _ROUND))
+        self._examples = None
+
+    def _learn(self, games_left: int) -> None:
         if self._examples is not None:
-            left = 1 - self.run.done / self.total
-            rate = self.run.settings["learning_rate"] * min(1, 1.25 * left)
+            rate = self.run.settings["learning_rate"] * min(1, 1.25 * games_left / self.total)
             order = self.run.rng().permutation(len(self._examples))
             fit(self._learner, self._examples, order, float(rate))
 
