@@ -49,6 +49,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
     ) -> None:
+        self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused.
         self.num_envs = whole_number("num_envs", num_envs, 1)
         limit = None
         if max_episode_steps not in (None, -1):
@@ -67,6 +68,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         self.single_action_space = spaces.Discrete(ACTION_COUNT)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.closed = False
 
     def reset(
         self,
