@@ -18,7 +18,7 @@ from solitario_env.game.game import Game
 from solitario_env.game.moves import Move
 from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table
-from solitario_env.solver.effort import DEFAULT_EFFORT
+from solitario_env.solver.effort import DEFAULT_EFFORT, REVIEW_EFFORT
 
 if TYPE_CHECKING:
     from solitario_env.evaluation.surveying import Survey
@@ -122,7 +122,7 @@ def _show_survey(survey: "Survey", seconds: float) -> None:
 
 def review(
     file: Annotated[Path, Argument(help="A saved game.")],
-    effort: Effort = DEFAULT_EFFORT,
+    effort: Effort = REVIEW_EFFORT,
     as_json: options.Json = False,
 ) -> None:
     """Find, in hindsight, where a saved game was lost."""

@@ -1,3 +1,5 @@
-"""The solver's default effort, apart so that a command's help loads no Numba."""
+"""The default efforts, apart so that a command's help loads no Numba."""
 
 DEFAULT_EFFORT = 20_000_000
+#: A review solves about ten positions near the turn of a game, where they are hardest.
+REVIEW_EFFORT = 2_000_000

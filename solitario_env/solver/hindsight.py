@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from solitario_env.game.game import Game, Positions, checked_game
 from solitario_env.game.moves import Move, is_rearrangement
 from solitario_env.game.table import pile_at
-from solitario_env.solver.effort import DEFAULT_EFFORT
+from solitario_env.solver.effort import REVIEW_EFFORT
 from solitario_env.solver.solving import Solution, Verdict, solve
 
 _HINDSIGHT = (
@@ -58,7 +58,7 @@ def _when(moves: int) -> str:
     return f"after move {moves}" if moves else "at the start"
 
 
-def review(game: Game, effort: int = DEFAULT_EFFORT) -> Review:
+def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
     """Find, in hindsight, where a game was lost. Printing the result says it in words.
 
     The result has `last_winnable` and `first_lost`, each a number of moves played or None, and

@@ -12,7 +12,7 @@ from solitario_env import ACTIONS, Deck, Game, Place, Rules, solve
 from solitario_env.engine.packing import pack
 from solitario_env.solver.attempt import Attempt
 
-HARD_TO_WIN, LOST, OUT_OF_REACH = VALIDATION + 18, VALIDATION + 70, VALIDATION + 111
+HARD_TO_WIN, LOST, SLOW = VALIDATION + 18, VALIDATION + 70, VALIDATION + 111
 
 
 def exhaustively_winnable(game):
@@ -179,7 +179,7 @@ advance, spells = beam.advance, []
 beam.advance = lambda *arguments: spells.append(advance(*arguments)) or spells[-1]
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.alarm(2)
-try: solitario_env.solve({OUT_OF_REACH}, effort=10**12)
+try: solitario_env.solve({SLOW}, effort=10**12)
 except KeyboardInterrupt: print(max(spells))
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
