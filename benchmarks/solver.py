@@ -43,7 +43,7 @@ def draw(points: list[tuple[int, float, float]], games: int, path: Path) -> None
         axes.annotate(f"{effort:,}", (ms, share), (4, -13), textcoords="offset points", fontsize=9)
     axes.set(xlabel="Mean CPU-milliseconds a deal", ylabel=f"Decided, of {games:,} deals")
     axes.set_title("The solver at each effort")
-    axes.margins(x=0.15, y=0.12)
+    axes.margins(x=0.22, y=0.12)
     axes.set_ylim(top=1.005)
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -135,11 +135,12 @@ def _summary(comparison: "Comparison", first_deal: int, env: dict[str, Any]) -> 
 
 def show(comparison: "Comparison", first_deal: int) -> None:
     """Print the table of win rates, and the paired differences."""
+    from solitario_env.evaluation.known import verdict_count
+
     kind = {BENCHMARK_START: "benchmark deals", VALIDATION_START: "validation deals"}
     deals = kind.get(first_deal, f"deals from {first_deal}")
     known = comparison.tallies[0].known_winnable
-    winnable = f", of which {known:,} are known to be winnable" if known else ""
-    out.print(f"{comparison.tallies[0].games:,} {deals}{winnable}")
+    out.print(f"{comparison.tallies[0].games:,} {deals}")
     extra = ["Of winnable"] if known else []
     table = _table("Agent", "Wins", "95% interval", *extra, "Score", "Cut off", "ms/game")
     for name, tally in zip(comparison.names, comparison.tallies, strict=True):
@@ -153,6 +154,9 @@ def show(comparison: "Comparison", first_deal: int) -> None:
             f"{1000 * tally.seconds_per_game:.2f}",
         )
     out.print(table)
+    if known:
+        out.print(f"Of winnable: the share won of the {known:,} deals known to be winnable.")
+        out.print(f"Verdicts ship for the first {verdict_count():,} deals of the benchmark.")
     if len(comparison.names) > 1:
         table = _table("On the same deals", "Points", "95% interval")
         for first, second, difference, (low, high) in comparison.differences():

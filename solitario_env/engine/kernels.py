@@ -9,6 +9,9 @@ from solitario_env.engine.observation import show
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
 FROM_STREAM = KEEP + 1
+# Rows go through each stage in blocks. A stage that read what the last has only just written, a
+# byte here and there, would wait for the processor to finish those writes.
+_BLOCK = 32
 
 
 @inlined
@@ -76,21 +79,27 @@ def step_rows(
     """
     options = settings[0]
     full = False
-    for i in range(first, end):
-        row = index(i)
-        episode = episodes[row]
-        reward, illegal = 0.0, False
-        if episode.allowed and episode.steps < options.step_limit:
-            reward, illegal = _step(episode, options, actions[row], seen[row], logs[row])
-        elif autoreset:
-            begin(episode, options, next_entry(episode, pool), packed)
-        settle(episode, options.allow_repeats, seen[row], scratch)
-        show(episode, options.view_kind, observations[row], masks[row])
-        rewards[row] = reward
-        numbers[0, row], numbers[1, row] = episode.deal.number, count(episode.position.home)
-        flags[0, row], flags[1, row] = episode.allowed == 0, episode.steps >= options.step_limit
-        flags[2, row], flags[3, row] = episode.position.home == episode.deal.deck, illegal
-        full |= _is_full(episode, seen[row], logs[row])
+    for start in range(first, end, _BLOCK):
+        stop = min(start + _BLOCK, end)
+        for i in range(start, stop):
+            row = index(i)
+            episode = episodes[row]
+            reward, illegal = 0.0, False
+            if episode.allowed and episode.steps < options.step_limit:
+                reward, illegal = _step(episode, options, actions[row], seen[row], logs[row])
+            elif autoreset:
+                begin(episode, options, next_entry(episode, pool), packed)
+            rewards[row], flags[3, row] = reward, illegal
+        for i in range(start, stop):
+            settle(episodes[index(i)], options.allow_repeats, seen[index(i)], scratch)
+        for i in range(start, stop):
+            row = index(i)
+            episode = episodes[row]
+            show(episode, options.view_kind, observations[row], masks[row])
+            numbers[0, row], numbers[1, row] = episode.deal.number, count(episode.position.home)
+            flags[0, row], flags[1, row] = episode.allowed == 0, episode.steps >= options.step_limit
+            flags[2, row] = episode.position.home == episode.deal.deck
+            full |= _is_full(episode, seen[row], logs[row])
     return full
 
 

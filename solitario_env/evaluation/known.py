@@ -19,7 +19,11 @@ def _winnable() -> Array:
     return letters == LETTERS["winnable"]
 
 
+def verdict_count() -> int:
+    return len(_winnable())
+
+
 def known_winnable(deals: Array) -> Array:
     """Which of these deals are known to be winnable under the standard rules."""
-    listed = (deals >= BENCHMARK_START) & (deals < BENCHMARK_START + len(_winnable()))
+    listed = (deals >= BENCHMARK_START) & (deals < BENCHMARK_START + verdict_count())
     return listed & _winnable()[np.where(listed, deals - BENCHMARK_START, 0)]
