@@ -1,4 +1,4 @@
-"""What is on the table beside the cards: the felt, lettering, glows and banners. All cached."""
+"""The parts of the table's picture: the felt, piles, lettering, glows and banners. All cached."""
 
 import functools
 
@@ -8,7 +8,7 @@ from solitario_env.game.cards import Card
 from solitario_env.game.moves import WORK_PLACES, Place
 from solitario_env.view import layout
 from solitario_env.view.cards import card_back, card_face
-from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, CORNER, HEIGHT, MARGIN, WIDTH
+from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, CORNER, FAN, HEIGHT, MARGIN, WIDTH
 from solitario_env.view.pen import Pen, font
 from solitario_env.view.suits import GOLD, STYLES
 
@@ -16,6 +16,8 @@ CREAM, FADED, SHADE = "#f7f0dc", "#9ccbb0", "#0b3524"
 HALO, SHADOW = 10, 4  # how far a glow and a shadow reach beyond their card
 SCORE_Y, LAST_MOVE_Y = 232, 318
 BAR_WIDTH = 184
+#: A pile from the bottom up: each card, or None for a back, with its left and its top.
+Laid = tuple[tuple[Card | None, int, int], ...]
 
 
 @functools.lru_cache(maxsize=16)
@@ -90,6 +92,23 @@ def laid_down(card: Card | None, style: str, scale: float) -> Image.Image:
     picture.putalpha(shadow.filter(ImageFilter.GaussianBlur(1.6 * scale)))
     picture.alpha_composite(face, (edge, edge))
     return picture
+
+
+@functools.lru_cache(maxsize=128)
+def patch(pile: Laid, style: str, work_piles: int, scale: float) -> tuple[Image.Image, layout.Spot]:
+    """A pile with the felt around it, and its corner. Few piles change from frame to frame."""
+    edge = round(SHADOW * scale)
+    sprites = [laid_down(card, style, scale) for card, _, _ in pile]
+    lefts = [round(x * scale) - edge for _, x, _ in pile]
+    tops = [round(y * scale) - edge for _, _, y in pile]
+    left, top = min(lefts), min(tops)
+    box = left, top, max(lefts) + sprites[0].width, max(tops) + sprites[0].height
+    picture = felt(style, work_piles, scale).crop(box)
+    for sprite, x, y in zip(sprites, lefts, tops, strict=True):
+        if x == left and y < max(tops):  # Only a strip shows, and shadows must not add up.
+            sprite = sprite.crop((0, 0, sprite.width, round((SHADOW + FAN + CORNER) * scale)))
+        picture.paste(sprite, (x - left, y - top), sprite)
+    return picture, (left, top)
 
 
 @functools.cache

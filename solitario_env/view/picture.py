@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from solitario_env.game.cards import Card
 from solitario_env.game.game import Game
 from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
 from solitario_env.game.table import pile_at
 from solitario_env.view import furniture, layout
 from solitario_env.view.furniture import CREAM, FADED, HALO, LAST_MOVE_Y, SCORE_Y, SHADOW
-from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, CORNER, FAN, MARGIN, Spot
+from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, FAN, MARGIN
 from solitario_env.view.text import outcome
 
 _CHOSEN, _TARGET = "#ffd84d", "#6ff0ff"
@@ -47,16 +46,13 @@ def table_picture(
         sprite = furniture.lettering(words, size, colour, scale, size > 20)
         lay(sprite, x - align * sprite.width / scale, y - 0.75 * size)
 
-    for card, spot, is_covered in _cards(game, marks.chosen if marks.carried else None):
-        sprite = furniture.laid_down(card, style, scale)
-        if is_covered:
-            sprite = sprite.crop((0, 0, sprite.width, round((SHADOW + FAN + CORNER) * scale)))
-        lay(sprite, *spot, SHADOW)
+    for pile in filter(None, _piles(game, marks.chosen if marks.carried else None)):
+        picture.paste(*furniture.patch(pile, style, game.rules.work_piles, scale))
 
-    for place, pile in ((Place.STOCK, table.stock), (Place.WASTE, table.waste)):
+    for place, cards in ((Place.STOCK, table.stock), (Place.WASTE, table.waste)):
         x, y = layout.base_spot(place)
         write(
-            f"{place.name.lower()} {len(pile)}",
+            f"{place.name.lower()} {len(cards)}",
             x + CARD_WIDTH / 2,
             y + CARD_HEIGHT + 16,
             14,
@@ -82,22 +78,20 @@ def table_picture(
     return picture
 
 
-def _cards(game: Game, lifted: Place | None) -> Iterator[tuple[Card | None, Spot, bool]]:
-    """Each card in sight from the bottom up, None for a back, and whether another covers it."""
+def _piles(game: Game, lifted: Place | None) -> Iterator[furniture.Laid]:
+    """The cards in sight of each pile."""
     table = game.table
     x, y = layout.base_spot(Place.STOCK)
-    for layer in reversed(range(min((len(table.stock) - (lifted is Place.STOCK) + 11) // 12, 3))):
-        yield None, (x - 2 * layer, y + 2 * layer), False
-    for card in list(table.waste)[: -1 if lifted is Place.WASTE else None][-1:]:
-        yield card, layout.base_spot(Place.WASTE), False
+    layers = min((len(table.stock) - (lifted is Place.STOCK) + 11) // 12, 3)
+    yield tuple((None, x - 2 * layer, y + 2 * layer) for layer in reversed(range(layers)))
+    waste = list(table.waste)[: -1 if lifted is Place.WASTE else None]
+    yield tuple((card, *layout.base_spot(Place.WASTE)) for card in waste[-1:])
     for suit, foundation in enumerate(table.foundations):
-        if foundation:
-            yield foundation.top, layout.foundation_spot(suit), False
+        yield tuple((card, *layout.foundation_spot(suit)) for card in list(foundation)[-1:])
     for place, pile in zip(WORK_PLACES, table.work, strict=False):
         x, y = layout.base_spot(place)
         cards = list(pile)[: -1 if lifted is place else None]
-        for height, card in enumerate(cards):
-            yield card, (x, y + FAN * height), height + 1 < len(cards)
+        yield tuple((card, x, y + FAN * height) for height, card in enumerate(cards))
 
 
 def _in_words(move: Move) -> str:
