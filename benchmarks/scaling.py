@@ -19,7 +19,7 @@ def seconds(*arguments: object) -> float:
     return time.perf_counter() - began
 
 
-def main(games: int = 2000, deals: int = 2000, effort: int = 300_000) -> None:
+def main(games: int = 3000, deals: int = 3000, effort: int = 300_000) -> None:
     for size in (1024, 16_384):
         rates = race({str(n): contenders.solitario_vector(size, n) for n in (1, 2)}, 9)
         ratio = statistics.median(rates["2"]) / statistics.median(rates["1"])

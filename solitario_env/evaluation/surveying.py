@@ -1,5 +1,6 @@
 """Solving many deals, and what their verdicts say of the game."""
 
+import functools
 from collections import Counter
 from collections.abc import Generator, Sequence
 from concurrent.futures import Executor
@@ -41,12 +42,19 @@ class Survey:
         return {verdict.value: self.counts[verdict] for verdict in Verdict}
 
 
+@functools.cache
+def _warm_up() -> None:
+    """Load the compiled code, so that no deal is charged the time."""
+    solve(0, rules=Rules(ranks=2))
+
+
 @dataclass(frozen=True)
 class _Solving:
     rules: Rules
     effort: int
 
     def __call__(self, games: Sequence[Game | Start]) -> list[tuple[Solution, float]]:
+        _warm_up()
         solved = []
         for game in games:
             began = thread_time()
@@ -62,7 +70,7 @@ def solve_each(
     executor: Executor | None = None,
 ) -> Generator[tuple[Solution, float], None, None]:
     """Each game's solution, in order, with the CPU-seconds that it took."""
-    solve(0, rules=Rules(ranks=2))  # Compiles once here, not in every worker.
+    _warm_up()  # Compiles once here, not in every worker.
     starts = range(0, len(games), _PIECE)
     pieces, workers = (games[at : at + _PIECE] for at in starts), min(workers, len(starts))
     with closing(spread(_Solving(rules, effort), pieces, workers, executor)) as results:
