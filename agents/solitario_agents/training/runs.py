@@ -1,5 +1,6 @@
 """A training run: its folder, its checkpoints, Ctrl-C, and its final report."""
 
+import os
 import signal
 import time
 from collections.abc import Iterator
@@ -148,7 +149,7 @@ def train(trainer: Trainer, folder: Path, games: int) -> None:
         err.print(f"Stopped and saved at {run.done:,} {trainer.unit}. To go on, add --resume.")
         raise KeyboardInterrupt
 
-    names = [str(folder / WEIGHTS), *_RIVALS]
+    names = [f"{folder}{os.sep}", *_RIVALS]  # The slash keeps a folder apart from an agent's name.
     comparison = rating.compare(names, games, VALIDATION_START, run.env_kwargs)
     rates = [tally.win_rate for tally in comparison.tallies]
     _save_curve(trainer, folder, dict(zip(_RIVALS, rates[1:], strict=True)))
