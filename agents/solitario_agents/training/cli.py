@@ -73,7 +73,7 @@ def value(
     work_piles: WorkPiles = None,
     eval_games: EvalGames = 1000,
 ) -> None:
-    """Train the value network of expert. The defaults take about three minutes on two cores."""
+    """Train the value network of expert. The defaults take about five minutes on two cores."""
     given = _given(locals(), VALUE)
     from solitario_agents.training.runs import choose_folder, train
     from solitario_agents.training.value_trainer import ValueTrainer
