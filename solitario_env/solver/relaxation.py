@@ -44,7 +44,8 @@ def new_relaxation() -> Relaxation:
 def enlarged(relaxation: Relaxation, size: int) -> Relaxation:
     """The same answers in a table of a larger power of two."""
     answers = np.zeros(size, np.int64)
-    _copy_answers(relaxation.answers, answers)
+    for part in np.split(relaxation.answers, 16):  # so that Ctrl-C is heard in between
+        _copy_answers(part, answers)
     return relaxation._replace(answers=answers)
 
 
