@@ -19,8 +19,8 @@ from rich.progress import (
 
 from solitario_env.engine.notices import on_compile
 
-# No markup, so that a user's text is shown as it is.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+# No markup, and no table too narrow for a name, so that a user's text is shown as it is.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, width=10_000)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _SECONDS_BETWEEN_LINES = 20

@@ -166,5 +166,5 @@ def show(comparison: "Comparison", first_deal: int) -> None:
 
 
 def _table(first: str, *others: str) -> Table:
-    figures = (Column(header, justify="right", no_wrap=True) for header in others)
-    return Table(Column(first, overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
+    figures = (Column(header, justify="right") for header in others)
+    return Table(first, *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
