@@ -11,7 +11,7 @@ test: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 notebook: .venv/has-train .venv/has-notebook
 	$(BIN)/jupyter lab notebooks $(ARGS)
