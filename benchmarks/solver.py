@@ -16,7 +16,7 @@ from solitario_env.game.deck import BENCHMARK_START
 from solitario_env.solver.effort import DEFAULT_EFFORT
 from solitario_env.solver.solving import Verdict
 
-EFFORTS = [5000, 20_000, 100_000, 1_000_000, DEFAULT_EFFORT]
+EFFORTS = [5000, 20_000, 50_000, 100_000, 1_000_000, DEFAULT_EFFORT]
 
 
 def measure(deals: range, effort: int, workers: int) -> tuple[list[Verdict], float]:

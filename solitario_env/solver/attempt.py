@@ -16,7 +16,7 @@ from solitario_env.solver.lines import trace_line
 
 _SPELL = 20_000  # positions between two chances for Python to hear Ctrl-C
 _ROOM = 4  # nodes in a layer for each that goes on
-_MOST_ANSWERS = 1 << 26
+_MOST_NODES, _MOST_ANSWERS = 1 << 23, 1 << 26  # 0.6 and 0.5 GB
 _WHIM_MEAN, _WHIM_SPREAD = -0.35, 0.25
 
 
@@ -77,7 +77,7 @@ class Attempt:
         whims = np.random.RandomState(self._passes).normal(_WHIM_MEAN, _WHIM_SPREAD, CARDS)
         return beam.Search(
             state,
-            np.empty(room * CARDS, beam.NODE),
+            np.empty(min(room * CARDS, _MOST_NODES), beam.NODE),
             np.empty(room, QUEUED),
             np.full(4 << room.bit_length(), -1, np.int32),
             np.empty(beam.GRADES, np.int64),

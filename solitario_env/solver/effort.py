@@ -1,5 +1,5 @@
 """The default efforts, apart so that a command's help loads no Numba."""
 
-DEFAULT_EFFORT = 20_000_000
+DEFAULT_EFFORT = 30_000_000
 #: A review solves about ten positions near the turn of a game, where they are hardest.
 REVIEW_EFFORT = 2_000_000

@@ -13,10 +13,11 @@ from solitario_env.game.starts import Start
 from solitario_env.solver.attempt import Attempt
 from solitario_env.solver.effort import DEFAULT_EFFORT
 
-#: Each pass's width, and its patience with the easier game. The last is repeated.
+#: Each pass's width, and its patience with the easier game. The last is repeated. Narrow passes
+#: find most wins. What is left is mostly lost, which only a wide enough pass can prove.
 _PASSES = [
     *((16, 0), (32, 0), (64, 0), (128, 0), (256, 30), (512, 100), (1024, 100), (2048, 200)),
-    *((4096, 300), (8192, 500), (16_384, 1000), (32_768, 2000)),
+    *((4096, 300), (16_384, 1000), (100_000, 2000), (500_000, 2000)),
 ]
 
 

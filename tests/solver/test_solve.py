@@ -137,6 +137,15 @@ def test_a_whole_deal_is_proven_lost():
     assert solve(LOST).verdict == "unwinnable"
 
 
+def test_a_loss_that_needs_a_very_wide_pass_is_proven():
+    assert solve(VALIDATION + 732, 4_000_000).verdict == "unwinnable"
+
+
+def test_a_pass_that_runs_out_of_memory_proves_nothing(monkeypatch):
+    monkeypatch.setattr("solitario_env.solver.attempt._MOST_NODES", 200)
+    assert solve(HARD_TO_WIN, 50_000).verdict == "unknown"
+
+
 @pytest.mark.parametrize("deal", [HARD_TO_WIN, LOST])
 def test_too_little_effort_gives_unknown(deal):
     assert {solve(deal, effort).verdict for effort in (1, 100, 1000)} == {"unknown"}
