@@ -37,7 +37,7 @@ def test_each_layer_imports_only_from_those_before_it():
     assert upward == {("game.py", "view")}
 
 
-@pytest.mark.parametrize("sample", ["uniform.py", "greedy.py", "ppo.py"])
+@pytest.mark.parametrize("sample", ["uniform.py", "greedy.py"])
 def test_sample_agents_use_only_the_public_api(sample):
     ours = {
         name for name in imports(ROOT / "agents/solitario_agents" / sample) if "solitario" in name

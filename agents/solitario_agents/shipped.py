@@ -4,13 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from solitario_agents.ppo import PpoAgent
 from solitario_env import Game, Rules, action_mask, observe
 from solitario_env.engine.weight_files import VALUE_WEIGHTS, read_weights
 
-PPO_WEIGHTS = Path(__file__).with_name("ppo.safetensors")
+PPO_WEIGHTS = Path(__file__).parent / "ppo" / "ppo.safetensors"
 
 
 def ppo(rules: Rules, view: str) -> Callable[[Any, Any], Any]:
@@ -29,7 +26,9 @@ def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Callabl
         trained = Rules(settings["ranks"], settings["work_piles"]), settings["view"]
         policy: Callable[[Any, Any], Any]
         if header["kind"] == "ppo":
-            policy = PpoAgent({key: each.astype(np.float32) for key, each in tensors.items()})
+            from solitario_agents.ppo.agent import PpoAgent
+
+            policy = PpoAgent(tensors)
         else:
             from solitario_agents.expert.agent import Expert
 

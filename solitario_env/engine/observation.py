@@ -36,7 +36,7 @@ from solitario_env.engine.layout import (
     Record,
     Work,
 )
-from solitario_env.engine.rules import load, top, wanted, work_cards
+from solitario_env.engine.rules import load, wanted, work_cards, work_tops
 from solitario_env.engine.runs import any_by_rank, count_by_rank
 from solitario_env.engine.sight import Sight, card_at, depth, nearness, nearness_by_rank, sight_of
 
@@ -151,7 +151,7 @@ def _write_piles(position: Position, pile_count: int, sight: Sight, out: Array) 
     put_shares(out, AT.pile_bottom_rank, where(sizes, (last >> 2) + 1), 10, 4)
     put_shares(out, AT.pile_bottom_king, 1 - at_most(last >> 2 ^ RANKS - 1, 1), 1, 4)
     above, suits = (lanes_of(lasts) & 60) + 4, where(sizes, ACES ^ 1 << (last & 3))
-    fits = suits & shortened(_tops(position.work) >> above)
+    fits = suits & shortened(work_tops(position.work) >> above)
     put_shares(out, AT.pile_bottom_fits, where(fits, 1), 1, 4)
     parents = suits & shortened(sight.unseen >> above)
     put_shares(out, AT.pile_bottom_parents_unseen, _few(parents), 3, 4)
@@ -181,13 +181,8 @@ def _write_ranks(work: Work, first: int, second: int, sight: Sight, out: Array) 
     put_shares(out, AT.rank_unseen, by_rank(count_by_rank(sets)), 4, 40)
     near, present = lanes_of((nearness_by_rank(sight),)), lanes_of((any_by_rank(sight.waste),))
     put_shares(out, AT.rank_nearness, by_rank(near) + by_rank(present), 16, 10)
-    sets = lanes_of((_tops(work), bottoms, first, second))
+    sets = lanes_of((work_tops(work), bottoms, first, second))
     put_shares(out, AT.rank_tops, by_rank(count_by_rank(sets) << lanes_of((0, 0, 2, 2))), 4, 40)
-
-
-@inlined
-def _tops(work: Work) -> int:
-    return top(work[0]) | top(work[1]) | top(work[2]) | top(work[3])
 
 
 @called

@@ -62,6 +62,11 @@ def work_cards(work: Work) -> int:
 
 
 @inlined
+def work_tops(work: Work) -> int:
+    return top(work[0]) | top(work[1]) | top(work[2]) | top(work[3])
+
+
+@inlined
 def wanted(home: int) -> int:
     """The next card of each foundation."""
     return (home << 4 | ACES) & ~home & ALL_CARDS

@@ -33,7 +33,7 @@ def ppo(
     out: Out = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
-    width: Annotated[int | None, _setting("The network's size.", PPO["width"], min=8)] = None,
+    width: Annotated[int | None, _setting("The network's size.", PPO["width"], min=4)] = None,
     learning_rate: Annotated[
         float | None, _setting("PPO's first rate; it falls to 0.", PPO["learning_rate"], min=0)
     ] = None,
@@ -41,6 +41,9 @@ def ppo(
         int | None, _setting("Steps in a minibatch.", PPO["batch_size"], min=2)
     ] = None,
     entropy: Annotated[float | None, _setting("The entropy bonus.", PPO["entropy"], min=0)] = None,
+    gae_lambda: Annotated[
+        float | None, _setting("Lower suits longer runs.", PPO["gae_lambda"], min=0)
+    ] = None,
     ranks: Ranks = None,
     work_piles: WorkPiles = None,
     view: Annotated[str | None, _setting("recall, table or open.", PPO["view"])] = None,

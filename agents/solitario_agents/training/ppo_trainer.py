@@ -12,7 +12,7 @@ from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn, VecEnvWrapper
 
 from solitario_agents.training.defaults import PPO
-from solitario_agents.training.pile_policy import PilePolicy
+from solitario_agents.training.facts_policy import FactsPolicy
 from solitario_agents.training.runs import CHECKPOINTS, WEIGHTS, Run, training_deals
 from solitario_env import make_sb3_env
 from solitario_env.engine.weight_files import write_weights
@@ -20,9 +20,9 @@ from solitario_env.evaluation.spreading import local_cores
 from solitario_env.game.files import replacing
 
 _ENVS = 512
-_ROLLOUT = 32
+_ROLLOUT = 16
 # Cards give the early signal, but alone they would favour a safe score over a chance of winning.
-_CARDS_WEIGHT, _WIN_WEIGHT = 1.5, 2.5
+_CARDS_WEIGHT, _WIN_WEIGHT = 0.7, 3.3
 
 
 class _Scoreboard(VecEnvWrapper):
@@ -52,6 +52,7 @@ class PpoTrainer:
     def __init__(self, given: dict[str, Any], folder: Path | None) -> None:
         """Begin a run, or resume the one in `folder`."""
         torch.distributions.Distribution.set_default_validate_args(False)
+        torch.set_flush_denormal(True)  # Adam's averages for rare facts fade into slow numbers.
         torch.set_num_threads(min(torch.get_num_threads(), local_cores(), 4))
         saved = None if folder is None else _load(folder / CHECKPOINTS["ppo"])
         self.run = Run("ppo", PPO | given) if saved is None else Run(**saved.solitario["run"])
@@ -77,7 +78,9 @@ class PpoTrainer:
         self._env.wins.clear()
 
     def finish(self) -> None:
-        """Each rollout has been learned from already."""
+        """Round the weights as their file does, so that it plays just like the checkpoint."""
+        for weights in self._model.policy.parameters():
+            weights.data.copy_(weights.data.half())
 
     def save(self, folder: Path) -> None:
         # SB3 stores any plain attribute. `load_policy` reads the rules and the view from this one.
@@ -86,25 +89,31 @@ class PpoTrainer:
             self._model.save(scratch, exclude=["_last_obs", "_last_episode_starts"])
         with replacing(folder / WEIGHTS) as scratch:
             layers = self._model.policy.mlp_extractor.layers.state_dict()
-            tensors = {name: each.cpu().numpy() for name, each in layers.items()}
+            tensors = {name: each.half().numpy() for name, each in layers.items()}
             write_weights(scratch, tensors, self.run.header())
 
 
 def _new_model(env: VecEnv, settings: dict[str, Any]) -> MaskablePPO:
-    width = settings["width"]
     return MaskablePPO(
-        PilePolicy,
+        FactsPolicy,
         env,
         learning_rate=settings["learning_rate"],
         n_steps=_ROLLOUT,
         batch_size=settings["batch_size"],
-        n_epochs=2,
+        n_epochs=1,
         gamma=0.999,
-        gae_lambda=0.92,
+        gae_lambda=settings["gae_lambda"],
+        vf_coef=2.0,
         ent_coef=settings["entropy"],
         policy_kwargs={
-            "net_arch": [3 * width // 8, width, 3 * width // 4],
-            "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            "net_arch": [settings["width"]],
+            "optimizer_class": torch.optim.AdamW,
+            "optimizer_kwargs": {
+                "betas": (0.9, 0.99),
+                "eps": 1e-5,
+                "weight_decay": 0.05,
+                "fused": True,
+            },
         },
         seed=settings["seed"],
         device="cpu",

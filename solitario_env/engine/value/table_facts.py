@@ -19,7 +19,7 @@ from solitario_env.engine.value.rows import GRADES, note
 
 
 @inlined
-def _nearest(grades: Array, cards: int) -> int:
+def nearest(grades: Array, cards: int) -> int:
     """The lowest grade among some cards; 0 if there are none."""
     best = GRADES
     while cards:
@@ -49,9 +49,9 @@ def _pile_facts(pile: int, position: Position, backdrop: Record, facts: Array, s
     size = note(facts, size, rows.PILE_WAIT + (bottom_rank * GRADES + deepest) * GRADES + awaited)
 
     below, above = children(top(pile)), parents(1 << highest(pile))
-    child = top_rank * GRADES + _nearest(backdrop.depth, below & backdrop.waste)
+    child = top_rank * GRADES + nearest(backdrop.depth, below & backdrop.waste)
     size = note(facts, size, rows.PILE_TOP + child * 4 + count(below & backdrop.stock))
-    child = top_rank * GRADES + _nearest(backdrop.depth, below & backdrop.burying)
+    child = top_rank * GRADES + nearest(backdrop.depth, below & backdrop.burying)
     at_work = min(count(below & work_cards(position.work)), 2)
     size = note(facts, size, rows.PILE_TAKES + child * 3 + at_work)
     join = 4 + (above & work_cards(position.work) != 0)
@@ -62,7 +62,7 @@ def _pile_facts(pile: int, position: Position, backdrop: Record, facts: Array, s
     size = note(
         facts, size, rows.PILE_JOIN + (bottom_rank * 5 + min(count(pile), 5) - 1) * 6 + join
     )
-    parent = bottom_rank * GRADES + _nearest(backdrop.depth, above & backdrop.waste)
+    parent = bottom_rank * GRADES + nearest(backdrop.depth, above & backdrop.waste)
     return note(facts, size, rows.PILE_BOTTOM + parent * 4 + count(above & backdrop.stock))
 
 
