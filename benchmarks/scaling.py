@@ -19,7 +19,7 @@ def seconds(*arguments: object) -> float:
     return time.perf_counter() - began
 
 
-def main(games: int = 3000, deals: int = 3000, effort: int = 300_000) -> None:
+def main(games: int = 2000, deals: int = 2000, effort: int = 300_000, rounds: int = 3) -> None:
     for size in (1024, 16_384):
         rates = race({str(n): contenders.solitario_vector(size, n) for n in (1, 2)}, 9)
         ratio = statistics.median(rates["2"]) / statistics.median(rates["1"])
@@ -29,8 +29,10 @@ def main(games: int = 3000, deals: int = 3000, effort: int = 300_000) -> None:
         (("solve", "validation", "--effort", effort, "--games"), deals),
     ):
         seconds(*job, 1)  # compiles, if need be
-        one, two = (seconds(*job, size, "--workers", workers) for workers in (1, 2))
-        print(f"Two workers against one, {job[0]}: {one:.0f} s / {two:.0f} s = {one / two:.2f}x")
+        times = [[seconds(*job, size, "--workers", n) for n in (1, 2)] for _ in range(rounds)]
+        ratio = statistics.median(one / two for one, two in times)
+        each = ", ".join(f"{one:.0f} s / {two:.0f} s = {one / two:.2f}" for one, two in times)
+        print(f"Two workers against one, {job[0]}: {ratio:.2f}x, the median of {each}")
 
 
 if __name__ == "__main__":
