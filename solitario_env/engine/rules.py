@@ -92,6 +92,13 @@ def parents(card: int) -> int:
 
 
 @inlined
+def taken_by(work: Work) -> int:
+    """The cards that may lie on the top card of some work pile."""
+    one, two, three, four = work
+    return children(top(one)) | children(top(two)) | children(top(three)) | children(top(four))
+
+
+@inlined
 def lower_in_suit(card: int) -> int:
     """The cards that must reach the foundation before this one."""
     return CLUBS << (lowest(card) & 3) & (card - (card != 0))

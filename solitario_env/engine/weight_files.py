@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -36,3 +37,13 @@ def read_weights(path: Path) -> tuple[Tensors, dict[str, Any]]:
     if is_newer:
         raise ValueError(f"{path} has the newer format {header['format']}: upgrade solitario-env")
     return tensors, header
+
+
+def checked_layer(tensors: Tensors, name: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """A copy of one tensor that compiled code may read, or a ValueError."""
+    if name not in tensors or tensors[name].shape != shape:
+        raise ValueError(f"the network needs a layer {name!r} of shape {shape}")
+    layer = np.array(tensors[name], np.float32)
+    if not np.isfinite(layer).all():
+        raise ValueError(f"the network's layer {name!r} has weights that are not finite")
+    return layer

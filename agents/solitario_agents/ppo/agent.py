@@ -7,23 +7,20 @@ from solitario_agents.ppo.inputs import inputs
 from solitario_agents.ppo.network import EPSILON, shapes, think
 from solitario_env.engine.compiling import kernel
 from solitario_env.engine.layout import ACTION_COUNT, Array
-from solitario_env.engine.weight_files import Tensors
+from solitario_env.engine.weight_files import Tensors, checked_layer
 
 
 class PpoAgent:
     """Its methods are the network's `Operations`."""
 
     def __init__(self, tensors: Tensors) -> None:
-        self._layers = {}
-        for name, shape in shapes(len(tensors["moves.bias"])).items():
-            weight, bias = (
-                np.array(tensors[f"{name}.{part}"], "f4") for part in ("weight", "bias")
+        self._layers = {
+            name: (
+                checked_layer(tensors, f"{name}.weight", shape),
+                checked_layer(tensors, f"{name}.bias", shape[1:]),
             )
-            if (weight.shape, bias.shape) != (shape, shape[1:]):
-                raise ValueError(f"the ppo network needs a layer {name!r} of shape {shape}")
-            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-                raise ValueError("the ppo network has weights that are not finite")
-            self._layers[name] = weight, bias
+            for name, shape in shapes(len(tensors["moves.bias"])).items()
+        }
 
     def __call__(self, observations: Array, action_masks: Array) -> Array:
         read = inputs(observations)

@@ -25,6 +25,7 @@ from solitario_env.engine.rules import (
     parents,
     pile_at,
     play,
+    taken_by,
     top,
     wanted,
     waste_top,
@@ -114,13 +115,12 @@ def _pile_facts(
     kind: int, action: int, free: int, after: Position, stock: int, facts: Array, size: int
 ) -> int:
     """Which piles could be joined, which hold a wanted card, and what their tops take."""
-    tops, ready, taken = work_tops(after.work), wanted(after.home), 0
+    tops, ready = work_tops(after.work), wanted(after.home)
     target = kind % rows.TARGETS if SOURCE[action] < PILES else 0
     for place in range(PILES):
         pile = pile_at(after.work, place)
         if not pile:
             continue
-        taken |= children(top(pile))
         role = (place == SOURCE[action]) + 2 * (place == DESTINATION[action])
         above = parents(1 << highest(pile))
         if above & work_cards(after.work):
@@ -129,7 +129,7 @@ def _pile_facts(
         if pile & ready:
             cover = _cover(pile, top(pile & ready), tops)
             size = note(facts, size, row(rows.READY, target, role, cover, free))
-    return note(facts, size, row(rows.OUTS, kind, count(taken & stock), free))
+    return note(facts, size, row(rows.OUTS, kind, count(taken_by(after.work) & stock), free))
 
 
 @called

@@ -43,13 +43,9 @@ TARGET_WAIT = _family(2, GRADES, GRADES)  # the same for lower cards in the stoc
 TARGET_DISTANCE = _family(2, 6, 4)  # the same for lower cards not at home
 SOURCE_SPAN = _family(TARGETS, RANKS, 5)  # bottom rank, size
 SOURCE_DISTANCE = _family(TARGETS, 6, 4)  # lower cards not at home: the new top's, the card's
-WASTE_PLACE = _family(
-    3, 2, 2, COVERS, _FREE
-)  # depth, buries, the piles can hold it, parent's cover
+WASTE_PLACE = _family(3, 2, 2, COVERS, _FREE)  # depth, buries, piles can hold it, parent's cover
 WASTE_TOP = _family(KINDS, COVERS, _FREE)  # its parent's cover
-RUNS = _family(
-    KINDS, PILES + 1, PILES + 1, 3
-)  # piles used, piles needed, change with the waste top
+RUNS = _family(KINDS, PILES + 1, PILES + 1, 3)  # piles used, needed, change with the waste top
 JOIN = _family(TARGETS, _ROLES, 6, _FREE)  # the size of a pile that fits on another's top
 READY = _family(TARGETS, _ROLES, COVERS, _FREE)  # the cover of a card that a foundation wants
 OUTS = _family(KINDS, 8, _FREE)  # stock cards that fit on a pile

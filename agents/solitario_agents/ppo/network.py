@@ -4,9 +4,9 @@ One scorer rates every legal move, so what it learns of one pile or suit holds f
 
     the position's facts -> `positions` -> `deep` --+--> summary -> the critic's value
                                                     |       |
-                               +--> summed -> `pool`    `context`
-                               |                            |
-    each move's facts -> `moves` ---------------------------+--> `rethink` -> `rating`
+                                 +-> summed -> `pool`   `context`
+                                 |                          |
+    each move's facts -> `moves` +--------------------------+--> `rethink` -> `rating`
 """
 
 from typing import Any, Protocol

@@ -18,7 +18,7 @@ _GAINS = {"pool": 0.3, "rating": 0.01}
 
 
 class _Sums(torch.autograd.Function):
-    """`Bags.sums` with its gradient, in place of torch's slower `embedding_bag`."""
+    """`Bags.sums` with its gradient, for torch."""
 
     @staticmethod
     def forward(context: Any, bags: Bags, table: Tensor) -> Tensor:
@@ -36,7 +36,7 @@ class _Layer(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(shape))
         self.bias = nn.Parameter(torch.zeros(shape[1]))
-        if name in TABLES:  # A fact counts for nothing until it has been seen.
+        if name in TABLES:  # Their weights stay 0, so a fact counts for nothing until it is seen.
             nn.init.normal_(self.bias, std=0.3)
         else:
             nn.init.orthogonal_(self.weight, _GAINS.get(name, 1.0))

@@ -23,6 +23,7 @@ from solitario_env.engine.float_lanes import (
 )
 from solitario_env.engine.layout import Array
 from solitario_env.engine.value.rows import FEATURES
+from solitario_env.engine.weight_files import checked_layer
 
 WIDE = 128
 NARROW = 32
@@ -60,11 +61,7 @@ def flattened(tensors: Mapping[str, Array]) -> Array:
     """The flat array for some layers, which are checked first."""
     weights = aligned_zeros(WEIGHTS)
     for name, layer in layers(weights).items():
-        if name not in tensors or tensors[name].shape != layer.shape:
-            raise ValueError(f"the value network needs a layer {name!r} of shape {layer.shape}")
-        layer[...] = tensors[name]
-    if not np.isfinite(weights).all():
-        raise ValueError("the value network has weights that are not finite")
+        layer[...] = checked_layer(tensors, name, layer.shape)
     return weights
 
 

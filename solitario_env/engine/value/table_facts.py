@@ -9,9 +9,11 @@ from solitario_env.engine.rules import (
     moved,
     parents,
     pile_at,
+    taken_by,
     top,
     wanted,
     work_cards,
+    work_tops,
 )
 from solitario_env.engine.runs import fewest_runs
 from solitario_env.engine.value import rows
@@ -89,9 +91,7 @@ def _digging_facts(position: Position, backdrop: Record, facts: Array, size: int
 @inlined
 def _prospect_facts(position: Position, backdrop: Record, facts: Array, size: int) -> int:
     """What the next draws may do, and how far the top of the waste is from a place."""
-    stock, tops, taken = backdrop.stock, 0, 0
-    for pile in position.work:
-        tops, taken = tops | top(pile), taken | children(top(pile))
+    stock, tops, taken = backdrop.stock, work_tops(position.work), taken_by(position.work)
     ready, stage = wanted(position.home), min(count(stock) // 3, 9)
     outs = count(stock & ready) * 8 + min(count(stock & taken & ~ready), 7)
     size = note(facts, size, rows.OUTS + outs * 10 + stage)
