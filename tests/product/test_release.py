@@ -1,0 +1,85 @@
+"""What commit 204409f did and pickled. Every later release must agree: never rewrite the data."""
+
+import json
+import pickle
+import zipfile
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.envs.registration import EnvSpec
+
+import released
+from helpers import DATA, make, succeeds
+from released import digest
+from solitario_env import Game, PolicyError, Rules, evaluate, observe, solve
+
+STORED = DATA / "format_1"
+DIGESTS = json.loads((STORED / "digests.json").read_text())
+
+
+def unpickled(name):
+    return pickle.loads((STORED / "pickles" / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", released.RECIPES)
+def test_the_same_as_in_the_release(name):
+    assert digest(released.RECIPES[name]()) == DIGESTS[name]
+
+
+def test_the_pickled_game():
+    game, saved = unpickled("game"), Game.load(STORED / "pickles" / "game.json")
+    assert (game.start, game.history, game.table) == (4, saved.history, saved.table)
+    assert game.undo() == saved.undo()
+    assert game.table == saved.table
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "play", "steps"),
+    [
+        ("env", "pickled env", released.single_steps, 400),
+        ("vector_env", "pickled vector env", released.vector_steps, 300),
+        ("sb3_env", "pickled SB3 env", released.sb3_steps, 200),
+    ],
+)
+def test_a_pickled_env_goes_on_from_mid_game(file, name, play, steps):
+    assert digest(play(unpickled(file), steps)) == DIGESTS[name]
+
+
+def test_an_env_pickled_before_its_first_reset():
+    observation, _ = unpickled("unstarted_env").reset(seed=1)
+    assert np.array_equal(observation, make(ranks=5).reset(seed=1)[0])
+
+
+def test_pickled_results_and_policies():
+    kept = unpickled("results")
+    assert kept["solution"] == solve(3)
+    assert kept["review"].game.rules == Rules(5, 1)
+    assert "proven" in str(kept["review"])
+    assert np.array_equal(kept["evaluation"].results, evaluate("greedy", 20, 0).results)
+    assert "of 20 games" in str(kept["evaluation"])
+    assert isinstance(kept["error"], PolicyError)
+    pickled, loaded = (
+        evaluate(policy, 20, 0, ranks=5, work_piles=2).results
+        for policy in (kept["policy"], STORED / "ppo")
+    )
+    assert np.array_equal(pickled, loaded)
+
+
+def test_the_env_spec():
+    spec = EnvSpec.from_json((STORED / "env_spec.json").read_text())
+    expected = observe(Game(1, Rules(6)), "open")
+    assert np.array_equal(gymnasium.make(spec).reset(seed=1)[0], expected)
+    assert np.array_equal(gymnasium.make_vec(spec, 2).reset(seed=0)[0][1], expected)
+
+
+def test_the_value_run_plays_the_same_games_and_goes_on_training(in_tmp):
+    """Its table of features began at zero, not at random, so that it packs small."""
+    zipfile.ZipFile(STORED / "value.zip").extractall("run")
+    results = evaluate("run", 50, 0, ranks=3, work_piles=1).results
+    assert digest([results[["score", "steps"]].tolist()]) == DIGESTS["games of the value run"]
+    before = (in_tmp / "run/model.safetensors").read_bytes()
+    succeeds(
+        "solitario-train", "value", "--out", "run", "--resume", "--games", 60, "--eval-games", 1
+    )
+    assert (in_tmp / "run/model.safetensors").read_bytes() != before
