@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from solitario_env import Game, Rules
-from solitario_env.evaluation.known import LETTERS, VERDICTS
-from solitario_env.evaluation.spreading import local_cores
-from solitario_env.evaluation.surveying import Survey, solve_each
+from solitario_env.evaluation.shipped_verdicts import LETTERS, VERDICTS
+from solitario_env.evaluation.surveys import Survey, solve_each
 from solitario_env.game.deck import BENCHMARK_START
 from solitario_env.solver.effort import DEFAULT_EFFORT
 from solitario_env.solver.solving import Verdict
+from solitario_env.support.parallel import local_cores
 
 EFFORTS = [5000, 20_000, 50_000, 100_000, 1_000_000, DEFAULT_EFFORT]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from solitario_env.engine.fields import OBSERVATION_FIELDS
+from solitario_env.engine.observation.fields import OBSERVATION_FIELDS
 from solitario_env.envs.factories import make_sb3_env
 from solitario_env.game.cards import Card, Rank, Suit
 from solitario_env.game.deck import Deck
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from solitario_env.evaluation.playing import record
     from solitario_env.evaluation.policies import PolicyError, load_policy
     from solitario_env.interactive.notebook import play, replay
+    from solitario_env.nnue.features.sparse import sparse_features
     from solitario_env.solver.hindsight import review
     from solitario_env.solver.solving import solve
     from solitario_env.view.animation import save_gif
@@ -57,6 +58,7 @@ __all__ = [
     "sample_game",
     "save_gif",
     "solve",
+    "sparse_features",
 ]
 
 # These load Numba, Pillow or an extra, so each is imported at its first use.
@@ -68,6 +70,7 @@ _LAZY = {
     "record": "evaluation.playing",
     "PolicyError": "evaluation.policies",
     "load_policy": "evaluation.policies",
+    "sparse_features": "nnue.features.sparse",
     "review": "solver.hindsight",
     "solve": "solver.solving",
     "play": "interactive.notebook",

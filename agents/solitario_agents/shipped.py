@@ -1,38 +1,56 @@
 """The factories of the agents that have weights, and the loader for `.safetensors`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from solitario_agents.expert.agent import Expert
+from solitario_agents.format_1 import FilledInWaste
+from solitario_agents.ppo.agent import PpoAgent
 from solitario_env import Game, Rules, action_mask, observe
-from solitario_env.engine.weight_files import VALUE_WEIGHTS, read_weights
+from solitario_env.nnue.features.indices import digest
+from solitario_env.nnue.features.move_families import MOVE_FEATURES
+from solitario_env.nnue.features.position_families import POSITION_FEATURES
+from solitario_env.nnue.network import VALUE_WEIGHTS
+from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
+from solitario_env.support.checks import quoted
+
+Policy = Callable[[Any, Any], Any]
 
 PPO_WEIGHTS = Path(__file__).parent / "ppo" / "ppo.safetensors"
 
 
-def ppo(rules: Rules, view: str) -> Callable[[Any, Any], Any]:
+class Player(NamedTuple):
+    """What plays one kind of weight file."""
+
+    agent: Callable[[Tensors], Policy]
+    features: str  # a hash of the feature sets that it reads
+
+
+PLAYERS = {
+    "ppo": Player(PpoAgent, digest(POSITION_FEATURES, MOVE_FEATURES)),
+    "value": Player(Expert, digest(POSITION_FEATURES)),
+}
+
+
+def ppo(rules: Rules, view: str) -> Policy:
     return load_weights(PPO_WEIGHTS, rules, view, "ppo")
 
 
-def expert(rules: Rules, view: str) -> Callable[[Any, Any], Any]:
+def expert(rules: Rules, view: str) -> Policy:
     return load_weights(VALUE_WEIGHTS, rules, view, "expert")
 
 
-def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Callable[[Any, Any], Any]:
+def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Policy:
     """The policy that a file of `solitario-train` holds, if it was trained for this game."""
     tensors, header = read_weights(path)
+    player = _player(path, header)
     try:
         settings = header["settings"]
         trained = Rules(settings["ranks"], settings["work_piles"]), settings["view"]
-        policy: Callable[[Any, Any], Any]
-        if header["kind"] == "ppo":
-            from solitario_agents.ppo.agent import PpoAgent
-
-            policy = PpoAgent(tensors)
-        else:
-            from solitario_agents.expert.agent import Expert
-
-            policy = Expert(tensors)
+        policy = player.agent(tensors)
+        if trained[1] == "table" and "features" not in header:
+            policy = FilledInWaste(policy)
         # A first move shows any damage now, and keeps compiling out of the time of a game.
         game = Game(0, trained[0])
         policy(observe(game, trained[1])[None], action_mask(game)[None])
@@ -44,3 +62,15 @@ def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Callabl
             f" not for {rules} and the {view} view: solitario-train makes agents for other games"
         )
     return policy
+
+
+def _player(path: Path, header: Mapping[str, Any]) -> Player:
+    if "kind" not in header and "run" in header:
+        raise ValueError(f"{path} is a checkpoint, for --resume: give its folder to play the agent")
+    if (kind := str(header.get("kind"))) not in PLAYERS:
+        raise ValueError(
+            f"{path} holds an agent of the unknown kind {quoted(kind)}:"
+            f" this release plays {' and '.join(PLAYERS)}"
+        )
+    check_features(path, header, PLAYERS[kind].features)
+    return PLAYERS[kind]

@@ -1,6 +1,8 @@
 """`random`: any allowed action, all equally likely."""
 
+import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +10,17 @@ from numpy.typing import NDArray
 from solitario_env import Rules
 
 
-class RandomAgent:
-    """Plays any rules and view. With a generator for each game, its games can be repeated."""
+class RandomAgent(threading.local):
+    """Plays any rules and view. With a generator for each game, its games can be repeated.
+
+    As a `threading.local`, it keeps apart the games of threads that share it.
+    """
 
     def __init__(self, rules: Rules | None = None, view: str = "recall") -> None:
         self._rngs: list[np.random.Generator] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RandomAgent, (), vars(self)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._rngs = [np.random.default_rng(seed) for seed in seeds]

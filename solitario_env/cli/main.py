@@ -1,16 +1,21 @@
 """The entry point. Each command imports what is slow to load only when it runs."""
 
-from solitario_env.cli import playing, rating, solving
-from solitario_env.cli.console import new_app, run
+from solitario_env.cli.eval import evaluate
+from solitario_env.cli.play import play
+from solitario_env.cli.replay import replay
+from solitario_env.cli.review import review
+from solitario_env.cli.solve import solve
+from solitario_env.cli.watch import watch
+from solitario_env.support.commands import new_app, run
 
 app = new_app("Solitario: play it, rate agents on it, and solve it.")
-app.command()(playing.play)
-app.command()(playing.watch)
-app.command()(playing.replay)
-app.command("eval")(rating.evaluate)
+app.command()(play)
+app.command()(watch)
+app.command()(replay)
+app.command("eval")(evaluate)
 # So that a deal such as -1 reaches the command, which says what is wrong with it.
-app.command(context_settings={"ignore_unknown_options": True})(solving.solve)
-app.command()(solving.review)
+app.command(context_settings={"ignore_unknown_options": True})(solve)
+app.command()(review)
 
 
 def main() -> None:

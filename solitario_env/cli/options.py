@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from solitario_env.evaluation.spreading import local_cores
 from solitario_env.game.game import Game
 from solitario_env.game.rules import STANDARD, Rules
 
@@ -15,7 +15,12 @@ Ranks = Annotated[int, Option(help="Ranks in the deck, 2 to 10.")]
 WorkPiles = Annotated[int, Option(help="Work piles, 1 to 4.")]
 View = Annotated[str, Option(help="What the agent sees: recall, table or open.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Effort = Annotated[int, Option(help="The most positions to search for one verdict.", min=1)]
+Deal = Annotated[str | None, Option(help="A deal's number, or its cards.", show_default="random")]
+Cards = Annotated[str, Option("--card-style", help="spanish or french.")]
+Terminal = Annotated[bool, Option("--terminal", help="Use the terminal, not a window.")]
+Gif = Annotated[Path | None, Option(help="Write a GIF in place of showing the game.")]
+Speed = Annotated[float, Option(help="Moves a second.", min=0.1, max=50)]
 Workers = Annotated[
     int | None, Option(help="How many local processes to use.", show_default="all cores", min=1)
 ]
@@ -33,12 +38,13 @@ def check_rules(saved: Game, flags: Rules, file: object) -> None:
 @contextmanager
 def computing(workers: int | None, cluster: str | None) -> Iterator[tuple[int, Executor | None]]:
     """The workers and the executor that `--workers` and `--cluster` ask for."""
+    from solitario_env.support.cluster import dask_executor
+    from solitario_env.support.parallel import local_cores
+
     if cluster is None:
         yield workers or local_cores(), None
         return
     if workers is not None:
         raise ValueError("give --workers or --cluster, not both")
-    from solitario_env.evaluation.cluster import dask_executor
-
     with dask_executor(cluster) as executor:
         yield 1, executor

@@ -5,15 +5,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from solitario_env.cli.console import err
 from solitario_env.game.deals_file import read_deals
 from solitario_env.game.deck import BENCHMARK_START, LAST_DEAL, VALIDATION_START, deal_number
-from solitario_env.game.errors import quoted, whole_number
-from solitario_env.game.files import encoding_of
 from solitario_env.game.game import Game
 from solitario_env.game.notation import is_card
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start, checked_start, is_numeric
+from solitario_env.support.checks import quoted, whole_number
+from solitario_env.support.console import err
+from solitario_env.support.files import encoding_of
 
 _NAMED = {"benchmark": BENCHMARK_START, "validation": VALIDATION_START}
 _NAMED_GAMES = 1000

@@ -1,25 +1,20 @@
-"""Numbered deals, and the stream that picks one deal after another."""
+"""Numbered deals."""
 
-from solitario_env.engine.bits import GOLDEN_GAMMA, index, mix, remainder, wrapping_add
-from solitario_env.engine.compiling import called, inlined
-from solitario_env.engine.layout import PILES, Record
-
-
-@inlined
-def splitmix(state: int) -> tuple[int, int]:
-    """SplitMix64: the next state, and 64 random bits."""
-    state = wrapping_add(state, GOLDEN_GAMMA)
-    return state, mix(state)
+from solitario_env.engine.card_sets import SUITS
+from solitario_env.engine.state import PILES
+from solitario_env.jit.arrays import Record
+from solitario_env.jit.bits import index, remainder, splitmix
+from solitario_env.jit.decorators import called
 
 
 @called
 def deal_numbered(deal: Record, number: int, ranks: int, piles: int) -> None:
-    """Fill `deal` with the deal of that number."""
-    size = 4 * ranks
+    """Fill `deal` with the deal of that number, by the shuffle that `docs/rules.md` describes."""
+    size = SUITS * ranks
     cards = deal.talon
-    for suit in range(4):
+    for suit in range(SUITS):
         for rank in range(ranks):
-            cards[index(suit * ranks + rank)] = 4 * rank + suit
+            cards[index(suit * ranks + rank)] = SUITS * rank + suit
     state = number
     for i in range(size - 1, 0, -1):
         state, bits = splitmix(state)

@@ -1,10 +1,14 @@
 """The compiled entry points of the envs. `Batch` owns their arrays and checks their inputs."""
 
-from solitario_env.engine.bits import count, index
-from solitario_env.engine.compiling import inlined, kernel
-from solitario_env.engine.episode import advance, begin, next_entry, settle
-from solitario_env.engine.layout import TO_FOUNDATION, Array, Record
-from solitario_env.engine.observation import show
+from typing import NamedTuple
+
+from solitario_env.engine.actions import TO_FOUNDATION
+from solitario_env.engine.episode import advance, begin, next_entry, update_mask
+from solitario_env.engine.observation.encode import encode
+from solitario_env.engine.pool import Pool
+from solitario_env.jit.arrays import Array
+from solitario_env.jit.bits import has, index, popcount
+from solitario_env.jit.decorators import inlined, kernel
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
@@ -14,24 +18,60 @@ FROM_STREAM = KEEP + 1
 _BLOCK = 32
 
 
+class Memory(NamedTuple):
+    """All that a batch of n episodes keeps from one step to the next."""
+
+    episodes: Array  # (n,) of EPISODE
+    settings: Array  # (1,) of SETTINGS
+    seen: Array  # (n, room) int64: the keys that the repeat rule remembers
+    logs: Array  # (n, room) uint8: the actions played
+
+
+class Outputs(NamedTuple):
+    """What one step or reset of n episodes gives."""
+
+    observations: Array  # (n, 398) float32
+    masks: Array  # (n, 22) int8
+    rewards: Array  # (n,) float64
+    deals: Array  # (n,) int64
+    scores: Array  # (n,) int64
+    terminated: Array  # (n,) bool, as are the rest
+    truncated: Array
+    won: Array
+    illegal: Array
+
+
 @inlined
-def _step(
-    episode: Record, settings: Record, action: int, seen: Array, log: Array
-) -> tuple[float, bool]:
+def _step(memory: Memory, row: int, action: int) -> tuple[float, bool]:
     """Play the action if the mask allows it. Return the reward, and whether it was ignored."""
+    episode, settings = memory.episodes[row], memory.settings[0]
     episode.steps += 1
-    if not episode.allowed >> action & 1:
+    if not has(episode.allowed, action):
         return 0.0, True
-    log[index(episode.moves)] = action
-    advance(episode, settings, action, seen)
-    reward = (TO_FOUNDATION >> action & 1) * settings.card_reward
+    memory.logs[row, index(episode.moves)] = action
+    advance(episode, settings, action, memory.seen[row])
+    reward = has(TO_FOUNDATION, action) * settings.card_reward
     return reward + (episode.position.home == episode.deal.deck) * settings.win_reward, False
 
 
 @inlined
-def _is_full(episode: Record, seen: Array, log: Array) -> bool:
-    full: bool = (episode.seen >= len(seen)) | (episode.moves >= len(log))
+def _update_mask(memory: Memory, row: int, scratch: Array) -> None:
+    update_mask(memory.episodes[row], memory.settings[0].allow_repeats, memory.seen[row], scratch)
+
+
+@inlined
+def _is_full(memory: Memory, row: int) -> bool:
+    episode = memory.episodes[row]
+    full: bool = (episode.seen >= memory.seen.shape[1]) | (episode.moves >= memory.logs.shape[1])
     return full
+
+
+@inlined
+def _report(memory: Memory, row: int, out: Outputs) -> None:
+    """Write what is true of a row's position, however it came there."""
+    episode = memory.episodes[row]
+    encode(episode, memory.settings[0].view_kind, out.observations[row], out.masks[row])
+    out.deals[row], out.scores[row] = episode.deal.number, popcount(episode.position.home)
 
 
 @kernel
@@ -45,88 +85,82 @@ def step_one(
     observation: Array,
     mask: Array,
 ) -> tuple[float, bool, bool, int, bool]:
-    """Step the first row: the reward, terminated, illegal, the score, and whether to grow."""
-    episode = episodes[0]
-    reward, illegal = _step(episode, settings[0], action, seen[0], logs[0])
-    settle(episode, settings[0].allow_repeats, seen[0], scratch)
-    show(episode, settings[0].view_kind, observation, mask)
-    full = _is_full(episode, seen[0], logs[0])
-    return reward, episode.allowed == 0, illegal, count(episode.position.home), full
+    """Step the first row: the reward, terminated, illegal, the score, and whether to grow.
+
+    The `Memory` comes in parts, since Numba takes longer to unpack a tuple than to play the step.
+    """
+    memory, episode = Memory(episodes, settings, seen, logs), episodes[0]
+    reward, illegal = _step(memory, 0, action)
+    _update_mask(memory, 0, scratch)
+    encode(episode, memory.settings[0].view_kind, observation, mask)
+    score = popcount(episode.position.home)
+    return reward, episode.allowed == 0, illegal, score, _is_full(memory, 0)
 
 
 @kernel
 def step_rows(
-    episodes: Array,
-    settings: Array,
-    seen: Array,
-    logs: Array,
+    memory: Memory,
     scratch: Array,
-    pool: Array,
-    packed: Array,
+    pool: Pool,
     actions: Array,
     autoreset: bool,
-    observations: Array,
-    masks: Array,
-    numbers: Array,
-    flags: Array,
-    rewards: Array,
-    first: int,
-    end: int,
+    out: Outputs,
+    rows: tuple[int, int],
 ) -> bool:
-    """Step rows `first` to `end`, and return whether `seen` or `logs` must grow.
+    """Step a range of rows, and return whether `seen` or `logs` must grow.
 
     A row that is over takes its next deal if `autoreset`, and otherwise stays as it is.
     """
-    options = settings[0]
+    episodes, settings = memory.episodes, memory.settings[0]
     full = False
-    for start in range(first, end, _BLOCK):
-        stop = min(start + _BLOCK, end)
+    for start in range(rows[0], rows[1], _BLOCK):
+        stop = min(start + _BLOCK, rows[1])
         for i in range(start, stop):
             row = index(i)
             episode = episodes[row]
             reward, illegal = 0.0, False
-            if episode.allowed and episode.steps < options.step_limit:
-                reward, illegal = _step(episode, options, actions[row], seen[row], logs[row])
+            if episode.allowed and episode.steps < settings.step_limit:
+                reward, illegal = _step(memory, row, actions[row])
             elif autoreset:
-                begin(episode, options, next_entry(episode, pool), packed)
-            rewards[row], flags[3, row] = reward, illegal
+                begin(episode, settings, next_entry(episode, pool.entries), pool.packed)
+            out.rewards[row], out.illegal[row] = reward, illegal
         for i in range(start, stop):
-            settle(episodes[index(i)], options.allow_repeats, seen[index(i)], scratch)
+            _update_mask(memory, index(i), scratch)
         for i in range(start, stop):
             row = index(i)
             episode = episodes[row]
-            show(episode, options.view_kind, observations[row], masks[row])
-            numbers[0, row], numbers[1, row] = episode.deal.number, count(episode.position.home)
-            flags[0, row], flags[1, row] = episode.allowed == 0, episode.steps >= options.step_limit
-            flags[2, row] = episode.position.home == episode.deal.deck
-            full |= _is_full(episode, seen[row], logs[row])
+            _report(memory, row, out)
+            out.terminated[row] = episode.allowed == 0
+            out.truncated[row] = episode.steps >= settings.step_limit
+            out.won[row] = episode.position.home == episode.deal.deck
+            full |= _is_full(memory, row)
     return full
 
 
 @kernel
 def reset_rows(
-    episodes: Array,
-    settings: Array,
-    seen: Array,
-    scratch: Array,
-    pool: Array,
-    packed: Array,
-    rows: Array,
-    entries: Array,
-    chosen: Array,
-    observations: Array,
-    masks: Array,
-    numbers: Array,
+    memory: Memory, scratch: Array, pool: Pool, rows: Array, starts: Pool, out: Outputs
 ) -> None:
-    """Begin `rows` anew, each as its entry says, and show them. ~i stands for `chosen[i]`."""
-    options = settings[0]
+    """Begin `rows` anew, each as its entry of `starts` says, and report them."""
     for i in range(len(rows)):
-        row, entry = rows[i], entries[i]
-        episode = episodes[row]
+        row, entry = index(rows[i]), starts.entries[i]
+        episode = memory.episodes[row]
         if entry == FROM_STREAM:
-            begin(episode, options, next_entry(episode, pool), packed)
+            begin(episode, memory.settings[0], next_entry(episode, pool.entries), pool.packed)
         elif entry != KEEP:
-            begin(episode, options, entry, chosen)
-        settle(episode, options.allow_repeats, seen[row], scratch)
-        show(episode, options.view_kind, observations[row], masks[row])
-        numbers[0, row], numbers[1, row] = episode.deal.number, count(episode.position.home)
+            begin(episode, memory.settings[0], entry, starts.packed)
+        _update_mask(memory, row, scratch)
+        _report(memory, row, out)
+
+
+@kernel
+def replay(memory: Memory, scratch: Array, row: int, actions: Array) -> bool:
+    """Play moves of the bare rules in one row, and return whether they all were legal."""
+    episode = memory.episodes[row]
+    for i in range(len(actions)):
+        if not has(episode.legal, actions[i]):
+            return False
+        episode.allowed = episode.legal
+        _step(memory, row, actions[i])
+        _update_mask(memory, row, scratch)
+    return True

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from solitario_env.engine.layout import CARDS, DEAL, Record
+from solitario_env.engine.card_sets import CARDS
+from solitario_env.engine.state import DEAL
 from solitario_env.game.cards import Card
 from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table, check_table
+from solitario_env.jit.arrays import Record
 
 _CARDS = [Card(number % 4, number // 4 + 1) for number in range(CARDS)]
 

@@ -1,154 +1,100 @@
-"""The bare rules on packed positions. A lone card is a set of one; no card is the empty set."""
+"""The bare rules on packed positions: which actions are legal, and what they do."""
 
 import numpy as np
 
-from solitario_env.engine.bits import highest, index, lowest, mix
-from solitario_env.engine.compiling import inlined
-from solitario_env.engine.int_lanes import lanes_of, lanes_set, where
-from solitario_env.engine.layout import (
-    ACES,
-    ALL_CARDS,
-    CLUBS,
+from solitario_env.engine.actions import (
     DESTINATION,
     DRAW,
     FOUNDATION,
+    FROM_WORK,
     SOURCE,
     WASTE,
-    Array,
-    Position,
-    Record,
-    Work,
+    WASTE_TO_FOUNDATION,
+    WASTE_TO_WORK,
+    ActionSet,
+)
+from solitario_env.engine.card_sets import ACES, ALL_CARDS, SUITS, CardSet, children
+from solitario_env.engine.state import Position, Work, top, waste_top
+from solitario_env.jit.arrays import Record
+from solitario_env.jit.bits import index, msb_or_zero, only_if
+from solitario_env.jit.decorators import inlined
+from solitario_env.jit.simd.integers import (
+    Ints,
+    int64_vector,
+    lowest_bits,
+    nonzero_lanes,
+    unless,
+    where,
 )
 
+# The moves from work piles take a nibble for each source. These are its bits for later piles.
 _TO_LATER_PILES = 0b0000_1000_1100_1110
-_FIRST_OF_EACH_FOUR = np.array([int(f"{piles:b}", 16) for piles in range(16)])
+#: For each set of piles, the first bit of each one's nibble: its move to the foundation.
+_TO_FOUNDATION_FROM = np.array([int(f"{piles:b}", 16) for piles in range(16)])
 
 
 @inlined
-def load_work(piles: Array) -> Work:
-    return piles[0], piles[1], piles[2], piles[3]
-
-
-@inlined
-def store_work(piles: Array, work: Work) -> None:
-    piles[0], piles[1], piles[2], piles[3] = work
-
-
-@inlined
-def load(stored: Record) -> Position:
-    return Position(load_work(stored.work), stored.home, stored.waste, stored.drawn)
-
-
-@inlined
-def store(stored: Record, position: Position) -> None:
-    store_work(stored.work, position.work)
-    stored.home, stored.waste, stored.drawn = position.home, position.waste, position.drawn
-
-
-@inlined
-def top(pile: int) -> int:
-    return pile & -pile
-
-
-@inlined
-def waste_top(deal: Record, waste: int) -> int:
-    card: int = (waste != 0) << deal.talon[index(highest(waste | 1))]
-    return card
-
-
-@inlined
-def work_cards(work: Work) -> int:
-    return work[0] | work[1] | work[2] | work[3]
-
-
-@inlined
-def work_tops(work: Work) -> int:
-    return top(work[0]) | top(work[1]) | top(work[2]) | top(work[3])
-
-
-@inlined
-def wanted(home: int) -> int:
+def wanted(home: CardSet) -> CardSet:
     """The next card of each foundation."""
-    return (home << 4 | ACES) & ~home & ALL_CARDS
+    return (home << SUITS | ACES) & ~home & ALL_CARDS
 
 
 @inlined
-def cousins(card: int) -> int:
-    """The cards of the same rank in the other suits. With no branch, so it serves lanes too."""
-    spade = card + 7 * CLUBS & 8 * CLUBS
-    return (spade << 1) - (spade >> 3) ^ card
-
-
-@inlined
-def children(card: int) -> int:
-    """The cards that may lie on this one."""
-    return cousins(card) >> 4
-
-
-@inlined
-def parents(card: int) -> int:
-    """The cards that this one may lie on."""
-    return cousins(card) << 4 & ALL_CARDS
-
-
-@inlined
-def taken_by(work: Work) -> int:
+def taken_by(work: Work) -> CardSet:
     """The cards that may lie on the top card of some work pile."""
     one, two, three, four = work
     return children(top(one)) | children(top(two)) | children(top(three)) | children(top(four))
 
 
 @inlined
-def lower_in_suit(card: int) -> int:
-    """The cards that must reach the foundation before this one."""
-    return CLUBS << (lowest(card) & 3) & (card - (card != 0))
+def existing_piles(deal: Record) -> Ints:
+    """A lane for each work pile: 1 if the game has it."""
+    return (1 << deal.piles) - 1 >> int64_vector((0, 1, 2, 3)) & 1
 
 
 @inlined
-def higher_in_suit(cards: int) -> int:
-    """The cards that cannot reach the foundation before some of these."""
-    cards |= cards << 4
-    cards |= cards << 8
-    cards |= cards << 16
-    return (cards | cards << 32) << 4 & ALL_CARDS
+def work_to_foundation(work: Work, cards: CardSet) -> ActionSet:
+    """The actions that take one of these cards from the top of a work pile to its foundation."""
+    piles = nonzero_lanes(lowest_bits(int64_vector(work)) & cards)
+    actions: ActionSet = _TO_FOUNDATION_FROM[index(piles)] << FROM_WORK
+    return actions
 
 
 @inlined
-def legal_actions(deal: Record, position: Position) -> int:
+def legal_actions(deal: Record, position: Position) -> ActionSet:
     one, two, three, four = position.work
-    piles = lanes_of(position.work)
-    exists = 0 - ((1 << deal.piles) - 1 >> lanes_of((0, 1, 2, 3)) & 1)
-    takes = children(piles & 0 - piles) | exists ^ where(piles, exists)
+    piles = int64_vector(position.work)
+    takes = children(lowest_bits(piles)) | unless(piles, where(existing_piles(deal), -1))
     home, card = wanted(position.home), waste_top(deal, position.waste)
-    # Four bits for each source pile, one for each destination. Its own, always 0, gives way to
-    # the foundation's, which comes first.
-    fits = lanes_set(top(one) & takes) | lanes_set(top(two) & takes) << 4
-    fits |= lanes_set(top(three) & takes) << 8 | lanes_set(top(four) & takes) << 12
-    homeward = _FIRST_OF_EACH_FOUR[index(lanes_set(piles & 0 - piles & home))]
-    actions: int = (
-        (position.drawn < deal.spots)
-        | (card & home != 0) << 1
-        | lanes_set(card & takes) << 2
-        | (fits & _TO_LATER_PILES | (fits & ~_TO_LATER_PILES) << 1 | homeward) << 6
+    # A nibble for each source pile, with a bit for each destination. The source's own bit is
+    # always 0. The bits before it move up one, which makes room for the foundation's.
+    fits = nonzero_lanes(top(one) & takes) | nonzero_lanes(top(two) & takes) << 4
+    fits |= nonzero_lanes(top(three) & takes) << 8 | nonzero_lanes(top(four) & takes) << 12
+    actions: ActionSet = (
+        (position.drawn < deal.spots) << DRAW
+        | (card & home != 0) << WASTE_TO_FOUNDATION
+        | nonzero_lanes(card & takes) << WASTE_TO_WORK
+        | (fits & _TO_LATER_PILES | (fits & ~_TO_LATER_PILES) << 1) << FROM_WORK
+        | work_to_foundation(position.work, home)
     )
     return actions
 
 
 @inlined
-def pile_at(work: Work, place: int) -> int:
-    """The work pile at a place, or nothing. Masks, since a branch here is rarely foreseen."""
-    low = work[0] & -(place == 0) | work[1] & -(place == 1)
-    return low | work[2] & -(place == 2) | work[3] & -(place == 3)
+def pile_at(work: Work, place: int) -> CardSet:
+    """The work pile at a place; empty if the place is not a work pile."""
+    low = only_if(place == 0, work[0]) | only_if(place == 1, work[1])
+    return low | only_if(place == 2, work[2]) | only_if(place == 3, work[3])
 
 
 @inlined
-def moved(work: Work, card: int, destination: int) -> Work:
+def moved(work: Work, card: CardSet, destination: int) -> Work:
     """The work piles once a card has left them, if it was there, and reached its destination."""
     return (
-        work[0] & ~card | card & -(destination == 0),
-        work[1] & ~card | card & -(destination == 1),
-        work[2] & ~card | card & -(destination == 2),
-        work[3] & ~card | card & -(destination == 3),
+        work[0] & ~card | only_if(destination == 0, card),
+        work[1] & ~card | only_if(destination == 1, card),
+        work[2] & ~card | only_if(destination == 2, card),
+        work[3] & ~card | only_if(destination == 3, card),
     )
 
 
@@ -164,56 +110,10 @@ def play(deal: Record, position: Position, action: int) -> Position:
     work, home, waste, drawn = position
     source, destination = SOURCE[index(action)], DESTINATION[index(action)]
     from_waste, draws = source == WASTE, action == DRAW
-    card = top(pile_at(work, source)) | waste_top(deal, waste) & -from_waste
+    card = top(pile_at(work, source)) | only_if(from_waste, waste_top(deal, waste))
     return Position(
         moved(work, card, destination),
-        home | card & -(destination == FOUNDATION),
-        waste ^ from_waste << highest(waste | 1) | draws << drawn,
+        home | only_if(destination == FOUNDATION, card),
+        waste ^ from_waste << msb_or_zero(waste) | draws << drawn,
         drawn + draws,
     )
-
-
-@inlined
-def with_work(position: Position, work: Work) -> Position:
-    return Position(work, position.home, position.waste, position.drawn)
-
-
-@inlined
-def arrangement_key(work: Work) -> int:
-    """A 64-bit hash of the work piles that ignores their order."""
-    return mix(work[0]) ^ mix(work[1]) ^ mix(work[2]) ^ mix(work[3])
-
-
-@inlined
-def position_key(position: Position) -> int:
-    """A 64-bit hash of a position within one deal, which ignores the order of the work piles."""
-    # The sign bit keeps the talon's part apart from any pile. `home` follows from the rest.
-    talon = -1 << 63 | position.waste << 8 | position.drawn
-    return arrangement_key(position.work) ^ mix(talon)
-
-
-@inlined
-def safe_cards(home: int) -> int:
-    """The cards that can go to their foundation at no loss: the others are within two ranks.
-
-    Such a card is useful only to carry a child, one rank lower. But every child is then either
-    home or wanted there, and could go there instead. That child in turn can carry nothing: the
-    cards two ranks lower are all home, in this card's own suit too. So any winning line still
-    wins with these moves made first.
-    """
-    complete = home & home >> 1 & home >> 2 & home >> 3 & CLUBS
-    return wanted(home) & (complete * ACES << 8 | 0xFF)
-
-
-@inlined
-def safe_action(deal: Record, position: Position, actions: int) -> int:
-    """One of `actions` that takes a safe card to its foundation, as a set of one; or none."""
-    safe, work = safe_cards(position.home), position.work
-    found = (
-        (waste_top(deal, position.waste) & safe != 0) << 1
-        | (top(work[0]) & safe != 0) << 6
-        | (top(work[1]) & safe != 0) << 10
-        | (top(work[2]) & safe != 0) << 14
-        | (top(work[3]) & safe != 0) << 18
-    )
-    return top(found & actions)

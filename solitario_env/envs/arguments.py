@@ -7,13 +7,15 @@ from typing import Any, NoReturn
 import numpy as np
 from gymnasium import spaces
 
-from solitario_env.engine.batch import NO_POOL, Batch, Pool, pool_of
-from solitario_env.engine.fields import OBSERVATION_SIZE, VIEWS
-from solitario_env.game.errors import IllegalMoveError, one_of, quoted, whole_number
+from solitario_env.engine.batch import Batch
+from solitario_env.engine.observation.fields import OBSERVATION_SIZE, VIEWS
+from solitario_env.engine.pool import NO_POOL, Pool, pool_of
+from solitario_env.game.errors import IllegalMoveError
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
+from solitario_env.support.checks import checked_flag, one_of, quoted, whole_number
 
 _LARGEST_POOL = 10_000_000
 _MOST_THREADS = 1024
@@ -50,12 +52,6 @@ def new_batch(
         step_limit,
         whole_number("threads", threads, 1, _MOST_THREADS),
     )
-
-
-def checked_flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {quoted(value)}")
-    return bool(value)
 
 
 def checked_pool(name: str, starts: Any, rules: Rules) -> Pool:

@@ -3,15 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitario_env.engine.batch import Batch, Outputs, Pool
-from solitario_env.engine.fields import OPEN, TABLE, VIEWS
+from solitario_env.engine.batch import Batch
+from solitario_env.engine.kernels import Outputs
+from solitario_env.engine.observation.decode import decode
+from solitario_env.engine.observation.fields import OPEN, TABLE, VIEWS
 from solitario_env.engine.packing import pack, unpack
-from solitario_env.engine.reading import read_observations
-from solitario_env.envs.arguments import checked_flag
-from solitario_env.game.errors import one_of, quoted
+from solitario_env.engine.pool import Pool
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.moves import ACTIONS, is_rearrangement
 from solitario_env.game.rules import Rules
+from solitario_env.support.checks import checked_flag, one_of, quoted
 
 
 def observe(game: Game, view: str = "recall") -> NDArray[np.float32]:
@@ -31,10 +32,7 @@ def action_mask(game: Game, allow_repeats: bool = False) -> NDArray[np.bool_]:
         recent.append(ACTIONS.index(earlier.undo()))
     batch = Batch(1, game.rules, allow_repeats=checked_flag("allow_repeats", allow_repeats))
     _begin(batch, earlier)
-    for action in reversed(recent):
-        # A person may have repeated a position, which the env's own mask would have barred.
-        batch.episodes["allowed"] = 1 << action
-        batch.step_one(action)
+    batch.replay(0, bytes(reversed(recent)))
     mask: NDArray[np.bool_] = batch.masks()[0]
     return mask
 
@@ -48,7 +46,7 @@ def sample_game(observation: ArrayLike, rng: np.random.Generator | int | None = 
         shuffle = np.random.default_rng(rng).shuffle
     except (TypeError, ValueError):
         raise ValueError(f"rng must be a NumPy Generator or a seed, not {quoted(rng)}") from None
-    (deal,), (view,) = read_observations(np.asarray(observation)[None])
+    (deal,), (view,) = decode(np.asarray(observation)[None])
     if view != OPEN:
         drawn = deal["start"]["drawn"]
         spots = [*range(drawn - 1 if view == TABLE else 0), *range(drawn, deal["spots"])]

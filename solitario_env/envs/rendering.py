@@ -1,24 +1,16 @@
 """What `render()` does in each mode. Pillow and pygame load only when a mode needs them."""
 
-import os
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from solitario_env.game.errors import one_of
 from solitario_env.game.game import Game
+from solitario_env.support.checks import one_of
 from solitario_env.view.styles import CARD_STYLES
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
 _MOST_IN_A_WINDOW = 16
-
-
-def has_display() -> bool:
-    """Whether a window would be seen, or the user chose SDL's driver, as tests do."""
-    variables = ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY")
-    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, variables))
 
 
 class Renderer:
@@ -43,7 +35,7 @@ class Renderer:
         if self._mode == "rgb_array":
             return tuple(np.array(table_picture(game, self._style)) for game in games)
         if not self._dismissed:
-            from solitario_env.envs.screen import Screen
+            from solitario_env.view.screen import Screen
 
             self._screen = self._screen or Screen()
             self._screen.show(tiled(games[:_MOST_IN_A_WINDOW], self._style))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from solitario_env.engine.layout import Array
 from solitario_env.envs.arguments import checked_options, checked_seed
 from solitario_env.envs.vector import SolitarioVectorEnv
+from solitario_env.jit.arrays import Array
 
 
 class SolitarioVecEnv(VecEnv):

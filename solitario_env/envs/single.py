@@ -8,13 +8,13 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from solitario_env.engine.layout import ACTION_COUNT
+from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.envs import arguments
 from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.game.errors import whole_number
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
+from solitario_env.support.checks import whole_number
 
 Observation = NDArray[np.float32]
 

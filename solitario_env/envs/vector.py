@@ -10,14 +10,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from solitario_env.engine.batch import Outputs, Pool
-from solitario_env.engine.layout import ACTION_COUNT, Array
+from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.kernels import Outputs
+from solitario_env.engine.pool import Pool
 from solitario_env.envs import arguments
 from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.game.errors import quoted, whole_number
 from solitario_env.game.game import Game
 from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.starts import Start
+from solitario_env.jit.arrays import Array
+from solitario_env.support.checks import quoted, whole_number
 
 _SHARED = ("render_mode", "metadata", "spec")
 
@@ -132,7 +134,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()
-        self._batch.crew.close()
+        self._batch.close()
 
     def _games(self) -> tuple[Game, ...]:
         self._require_reset("reading or rendering the games")

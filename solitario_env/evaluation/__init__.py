@@ -1,1 +1,1 @@
-"""Policies by name, the benchmark, intervals, and running many deals."""
+"""Policies by name, rollouts, statistics, reports, and surveys by the solver."""

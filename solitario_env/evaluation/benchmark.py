@@ -8,14 +8,14 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from solitario_env.engine.layout import Array
-from solitario_env.evaluation.lineups import Wrapper
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.evaluation.policies import Policy, PolicyError, registered_agents
 from solitario_env.evaluation.results import Evaluation
-from solitario_env.evaluation.spreading import spread
+from solitario_env.evaluation.rollouts import Wrapper
 from solitario_env.game.deck import BENCHMARK_START, LAST_DEAL
-from solitario_env.game.errors import whole_number
+from solitario_env.jit.arrays import Array
+from solitario_env.support.checks import whole_number
+from solitario_env.support.parallel import parallel_map
 
 # Always the same, so that a policy sees the same batches however the work is spread.
 _BATCH = 100
@@ -71,7 +71,7 @@ def rate(
     end = first + whole_number("games", games, 1, LAST_DEAL + 1 - first)
     workers = min(whole_number("workers", workers, 1), -((first - end) // _BATCH))
     batches = (range(start, min(start + _BATCH, end)) for start in range(first, end, _BATCH))
-    return spread(_Match(players, setup), batches, workers, executor)
+    return parallel_map(_Match(players, setup), batches, workers, executor)
 
 
 def evaluate(

@@ -1,14 +1,23 @@
 """Several players on the same deals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.layout import Array
-from solitario_env.evaluation.intervals import paired
+from solitario_env.evaluation.benchmark import rate
+from solitario_env.evaluation.playing import Setup
+from solitario_env.evaluation.policies import PolicyError
 from solitario_env.evaluation.results import Tally
+from solitario_env.evaluation.statistics import paired
+from solitario_env.jit.arrays import Array
+from solitario_env.support.console import progress_bar
+
+#: One batch of deals: each player's results, and the seconds that they took.
+Played = Sequence[tuple[Array, float]]
 
 
 class Difference(NamedTuple):
@@ -28,8 +37,7 @@ class Comparison:
         self.tallies = [Tally() for _ in names]
         self._both_won = dict.fromkeys(combinations(range(len(names)), 2), 0)
 
-    def add(self, batch: Sequence[tuple[Array, float]]) -> None:
-        """Count one batch of `benchmark.rate`."""
+    def add(self, batch: Played) -> None:
         for tally, (results, seconds) in zip(self.tallies, batch, strict=True):
             tally.add(results, seconds)
         for first, second in self._both_won:
@@ -45,3 +53,28 @@ class Comparison:
             yield Difference(
                 self.names[i], self.names[j], first.win_rate - second.win_rate, interval
             )
+
+
+def compare(
+    names: Sequence[str],
+    games: int,
+    first_deal: int,
+    env_kwargs: Mapping[str, Any],
+    workers: int = 1,
+    executor: Executor | None = None,
+    on_batch: Callable[[Played], None] | None = None,
+) -> Comparison:
+    """Rate the agents behind a progress bar."""
+    comparison = Comparison(names)
+    batches = rate(names, games, first_deal, Setup(None, env_kwargs), workers, executor)
+    with progress_bar("Playing", games) as progress, closing(batches):
+        try:
+            for batch in batches:
+                comparison.add(batch)
+                if on_batch:
+                    on_batch(batch)
+                rates = " ".join(f"{tally.win_rate:.1%}" for tally in comparison.tallies)
+                progress(comparison.tallies[0].games, f"wins {rates}")
+        except PolicyError as error:
+            raise PolicyError(f"{names[error.player]}: {error}") from None
+    return comparison

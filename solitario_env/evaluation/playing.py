@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.engine.layout import Array
 from solitario_env.envs.observing import action_mask, observe
-from solitario_env.evaluation.known import known_winnable
-from solitario_env.evaluation.lineups import CompiledLineup, WrappedLineup, Wrapper
 from solitario_env.evaluation.policies import Policy, PolicyError, as_policy
-from solitario_env.game.errors import one_of, quoted
+from solitario_env.evaluation.rollouts import VectorRollout, WrappedRollout, Wrapper
+from solitario_env.evaluation.shipped_verdicts import known_winnable
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start, checked_start
+from solitario_env.jit.arrays import Array
+from solitario_env.support.checks import one_of, quoted
 
 _ENV_ARGUMENTS = (
     *("ranks", "work_piles", "view", "reward", "allow_repeats", "on_illegal"),
@@ -49,20 +49,20 @@ class Setup:
         """Load the env's compiled code, so that no player is charged the time."""
         kwargs, draw = {**self.env_kwargs, "render_mode": None}, np.zeros(1, int)
         if self.wrapper is None:
-            CompiledLineup([0], kwargs).step(draw)
+            VectorRollout([0], kwargs).step(draw)
         else:
-            WrappedLineup([0], kwargs, None, [0]).step(draw)
+            WrappedRollout([0], kwargs, None, [0]).step(draw)
 
 
 def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
     """Play each deal once, all in one batch, and give the results by deal."""
-    lineup: CompiledLineup | WrappedLineup
+    rollout: VectorRollout | WrappedRollout
     if setup.wrapper is None:
-        lineup = CompiledLineup(deals, setup.env_kwargs)
+        rollout = VectorRollout(deals, setup.env_kwargs)
     else:
-        lineup = WrappedLineup(deals, setup.env_kwargs, setup.wrapper, _seeds(deals))
+        rollout = WrappedRollout(deals, setup.env_kwargs, setup.wrapper, _seeds(deals))
     try:
-        _play_out(policy, lineup, deals)
+        _play_out(policy, rollout, deals)
     except PolicyError as error:
         if error.__cause__ is not None and len(deals) > 1:
             # An exception does not say which row caused it, so look for a deal that raises alone.
@@ -70,8 +70,8 @@ def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
                 play_deals(policy, deals[row : row + 1], setup)
         raise
     if setup.rules == STANDARD:
-        lineup.results["known_winnable"] = known_winnable(lineup.results["deal"])
-    return lineup.results
+        rollout.results["known_winnable"] = known_winnable(rollout.results["deal"])
+    return rollout.results
 
 
 def record(policy: Any, start: Start, wrapper: Wrapper | None = None, **env_kwargs: Any) -> Game:
@@ -81,9 +81,9 @@ def record(policy: Any, start: Start, wrapper: Wrapper | None = None, **env_kwar
     """
     setup = Setup(wrapper, env_kwargs)
     starts = [checked_start(start, setup.rules)]
-    lineup = WrappedLineup(starts, env_kwargs, wrapper, _seeds(starts))
-    _play_out(setup.policy(policy), lineup, starts)
-    game: Game = lineup.envs[0].unwrapped.game
+    rollout = WrappedRollout(starts, env_kwargs, wrapper, _seeds(starts))
+    _play_out(setup.policy(policy), rollout, starts)
+    game: Game = rollout.envs[0].unwrapped.game
     return game
 
 
@@ -100,12 +100,12 @@ def _seeds(starts: Sequence[Start]) -> list[int]:
 
 
 def _play_out(
-    policy: Policy, lineup: CompiledLineup | WrappedLineup, starts: Sequence[Start]
+    policy: Policy, rollout: VectorRollout | WrappedRollout, starts: Sequence[Start]
 ) -> None:
     step = 0
-    while lineup.masks.any():
+    while rollout.masks.any():
         step += 1
-        lineup.step(_ask(policy, lineup.observations, lineup.masks, starts, step))
+        rollout.step(_ask(policy, rollout.observations, rollout.masks, starts, step))
 
 
 def _ask(

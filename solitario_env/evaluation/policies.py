@@ -11,10 +11,10 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, cast
 
-from solitario_env.engine.fields import VIEWS
-from solitario_env.game.errors import one_of, quoted
-from solitario_env.game.files import FilePath
+from solitario_env.engine.observation.fields import VIEWS
 from solitario_env.game.rules import STANDARD, Rules, checked_rules
+from solitario_env.support.checks import one_of, quoted
+from solitario_env.support.files import FilePath
 
 #: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
 Policy = Callable[[Any, Any], Any]

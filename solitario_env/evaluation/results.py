@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from solitario_env.engine.layout import Array
-from solitario_env.evaluation.intervals import wilson
+from solitario_env.evaluation.statistics import wilson
+from solitario_env.jit.arrays import Array
 
 RESULT = np.dtype(
     [

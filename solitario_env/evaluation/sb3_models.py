@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.extras import needs_extra
 from solitario_env.game.rules import Rules
+from solitario_env.support.extras import needs_extra
 
 with needs_extra("train", "playing a stable-baselines3 model"):
     import torch

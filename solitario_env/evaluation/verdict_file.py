@@ -11,6 +11,7 @@ from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.solver.solving import Solution, Verdict
+from solitario_env.support.files import naming
 
 COLUMNS = ["deal", "verdict", "ranks", "work_piles", "effort", "played", "moves"]
 _ADVICE = "choose another name, or give --overwrite"
@@ -45,7 +46,7 @@ class VerdictFile:
     @contextmanager
     def appending(self) -> Iterator[Callable[[Game | Start, Solution], None]]:
         """Give `write(game, solution)`, which adds a row after those that were read."""
-        with self._path.open("ab") as file:
+        with naming(self._path), self._path.open("ab") as file:
             file.truncate(self._whole_bytes)
 
             def write(game: Game | Start, solution: Solution) -> None:

@@ -1,1 +1,1 @@
-"""The rules as plain objects, with undo, notation and saved games. Standard library only."""
+"""The rules as plain objects, with undo, notation and saved games."""

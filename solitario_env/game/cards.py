@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from solitario_env.game.errors import whole_number
 from solitario_env.game.notation import RANK_LETTERS, SUIT_LETTERS, read_card, split_cards
+from solitario_env.support.checks import whole_number
 
 
 class Suit(IntEnum):

@@ -10,11 +10,12 @@ from itertools import chain
 from pathlib import Path
 
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import NotationError, quoted
-from solitario_env.game.files import FilePath, encoding_of
+from solitario_env.game.errors import NotationError
 from solitario_env.game.notation import is_card
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import checked_start, is_numeric
+from solitario_env.support.checks import quoted
+from solitario_env.support.files import FilePath, encoding_of
 
 LINE_LIMIT = 10_000
 _SEPARATORS = ",;\t"

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 from solitario_env.game.cards import Card, all_cards, parse_cards
-from solitario_env.game.errors import NotationError, quoted, whole_number
+from solitario_env.game.errors import NotationError
 from solitario_env.game.rules import Rules
+from solitario_env.support.checks import quoted, whole_number
 
 LAST_DEAL = 2**63 - 1
 #: The deals that agents are rated on, and those that they are tuned and selected on.

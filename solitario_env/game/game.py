@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from solitario_env.game.cards import Card
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import IllegalMoveError, NotationError, quoted
-from solitario_env.game.files import FilePath
+from solitario_env.game.errors import IllegalMoveError, NotationError
 from solitario_env.game.moves import (
     ACTIONS,
     WORK_PLACES,
@@ -22,6 +21,8 @@ from solitario_env.game.rules import STANDARD, Rules, checked_rules
 from solitario_env.game.saving import read_game, write_game
 from solitario_env.game.starts import Start, checked_start, opening_table
 from solitario_env.game.table import Table, pile_at
+from solitario_env.support.checks import quoted
+from solitario_env.support.files import FilePath
 
 
 class _Played(NamedTuple):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from solitario_env.game.errors import NotationError, quoted
+from solitario_env.game.errors import NotationError
 from solitario_env.game.notation import read_move
+from solitario_env.support.checks import quoted
 
 
 class Place(Enum):

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from solitario_env.game.errors import NotationError, quoted
+from solitario_env.game.errors import NotationError
+from solitario_env.support.checks import quoted
 
 RANK_LETTERS = "A234567JQK"
 SUIT_LETTERS = "CDHS"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from solitario_env.game.errors import quoted, whole_number
+from solitario_env.support.checks import quoted, whole_number
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import NotationError, whole_number
-from solitario_env.game.files import FilePath, encoding_of, replacing
+from solitario_env.game.errors import NotationError
 from solitario_env.game.moves import Move
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.game.table import Table, pile_texts
+from solitario_env.support.checks import whole_number
+from solitario_env.support.files import FilePath, encoding_of, replacing
 
 FORMAT = 1
 SIZE_LIMIT = 10_000_000

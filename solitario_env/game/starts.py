@@ -3,9 +3,10 @@
 import re
 
 from solitario_env.game.deck import Deck, deal_number
-from solitario_env.game.errors import NotationError, quoted
+from solitario_env.game.errors import NotationError
 from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table, check_table, dealt
+from solitario_env.support.checks import quoted
 
 Start = int | str | Deck | Table
 

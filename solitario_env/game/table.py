@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from solitario_env.game.cards import Card, Suit, parse_cards
 from solitario_env.game.deck import Deck, checked_cards, missing_and_repeated
-from solitario_env.game.errors import quoted
 from solitario_env.game.moves import WORK_PLACES, Place
 from solitario_env.game.piles import CardPile, Foundation, Stock, Waste, WorkPile
 from solitario_env.game.rules import Rules
+from solitario_env.support.checks import quoted
 
 Cards = Iterable[Card] | str
 

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from solitario_env.engine.fields import VIEWS
-from solitario_env.extras import needs_extra
-from solitario_env.game.errors import one_of, quoted
+from solitario_env.engine.observation.fields import VIEWS
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start
 from solitario_env.interactive.controller import Controller, new_game
+from solitario_env.support.checks import one_of, quoted
+from solitario_env.support.extras import needs_extra
 from solitario_env.view.styles import CARD_STYLES
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from typing import Any
 
 from PIL import Image
 
-from solitario_env.envs.screen import Screen
-from solitario_env.extras import needs_extra
 from solitario_env.interactive.controller import Controller
 from solitario_env.interactive.pointer import Pointer
+from solitario_env.support.extras import needs_extra
 from solitario_env.view.picture import table_picture
+from solitario_env.view.screen import Screen
 from solitario_env.view.toolbar import BUTTONS, button_at, with_toolbar
 
 with needs_extra("window", "a window"):

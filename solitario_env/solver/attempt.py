@@ -1,28 +1,22 @@
 """The searches of one position, with the memory and the effort that they share."""
 
-import functools
-
 import numpy as np
 
-from solitario_env.engine.heap import QUEUED
-from solitario_env.engine.layout import CARDS, DEAL, Array, Record
-from solitario_env.engine.value.judge import new_judge
-from solitario_env.engine.value.network import flattened
-from solitario_env.engine.weight_files import VALUE_WEIGHTS, read_weights
+from solitario_env.engine.card_sets import CARDS
+from solitario_env.engine.state import DEAL
 from solitario_env.game.rules import STEP_LIMIT
+from solitario_env.jit.arrays import Record
+from solitario_env.jit.heap import QUEUED
+from solitario_env.nnue.evaluator import new_evaluator
+from solitario_env.nnue.network import shipped_weights
 from solitario_env.solver import beam, relaxation
-from solitario_env.solver.families import new_family, new_heads
+from solitario_env.solver.equivalence import new_listing, new_representatives
 from solitario_env.solver.lines import trace_line
 
-_SPELL = 20_000  # positions between two chances for Python to hear Ctrl-C
+_CHUNK = 20_000  # positions between two chances for Python to hear Ctrl-C
 _ROOM = 4  # nodes in a layer for each that goes on
 _MOST_NODES, _MOST_ANSWERS = 1 << 23, 1 << 26  # 0.6 and 0.5 GB
-_WHIM_MEAN, _WHIM_SPREAD = -0.35, 0.25
-
-
-@functools.cache
-def _guide() -> Array:
-    return flattened(read_weights(VALUE_WEIGHTS)[0])
+_NOISE_MEAN, _NOISE_SPREAD = -0.35, 0.25
 
 
 class Attempt:
@@ -33,8 +27,11 @@ class Attempt:
         self.is_lost = False
         self.left = effort
         self._deals = np.array([deal], DEAL)
-        self._families, self._heads = (new_family(), new_family()), new_heads()
-        self._judge = new_judge(_guide())
+        self._listings, self._representatives = (
+            (new_listing(), new_listing()),
+            new_representatives(),
+        )
+        self._evaluator = new_evaluator(shipped_weights())
         self._relaxation = relaxation.new_relaxation()
         self._passes = 0
 
@@ -42,50 +39,46 @@ class Attempt:
     def is_over(self) -> bool:
         return self.line is not None or self.is_lost or self.left <= 0
 
-    def run_pass(self, width: int, patience: int) -> None:
-        """One beam search. `patience` is what each node may spend on the easier game."""
+    def run_pass(self, width: int, node_budget: int) -> None:
+        """One beam search. `node_budget` is what each node may spend on the relaxation."""
         if self.is_over:
             return
-        search = self._new_search(width, patience)
+        search = self._new_search(width, node_budget)
         state = search.state[0]
         while not state["is_over"] and self.left > 0:
             self._make_room()
             search = search._replace(relaxation=self._relaxation)
-            self.left -= beam.advance(search, self._deals, min(_SPELL, self.left))
+            self.left -= beam.advance(search, self._deals, min(_CHUNK, self.left))
         if state["winner"] >= 0:
             self.line = self._line(search)
         elif state["is_over"] and not state["left_out"]:
-            self.is_lost = not any(family.state["overflowed"][0] for family in self._families)
+            self.is_lost = not any(listing.state["overflowed"][0] for listing in self._listings)
 
     def _make_room(self) -> None:
         size = len(self._relaxation.answers)
         if size < _MOST_ANSWERS and 2 * self._relaxation.visited[0] > size:
             self._relaxation = relaxation.enlarged(self._relaxation, min(8 * size, _MOST_ANSWERS))
 
-    def _new_search(self, width: int, patience: int) -> beam.Search:
+    def _new_search(self, width: int, node_budget: int) -> beam.Search:
         room = _ROOM * width + 64
         state = np.zeros(1, beam.PASS)
-        state["width"], state["room"], state["patience"], state["winner"] = (
-            width,
-            room,
-            patience,
-            -1,
-        )
-        # The guide fears a long waste too little for a player who knows the stock. Each pass
+        state["width"], state["room"], state["node_budget"] = width, room, node_budget
+        state["winner"] = -1
+        # The network fears a long waste too little for a player who knows the stock. Each pass
         # corrects that a little differently, so that it does not repeat the last one's mistake.
         self._passes += 1
-        whims = np.random.RandomState(self._passes).normal(_WHIM_MEAN, _WHIM_SPREAD, CARDS)
+        noise = np.random.RandomState(self._passes).normal(_NOISE_MEAN, _NOISE_SPREAD, CARDS)
         return beam.Search(
             state,
             np.empty(min(room * CARDS, _MOST_NODES), beam.NODE),
             np.empty(room, QUEUED),
             np.full(4 << room.bit_length(), -1, np.int32),
             np.empty(beam.GRADES, np.int64),
-            self._heads,
-            *self._families,
+            self._representatives,
+            *self._listings,
             self._relaxation,
-            self._judge,
-            whims.astype(np.float32),
+            self._evaluator,
+            noise.astype(np.float32),
         )
 
     def _line(self, search: beam.Search) -> list[int] | None:

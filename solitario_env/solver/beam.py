@@ -1,14 +1,14 @@
 """One pass of the solver: a beam search with a layer for each draw.
 
-A node is a family of positions (see `families`). In each layer the most promising nodes are
+A node is a class of positions (see `equivalence`). In each layer the most promising nodes are
 expanded first, up to a limit, and the `width` best go on to the next draw. A pass that never had
 to leave anything out has tried everything, so if it finds no win, there is none.
 
 Three rules prune without loss:
-- A safe card goes to its foundation at once (the argument is at `rules.safe_cards`).
-- Nothing is drawn from a node that another of the layer reaches by moving a work card to its
-  foundation. That move does not touch the waste, so it can as well follow the draw. The other node
-  has fewer cards at home, so a chain of such nodes ends in one that does draw.
+- A safe card goes to its foundation at once (the argument is at `safe_cards`).
+- Nothing is drawn from a node that another of the layer, its *dominator*, reaches by moving a work
+  card to its foundation. That move does not touch the waste, so it can as well follow the draw. A
+  dominator has fewer cards at home, so a chain of them ends in one that does draw.
 - A position that is lost even in an easier game is given up (the argument is in `relaxation`).
 """
 
@@ -16,39 +16,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.bits import count, index, lowest
-from solitario_env.engine.compiling import called, inlined, kernel
-from solitario_env.engine.heap import pop, push
-from solitario_env.engine.layout import (
-    DRAW,
-    FROM_WASTE,
+from solitario_env.engine.actions import ALL_ACTIONS, DRAW, FROM_WASTE, REARRANGEMENTS
+from solitario_env.engine.rules import play
+from solitario_env.engine.state import (
     POSITION,
-    REARRANGEMENTS,
-    Array,
     Position,
-    Record,
-)
-from solitario_env.engine.rules import (
     load,
     load_work,
-    play,
     position_key,
-    safe_action,
     store,
     with_work,
 )
-from solitario_env.engine.value.judge import Judge, log_odds
-from solitario_env.solver.families import Family, head_of, list_family
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import as_int, has, index, lsb, members, popcount, slot_of
+from solitario_env.jit.decorators import called, inlined, kernel
+from solitario_env.jit.heap import pop, push
+from solitario_env.nnue.evaluator import Evaluator, log_odds
+from solitario_env.search.safe_moves import safe_action
+from solitario_env.solver.equivalence import Listing, list_class, representative
 from solitario_env.solver.relaxation import CHEAPER, Relaxation, is_hopeless
 
 NODE = np.dtype(
-    [("position", POSITION), ("value", "f4"), ("parent", "i4"), ("elder", "i4")], align=True
+    [("position", POSITION), ("value", "f4"), ("parent", "i4"), ("dominator", "i4")], align=True
 )
 PASS = np.dtype(
     [
         ("width", "i8"),
         ("room", "i8"),  # the most nodes in one layer
-        ("patience", "i8"),  # the most positions of the easier game to try for one node
+        ("node_budget", "i8"),  # the most positions of the relaxation to try for one node
         ("visits", "i8"),  # positions reached, new or not
         ("size", "i8"),  # the nodes of all layers so far
         ("layer", "i8"),  # the first node of this layer
@@ -62,45 +57,47 @@ PASS = np.dtype(
     ]
 )
 GRADES = 1024
-_NO_ELDER = -1
+_UNDOMINATED = -1
 
 
 class Search(NamedTuple):
     """The memory of one pass."""
 
     state: Array
-    nodes: Array  # `elder` is a node that reaches this one by a move to a foundation
+    nodes: Array
     heap: Array
     table: Array  # a hash table of node numbers; those of earlier layers count as empty
-    tally: Array  # how many nodes have each grade
-    heads: Array
-    expanding: Family
-    settling: Family
+    histogram: Array  # how many nodes have each grade
+    representatives: Array
+    expanding: Listing
+    settling: Listing
     relaxation: Relaxation
-    judge: Judge
-    whims: Array  # by spot: what this pass adds to a node's value while that card is in the waste
+    evaluator: Evaluator
+    noise: Array  # by spot: what this pass adds to a node's value while that card is in the waste
 
 
 @called
 def settled(search: Search, deal: Record, position: Position) -> Position:
-    """The head of the family that a position is in once its safe cards have gone home."""
+    """The representative of the class that a position is in once its safe cards have gone home."""
     while True:
-        safe = safe_action(deal, position, -1)
+        safe = safe_action(deal, position, ALL_ACTIONS)
         if not safe:
-            return with_work(position, head_of(search.settling, search.heads, deal, position))
-        position = play(deal, position, lowest(safe))
+            return with_work(
+                position, representative(search.settling, search.representatives, deal, position)
+            )
+        position = play(deal, position, lsb(safe))
 
 
 @called
 def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
     """The layer's node for a position, new or not; -1 if it is lost or the layer is full."""
     search.state[0].visits += 1
-    if is_hopeless(search.relaxation, deal, reached, search.state[0].patience):
+    if is_hopeless(search.relaxation, deal, reached, search.state[0].node_budget):
         return -1
     state, position = search.state[0], settled(search, deal, reached)
-    slot, last = position_key(position), len(search.table) - 1
-    while search.table[index(slot & last)] >= state.layer:
-        twin: int = search.table[index(slot & last)] + 0
+    slot, slots = position_key(position), len(search.table)
+    while search.table[slot_of(slot, slots)] >= state.layer:
+        twin = as_int(search.table[slot_of(slot, slots)])
         known = search.nodes[index(twin)].position
         if known.waste == position.waste and load_work(known.work) == position.work:
             return twin
@@ -109,18 +106,17 @@ def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
         state.left_out = True
         return -1
 
-    new: int = state.size + 0
-    search.table[index(slot & last)] = new
+    new = as_int(state.size)
+    search.table[slot_of(slot, slots)] = new
     node = search.nodes[index(new)]
     store(node.position, position)
-    node.parent, node.elder = parent, _NO_ELDER
+    node.parent, node.dominator = parent, _UNDOMINATED
     if position.drawn < deal.spots:
-        node.value, spots = log_odds(search.judge, deal, position), position.waste
-        while spots:
-            node.value += search.whims[index(lowest(spots))]
-            spots &= spots - 1
+        node.value = log_odds(search.evaluator, deal, position)
+        for spot in members(position.waste):
+            node.value += search.noise[index(spot)]
     else:
-        node.value = -count(position.waste)
+        node.value = -popcount(position.waste)
         state.winner = new if position.home == deal.deck else state.winner
     push(search.heap, state.queued, node.value, new)
     state.size += 1
@@ -130,21 +126,18 @@ def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
 
 @inlined
 def _expand(search: Search, deal: Record, parent: int) -> None:
-    """Visit all that a node's family reaches in one move, without a draw."""
+    """Visit all that a node's class reaches in one move, without a draw."""
     position = load(search.nodes[index(parent)].position)
-    members, size = search.expanding.members, list_family(search.expanding, deal, position)
+    listed, size = search.expanding.members, list_class(search.expanding, deal, position)
     for i in range(size):
-        member = with_work(position, load_work(members[i].work))
-        actions = members[i].legal & ~REARRANGEMENTS & ~(1 << DRAW)
-        while actions:
-            action = lowest(actions)
-            actions &= actions - 1
+        member = with_work(position, load_work(listed[i].work))
+        for action in members(listed[i].legal & ~REARRANGEMENTS & ~(1 << DRAW)):
             after = play(deal, member, action)
             child = _visit(search, deal, after, parent)
-            if child >= 0 and not FROM_WASTE >> action & 1:
+            if child >= 0 and not has(FROM_WASTE, action):
                 node = search.nodes[index(child)]
-                if node.position.waste == position.waste and node.elder == _NO_ELDER:
-                    node.elder = parent
+                if node.position.waste == position.waste and node.dominator == _UNDOMINATED:
+                    node.dominator = parent
 
 
 @inlined
@@ -155,21 +148,21 @@ def _grade(node: Record) -> int:
 @inlined
 def _close_layer(search: Search, deal: Record) -> None:
     """Set the bar that the `width` best nodes to draw from will pass."""
-    state, nodes, tally = search.state[0], search.nodes, search.tally
+    state, nodes, histogram = search.state[0], search.nodes, search.histogram
     for i in range(state.layer, state.size):
-        eldest = i
-        while nodes[index(eldest)].elder >= 0:
-            eldest = nodes[index(eldest)].elder
-        nodes[index(eldest)].value = max(nodes[index(eldest)].value, nodes[i].value)
+        root = i
+        while nodes[index(root)].dominator >= 0:
+            root = nodes[index(root)].dominator
+        nodes[index(root)].value = max(nodes[index(root)].value, nodes[i].value)
     for grade in range(GRADES):
-        tally[grade] = 0
+        histogram[grade] = 0
     for i in range(state.layer, state.size):
-        tally[_grade(nodes[i])] += nodes[i].elder == _NO_ELDER
+        histogram[_grade(nodes[i])] += nodes[i].dominator == _UNDOMINATED
     state.bar, state.at_bar = GRADES - 1, state.width
-    while state.bar and tally[state.bar] <= state.at_bar:
-        state.at_bar -= tally[state.bar]
+    while state.bar and histogram[state.bar] <= state.at_bar:
+        state.at_bar -= histogram[state.bar]
         state.bar -= 1
-    state.left_out |= tally[state.bar] > state.at_bar
+    state.left_out |= histogram[state.bar] > state.at_bar
     state.source, state.layer, state.queued = state.layer, state.size, 0
 
 
@@ -191,7 +184,7 @@ def advance(search: Search, deals: Array, effort: int) -> int:
             state.is_over = True
         elif state.source < state.layer:
             node = search.nodes[index(state.source)]
-            grade = _grade(node) if node.elder == _NO_ELDER else -1
+            grade = _grade(node) if node.dominator == _UNDOMINATED else -1
             if grade > state.bar or (grade == state.bar and state.at_bar):
                 state.at_bar -= grade == state.bar
                 _visit(search, deal, play(deal, load(node.position), DRAW), state.source)

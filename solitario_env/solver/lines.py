@@ -1,11 +1,14 @@
-"""From a chain of families that ends in a win to the moves that play it."""
+"""From a chain of equivalence classes that ends in a win to the moves that play it."""
 
-from solitario_env.engine.bits import index, lowest
-from solitario_env.engine.compiling import inlined, kernel
-from solitario_env.engine.layout import REARRANGEMENTS, Array, Position, Record
-from solitario_env.engine.rules import load, load_work, play, safe_action, with_work
+from solitario_env.engine.actions import ALL_ACTIONS, REARRANGEMENTS
+from solitario_env.engine.rules import play
+from solitario_env.engine.state import Position, load, load_work, with_work
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import as_int, index, lsb, members
+from solitario_env.jit.decorators import inlined, kernel
+from solitario_env.search.safe_moves import safe_action
 from solitario_env.solver.beam import Search, settled
-from solitario_env.solver.families import list_family
+from solitario_env.solver.equivalence import list_class
 
 
 @inlined
@@ -16,14 +19,11 @@ def _write(line: Array, at: int, action: int) -> None:
 
 @inlined
 def _way_on(search: Search, deal: Record, position: Position, goal: Position) -> tuple[int, int]:
-    """The nearest member of the position's family with an action that leads to the goal."""
-    members = search.expanding.members
-    for member in range(list_family(search.expanding, deal, position)):
-        arranged = with_work(position, load_work(members[member].work))
-        actions = members[member].legal & ~REARRANGEMENTS
-        while actions:
-            action = lowest(actions)
-            actions &= actions - 1
+    """The nearest member of the position's class with an action that leads to the goal."""
+    listed = search.expanding.members
+    for member in range(list_class(search.expanding, deal, position)):
+        arranged = with_work(position, load_work(listed[member].work))
+        for action in members(listed[member].legal & ~REARRANGEMENTS):
             after = settled(search, deal, play(deal, arranged, action))
             if (after.waste, after.drawn) == (goal.waste, goal.drawn) and after.work == goal.work:
                 return member, action
@@ -37,7 +37,7 @@ def trace_line(search: Search, deals: Array, chain: Array, line: Array) -> int:
     Between two moves that cannot be played back, the line takes a shortest way. So it repeats no
     position, and the repeat rule bars none of its moves.
     """
-    deal, members = deals[0], search.expanding.members
+    deal, listed = deals[0], search.expanding.members
     position, length = load(deal.start), 0
     for link in range(len(chain)):
         if link:
@@ -46,19 +46,19 @@ def trace_line(search: Search, deals: Array, chain: Array, line: Array) -> int:
             )
             if member < 0:
                 return -1
-            position = play(deal, with_work(position, load_work(members[member].work)), action)
-            step = member + 0
+            position = play(deal, with_work(position, load_work(listed[member].work)), action)
+            step = as_int(member)
             while step:
-                step, length = members[step].parent, length + 1
+                step, length = listed[step].parent, length + 1
             _write(line, length, action)
             at, length = length, length + 1
             while member:
                 at -= 1
-                _write(line, at, members[member].action)
-                member = members[member].parent
-        safe = safe_action(deal, position, -1)
+                _write(line, at, listed[member].action)
+                member = listed[member].parent
+        safe = safe_action(deal, position, ALL_ACTIONS)
         while safe:
-            _write(line, length, lowest(safe))
-            position, length = play(deal, position, lowest(safe)), length + 1
-            safe = safe_action(deal, position, -1)
+            _write(line, length, lsb(safe))
+            position, length = play(deal, position, lsb(safe)), length + 1
+            safe = safe_action(deal, position, ALL_ACTIONS)
     return length if length <= len(line) else -1

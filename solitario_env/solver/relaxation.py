@@ -1,4 +1,4 @@
-"""An easier game that is far quicker to search: the work cards may be rearranged at will.
+"""The relaxation, an easier game that is quick to search: the work cards may be rearranged at will.
 
 Its position is just the waste, the foundations and the number drawn. A card may join or leave the
 work piles if some arrangement of them has it on top. Every real move is such a move, or changes
@@ -13,15 +13,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.bits import count, highest, index, lowest, mix
-from solitario_env.engine.compiling import called, inlined, kernel
-from solitario_env.engine.layout import ACES, CARDS, CLUBS, Array, Position, Record
-from solitario_env.engine.rules import safe_cards, top, wanted, waste_top, work_cards
-from solitario_env.engine.runs import fewest_runs
+from solitario_env.engine.card_sets import (
+    CARDS,
+    SUITS,
+    CardSet,
+    count_of_rank,
+    lowest_rank,
+    rank_start,
+    suit_cards,
+)
+from solitario_env.engine.rules import wanted
+from solitario_env.engine.state import Position, SpotSet, waste_top, work_cards
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import (
+    SIGN_BIT,
+    highest_bit,
+    index,
+    lowest_bit,
+    lsb,
+    mix,
+    only_if,
+    popcount,
+    slot_of,
+)
+from solitario_env.jit.decorators import called, inlined, kernel
+from solitario_env.nnue.features.pile_bounds import fewest_piles
+from solitario_env.search.safe_moves import safe_cards
 
 _FRAME = np.dtype([(name, "i8") for name in ("work", "home", "waste", "drawn", "key", "untried")])
 _DRAW = 1 << CARDS  # stands among the cards to move
-_IS_WON = -1 << 63
+_IS_WON = SIGN_BIT
 _FIRST_ANSWERS = 1 << 14
 
 #: So many positions of this game take about as long as one of the real game, and count as one.
@@ -51,7 +72,7 @@ def enlarged(relaxation: Relaxation, size: int) -> Relaxation:
 
 @inlined
 def _slot(answers: Array, key: int) -> int:
-    return index(mix(key) & len(answers) - 1)
+    return slot_of(mix(key), len(answers))
 
 
 @kernel
@@ -62,30 +83,37 @@ def _copy_answers(old: Array, new: Array) -> None:
 
 
 @inlined
-def _fits_on_top(card: int, others: int, piles: int) -> bool:
+def _fits_on_top(card: CardSet, others: CardSet, piles: int) -> bool:
     """Whether the piles can hold the card and the others, with nothing on the card."""
-    start = lowest(card) & 60
-    upper, lower = (others | card) >> start, others & (16 << start) - 1
-    return fewest_runs(upper) + fewest_runs(lower) - count(others >> start & ACES) <= piles
+    start = rank_start(lsb(card))
+    from_its_rank_up, up_to_its_rank = (others | card) >> start, others & (1 << start + SUITS) - 1
+    in_both = count_of_rank(others, lowest_rank(card))
+    return fewest_piles(from_its_rank_up) + fewest_piles(up_to_its_rank) - in_both <= piles
 
 
 @inlined
 def _enter(
-    frame: Record, deal: Record, work: int, home: int, waste: int, drawn: int, may_draw: bool
+    frame: Record,
+    deal: Record,
+    work: CardSet,
+    home: CardSet,
+    waste: SpotSet,
+    drawn: int,
+    may_draw: bool,
 ) -> None:
     while True:
         safe = safe_cards(home) & (work | waste_top(deal, waste))
         if not safe:
             break
-        waste ^= (safe & ~work != 0) << highest(waste | 1)
+        waste ^= only_if(safe & ~work != 0, highest_bit(waste))
         may_draw |= safe & ~work != 0
         work, home = work & ~safe, home | safe
     frame.work, frame.home, frame.waste, frame.drawn = work, home, waste, drawn
     may_draw &= drawn < deal.spots
     frame.untried = wanted(home) & work | waste_top(deal, waste) | _DRAW * may_draw
     key = (waste << 6 | drawn) << 1 | may_draw
-    for suit in range(4):
-        key = key << 4 | count(home & CLUBS << suit)
+    for suit in range(SUITS):
+        key = key << 4 | popcount(home & suit_cards(suit))
     frame.key = key
 
 
@@ -93,16 +121,9 @@ def _enter(
 def is_hopeless(relaxation: Relaxation, deal: Record, position: Position, most: int) -> bool:
     """True only if the position is certainly lost. It gives up after `most` positions."""
     answers, stack = relaxation.answers, relaxation.stack
-    depth, patience = 0, most
-    _enter(
-        stack[0],
-        deal,
-        work_cards(position.work),
-        position.home,
-        position.waste,
-        position.drawn,
-        True,
-    )
+    depth, budget = 0, most
+    work = work_cards(position.work)
+    _enter(stack[0], deal, work, position.home, position.waste, position.drawn, True)
     is_new = True
     while depth >= 0:
         frame = stack[index(depth)]
@@ -114,18 +135,18 @@ def is_hopeless(relaxation: Relaxation, deal: Record, position: Position, most: 
                     answers[_slot(answers, stack[i].key)] = stack[i].key | _IS_WON
                 break
             frame.untried *= known != frame.key
-            if frame.untried and patience <= 0:
+            if frame.untried and budget <= 0:
                 break
-            patience -= 1
+            budget -= 1
         is_new = False
         if not frame.untried:
             answers[_slot(answers, frame.key)] = frame.key
             depth -= 1
             continue
 
-        card = top(frame.untried)
+        card = lowest_bit(frame.untried)
         frame.untried ^= card
-        lifted = waste ^ 1 << highest(waste | 1)
+        lifted = waste ^ highest_bit(waste)
         if card == _DRAW:
             waste, drawn = waste | 1 << drawn, drawn + 1
         elif card & work:
@@ -142,5 +163,5 @@ def is_hopeless(relaxation: Relaxation, deal: Record, position: Position, most: 
         depth += 1
         is_new = True
         _enter(stack[index(depth)], deal, work, home, waste, drawn, not card & frame.work)
-    relaxation.visited[0] += most - patience
+    relaxation.visited[0] += most - budget
     return depth < 0

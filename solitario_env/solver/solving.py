@@ -5,15 +5,15 @@ from enum import StrEnum
 from itertools import chain, repeat
 
 from solitario_env.engine.packing import pack
-from solitario_env.game.errors import whole_number
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start
 from solitario_env.solver.attempt import Attempt
 from solitario_env.solver.effort import DEFAULT_EFFORT
+from solitario_env.support.checks import whole_number
 
-#: Each pass's width, and its patience with the easier game. The last is repeated. Narrow passes
+#: Each pass's width, and its node budget for the relaxation. The last is repeated. Narrow passes
 #: find most wins. What is left is mostly lost, which only a wide enough pass can prove.
 _PASSES = [
     *((16, 0), (32, 0), (64, 0), (128, 0), (256, 30), (512, 100), (1024, 100), (2048, 200)),

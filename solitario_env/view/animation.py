@@ -6,13 +6,13 @@ from itertools import pairwise
 from PIL import Image
 
 from solitario_env.game.cards import all_cards
-from solitario_env.game.errors import one_of
-from solitario_env.game.files import FilePath, check_writable, replacing
 from solitario_env.game.game import Game, Positions, checked_game
 from solitario_env.game.moves import DRAW
 from solitario_env.game.table import pile_at
+from solitario_env.support.checks import one_of
+from solitario_env.support.files import FilePath, check_writable, replacing
 from solitario_env.view import layout
-from solitario_env.view.cards import card_face
+from solitario_env.view.art.cards import card_face
 from solitario_env.view.picture import Marks, table_picture
 from solitario_env.view.styles import CARD_STYLES
 

@@ -10,8 +10,9 @@ from PIL import Image
 from solitario_env.game.game import Game
 from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
 from solitario_env.game.table import pile_at
-from solitario_env.view import furniture, layout
-from solitario_env.view.furniture import CREAM, FADED, HALO, LAST_MOVE_Y, SCORE_Y, SHADOW
+from solitario_env.view import layout
+from solitario_env.view.art import furniture
+from solitario_env.view.art.furniture import CREAM, FADED, HALO, LAST_MOVE_Y, SCORE_Y, SHADOW
 from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, FAN, MARGIN
 from solitario_env.view.text import outcome
 

@@ -5,9 +5,9 @@ import textwrap
 
 from PIL import Image
 
-from solitario_env.view.furniture import CREAM, SHADE
+from solitario_env.view.art.furniture import CREAM, SHADE
+from solitario_env.view.art.pen import Pen
 from solitario_env.view.layout import HEIGHT, MARGIN, WIDTH
-from solitario_env.view.pen import Pen
 
 BUTTONS = ("Undo", "Hint", "Restart", "New deal", "Save", "Load")
 _HEIGHT, _ROW_TOP, _ROW_BOTTOM, _GAP = 88, 46, 78, 10

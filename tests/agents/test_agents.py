@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from helpers import VALIDATION, games, python, seeds, with_unseen_shuffled
 from solitario_agents.shipped import PPO_WEIGHTS
 from solitario_env import Game, Rules, action_mask, evaluate, load_policy, observe, record
-from solitario_env.engine.weight_files import VALUE_WEIGHTS, read_weights, write_weights
+from solitario_env.nnue.network import VALUE_WEIGHTS
+from solitario_env.nnue.weight_files import read_weights, write_weights
 
 LADDER = ["random", "greedy", "ppo", "expert"]
 

@@ -3,15 +3,15 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from solitario_agents.ppo.bags import Bags
+from solitario_agents.ppo.inputs import inputs
+from solitario_env.engine.value.rows import FEATURES, MOST_FACTS
 
 from helpers import VIEWS, games, wander
 from solitario_agents.ppo import move_rows
-from solitario_agents.ppo.bags import Bags
-from solitario_agents.ppo.inputs import inputs
 from solitario_agents.ppo.network import think
 from solitario_agents.training.facts_policy import FactsNetwork
 from solitario_env import ACTIONS, Game, Table, action_mask, load_policy, observe
-from solitario_env.engine.value.rows import FEATURES, MOST_FACTS
 
 
 def listed(bags):

@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from helpers import DATA, VALIDATION, make, refusal, script, succeeds
 from solitario_agents.shipped import PPO_WEIGHTS
 from solitario_env import Rules, evaluate, load_policy
-from solitario_env.engine.weight_files import read_weights
+from solitario_env.nnue.weight_files import read_weights
 
 SMALL = ("--ranks", 5, "--work-piles", 2, "--eval-games", 20)
 SMALL_GAME = {"ranks": 5, "work_piles": 2}

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import STUCK_GAME, WON_GAME, command, refusal, script, scripted, succeeds
 from solitario_env import Deck, Rules, review, solve
-from solitario_env.evaluation.intervals import wilson
+from solitario_env.evaluation.statistics import wilson
 
 SOLVE = ("solitario", "solve", "--workers", 1)
 SMALL = ("--ranks", 5, "--work-piles", 2)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from solitario_env.evaluation.intervals import paired, wilson
+from solitario_env.evaluation.statistics import paired, wilson
 
 
 @pytest.mark.parametrize(

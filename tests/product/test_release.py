@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 import released
 from helpers import DATA, make, succeeds
 from released import digest
-from solitario_env import Game, PolicyError, Rules, evaluate, observe, solve
+from solitario_env import Game, PolicyError, Rules, evaluate, load_policy, observe, solve, sparse_features
 
 STORED = DATA / "format_1"
 DIGESTS = json.loads((STORED / "digests.json").read_text())
@@ -83,3 +83,19 @@ def test_the_value_run_plays_the_same_games_and_goes_on_training(in_tmp):
         "solitario-train", "value", "--out", "run", "--resume", "--games", 60, "--eval-games", 1
     )
     assert (in_tmp / "run/model.safetensors").read_bytes() != before
+
+
+@pytest.mark.parametrize(("ranks", "piles"), [(10, 4), (10, 2), (5, 3)])
+def test_the_features_are_numbered_as_in_the_release(ranks, piles):
+    def parts():
+        envs = gymnasium.make_vec("Solitario-v0", 64, ranks=ranks, work_piles=piles)
+        observations, greedy = envs.reset(seed=9)[0], load_policy("greedy")
+        for step in range(150):
+            yield from sparse_features(observations)[:4]
+            masks = envs.action_masks()
+            scripted = released.scripted_actions(masks, step)
+            actions = np.where(np.arange(64) % 2, scripted, greedy(observations, masks))
+            actions[:4] = masks[:4].argmax(1)
+            observations = envs.step(actions)[0]
+
+    assert digest(parts()) == DIGESTS[f"features, {ranks} ranks on {piles} piles"]

@@ -1,21 +1,24 @@
 """The `expert` policy: it plans the moves up to its next draw, and then plays them one by one."""
 
+import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solitario_agents.expert.lookahead import Lookahead, choose, new_lookahead
-from solitario_env.engine.bits import count, lowest, mix
-from solitario_env.engine.compiling import called, inlined, kernel
-from solitario_env.engine.fields import TABLE
-from solitario_env.engine.layout import ACTION_COUNT, DRAW, TO_FOUNDATION, Array, Position, Record
-from solitario_env.engine.reading import read_observations
-from solitario_env.engine.rules import legal_actions, load, play
-from solitario_env.engine.value.judge import Judge, forget, new_judge
-from solitario_env.engine.value.network import flattened
-from solitario_env.engine.value.tree import Tree, new_tree, path_to, search
-from solitario_env.engine.weight_files import Tensors
+from solitario_env.engine.actions import ACTION_COUNT, DRAW, TO_FOUNDATION, ActionSet, as_sets
+from solitario_env.engine.observation.decode import decode
+from solitario_env.engine.observation.fields import TABLE
+from solitario_env.engine.rules import legal_actions, play
+from solitario_env.engine.state import Position, load, stock_size
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import has, lsb, mix, popcount
+from solitario_env.jit.decorators import called, inlined, kernel
+from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
+from solitario_env.nnue.network import flattened
+from solitario_env.nnue.weight_files import Tensors
+from solitario_env.search.best_first import Tree, new_tree, path_to, search
 
 _POSITIONS = 2000  # searched before a draw
 _ENDING_POSITIONS = 20_000  # searched for a win, once the last card is known
@@ -25,15 +28,24 @@ _PLAN = np.dtype(
 )
 
 
-class Expert:
-    """Searches the position that it reads from the observation, which hides the stock's order."""
+class _Workspace(NamedTuple):
+    evaluator: Evaluator
+    tree: Tree
+    ahead: Lookahead
+    path: Array
+
+
+class Expert(threading.local):
+    """Searches the position that it reads from the observation, which hides the stock's order.
+
+    Each thread that uses it gets its own plans and working memory.
+    """
 
     def __init__(self, layers: Tensors) -> None:
         self._layers = dict(layers)
-        self._judge = new_judge(flattened(layers))
-        self._tree = new_tree(_ENDING_POSITIONS)
-        self._ahead = new_lookahead(len(self._tree.nodes))
-        self._path = np.zeros(len(self._tree.nodes), np.uint8)
+        tree, evaluator = new_tree(_ENDING_POSITIONS), new_evaluator(flattened(layers))
+        path = np.zeros(len(tree.nodes), np.uint8)
+        self._workspace = _Workspace(evaluator, tree, new_lookahead(len(tree.nodes)), path)
         self._plans: Array = np.zeros(0, _PLAN)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -43,7 +55,7 @@ class Expert:
         self._plans = np.zeros(len(seeds), _PLAN)
 
     def __call__(self, observations: Array, action_masks: Array) -> Array:
-        deals, views = read_observations(observations)
+        deals, views = decode(observations)
         if (views == TABLE).any():
             raise ValueError("expert cannot play the table view: it needs the order of the waste")
         masks = np.asarray(action_masks, bool)
@@ -52,59 +64,41 @@ class Expert:
         if len(self._plans) != len(deals):
             self._plans = np.zeros(len(deals), _PLAN)
         actions = np.zeros(len(deals), np.int64)
-        allowed = masks @ (1 << np.arange(ACTION_COUNT))
-        memory = self._ahead, self._tree, self._judge, self._path
-        _act(*memory, deals, allowed, self._plans, actions)
+        _act(self._workspace, deals, as_sets(masks), self._plans, actions)
         return actions
 
 
 @inlined
 def _signature(deal: Record, position: Position) -> int:
     """A hash that holds from one observation to the next, though each numbers the spots anew."""
-    key = count(position.waste) << 8 | deal.spots - position.drawn
+    key = popcount(position.waste) << 8 | stock_size(deal, position)
     for pile in position.work:
         key = mix(key) ^ pile
     return mix(key) ^ position.home
 
 
 @called
-def _make_plan(
-    ahead: Lookahead,
-    tree: Tree,
-    judge: Judge,
-    path: Array,
-    deal: Record,
-    allowed: int,
-    plan: Record,
-) -> None:
+def _make_plan(workspace: _Workspace, deal: Record, allowed: ActionSet, plan: Record) -> None:
+    evaluator, tree, ahead, path = workspace
     is_ending = deal.spots - deal.start.drawn <= 1
-    forget(judge)
+    clear_cache(evaluator)
     limit = _ENDING_POSITIONS if is_ending else _POSITIONS
-    node = search(tree, judge, deal, load(deal.start), limit, allowed, is_ending)
+    node = search(tree, evaluator, deal, load(deal.start), limit, allowed, is_ending)
     if not is_ending:
-        node = choose(ahead, tree, judge, deal, node)
+        node = choose(ahead, tree, evaluator, deal, node)
     length = path_to(tree, node, path)
-    if not is_ending or (not length and allowed >> DRAW & 1):
+    if not is_ending or (not length and has(allowed, DRAW)):
         path[length] = DRAW
         length += 1
     if not length:
-        path[0], length = lowest(allowed & TO_FOUNDATION or allowed), 1
+        path[0], length = lsb(allowed & TO_FOUNDATION or allowed), 1
     plan.next, plan.length = 0, min(length, _LONGEST_PLAN)
     for i in range(plan.length):
         plan.actions[i] = path[i]
 
 
 @kernel
-def _act(
-    ahead: Lookahead,
-    tree: Tree,
-    judge: Judge,
-    path: Array,
-    deals: Array,
-    masks: Array,
-    plans: Array,
-    actions: Array,
-) -> None:
+def _act(workspace: _Workspace, deals: Array, masks: Array, plans: Array, actions: Array) -> None:
     for row in range(len(deals)):
         deal, plan = deals[row], plans[row]
         position = load(deal.start)
@@ -112,8 +106,8 @@ def _act(
         if not allowed:
             continue
         on_plan = plan.next < plan.length and plan.expects == _signature(deal, position)
-        if not (on_plan and allowed >> plan.actions[plan.next] & 1):
-            _make_plan(ahead, tree, judge, path, deal, allowed, plan)
+        if not (on_plan and has(allowed, plan.actions[plan.next])):
+            _make_plan(workspace, deal, allowed, plan)
         actions[row] = plan.actions[plan.next]
         plan.next += 1
         plan.expects = _signature(deal, play(deal, position, actions[row]))

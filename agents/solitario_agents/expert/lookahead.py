@@ -1,7 +1,8 @@
 """Choosing where to draw from, by racing the best few places against the draws to come.
 
-Every candidate meets the same imagined stocks, so luck cancels out of their differences. One that
-falls clearly behind the leader is dropped, which leaves the time to the close calls.
+Every candidate meets the same sampled stocks (common random numbers), so luck cancels out of their
+differences. One that falls clearly behind the leader is dropped, which leaves the time to the close
+calls.
 """
 
 import math
@@ -9,12 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.bits import index, mix, shift_down
-from solitario_env.engine.compiling import called, inlined
-from solitario_env.engine.layout import CARDS, DEAL, DRAW, FROM_WASTE, Array, Position, Record
-from solitario_env.engine.rules import load, play
-from solitario_env.engine.value.judge import Judge, forget
-from solitario_env.engine.value.tree import ALL_ACTIONS, WON, Tree, new_tree, search
+from solitario_env.engine.actions import ALL_ACTIONS, DRAW, FROM_WASTE
+from solitario_env.engine.card_sets import CARDS
+from solitario_env.engine.rules import play
+from solitario_env.engine.state import DEAL, Position, load, stock_size
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import has, index, mix, shift_down
+from solitario_env.jit.decorators import called, inlined
+from solitario_env.nnue.evaluator import Evaluator, clear_cache
+from solitario_env.nnue.network import chance
+from solitario_env.search.best_first import WON, Tree, new_tree, search
 
 _ENDING_POSITIONS = 600  # searched for a win, once the last card is known
 _CERTAINTY = 2.0  # standard errors behind the leader at which a candidate is dropped
@@ -25,11 +30,11 @@ _CANDIDATE = np.dtype([("node", "i8"), ("total", "f8"), ("racing", "i8")])
 
 
 class Race(NamedTuple):
-    """How hard to think about one draw."""
+    """How much to search before one draw."""
 
     candidates: int  # how many places to draw from are tried
     margin: float  # how far their chance of winning may seem to lie below the best
-    trials: int  # about how many stocks are imagined at most
+    trials: int  # about how many stocks are sampled at most
     draws: int  # how many draws each trial looks ahead
     positions: int  # searched after each of those
 
@@ -44,7 +49,7 @@ class Lookahead(NamedTuple):
     """Working memory for one thread."""
 
     tree: Tree
-    imagined: Array  # the deal, with its stock in an order made up for a trial
+    sample: Array  # the deal, with its stock in an order made up for a trial
     candidates: Array
     outcomes: Array  # by candidate and trial: the chance of winning
     branches: Array  # by node: the last node on its path that took a card from the waste
@@ -63,11 +68,6 @@ def new_lookahead(most_nodes: int) -> Lookahead:
 
 
 @inlined
-def _chance(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-max(log_odds, -50.0)))
-
-
-@inlined
 def _nominate(ahead: Lookahead, tree: Tree, best: int, race: Race) -> int:
     """List the best nodes that differ in earnest, and return how many there are.
 
@@ -76,15 +76,15 @@ def _nominate(ahead: Lookahead, tree: Tree, best: int, race: Race) -> int:
     """
     nodes, size = tree.nodes, tree.state[0].size
     for node in range(size):
-        is_branch = node == 0 or FROM_WASTE >> nodes[node].action & 1
+        is_branch = node == 0 or has(FROM_WASTE, nodes[node].action)
         branch = node if is_branch else ahead.branches[nodes[node].parent]
         ahead.branches[node], ahead.leaders[node] = branch, -1
         if is_branch or nodes[node].value > nodes[ahead.leaders[branch]].value:
             ahead.leaders[branch] = node
 
-    floor = _chance(nodes[best].value) - race.margin
+    floor = chance(nodes[best].value) - race.margin
     listed, chosen = 0, best
-    while chosen >= 0 and listed < race.candidates and _chance(nodes[chosen].value) > floor:
+    while chosen >= 0 and listed < race.candidates and chance(nodes[chosen].value) > floor:
         candidate = ahead.candidates[listed]
         candidate.node, candidate.total, candidate.racing = chosen, 0.0, True
         listed += 1
@@ -102,9 +102,9 @@ def _nominate(ahead: Lookahead, tree: Tree, best: int, race: Race) -> int:
 
 
 @inlined
-def _imagine(imagined: Record, deal: Record, order: int) -> None:
+def _order_stock(sample: Record, deal: Record, order: int) -> None:
     """Give the stock its `order`-th order. Neighbouring numbers put different cards on top."""
-    talon = imagined.talon
+    talon = sample.talon
     for spot in range(deal.start.drawn, deal.spots):
         talon[spot] = deal.talon[spot]
     for spot in range(deal.start.drawn, deal.spots):
@@ -113,18 +113,20 @@ def _imagine(imagined: Record, deal: Record, order: int) -> None:
 
 
 @called
-def _trial(tree: Tree, judge: Judge, deal: Record, position: Position, race: Race) -> float:
+def _trial(tree: Tree, evaluator: Evaluator, deal: Record, position: Position, race: Race) -> float:
     """The chance of winning after some draws, each answered as if the rest were unknown."""
     value = 0.0
     for _ in range(race.draws):
         position = play(deal, position, DRAW)
-        ending = deal.spots - position.drawn <= 1
+        ending = stock_size(deal, position) <= 1
         limit = _ENDING_POSITIONS if ending else race.positions
-        node = tree.nodes[index(search(tree, judge, deal, position, limit, ALL_ACTIONS, ending))]
+        node = tree.nodes[
+            index(search(tree, evaluator, deal, position, limit, ALL_ACTIONS, ending))
+        ]
         if ending:
             return 1.0 if node.value == WON else 0.0
         position, value = load(node.position), node.value
-    return _chance(value)
+    return chance(value)
 
 
 @inlined
@@ -144,7 +146,7 @@ def _drop_stragglers(ahead: Lookahead, listed: int, leader: int, trials: int) ->
 
 
 @called
-def choose(ahead: Lookahead, tree: Tree, judge: Judge, deal: Record, best: int) -> int:
+def choose(ahead: Lookahead, tree: Tree, evaluator: Evaluator, deal: Record, best: int) -> int:
     """The node of a finished search to draw from. The stock's real order plays no part."""
     stock = deal.spots - deal.start.drawn
     race = _LATE if stock <= _LATE_STOCK else _USUAL
@@ -152,19 +154,19 @@ def choose(ahead: Lookahead, tree: Tree, judge: Judge, deal: Record, best: int) 
     orders = 1
     for cards in range(2, min(stock, 12) + 1):
         orders *= cards
-    candidates, imagined = ahead.candidates, ahead.imagined[0]
-    ahead.imagined[0] = deal
+    candidates, sample = ahead.candidates, ahead.sample[0]
+    ahead.sample[0] = deal
     leader = trials = 0
     while racing > 1 and trials < min(race.trials, orders):
         # In each round, every unseen card comes next once. A small stock takes all its orders.
         for following in range(stock):
             rest = trials // stock if orders <= race.trials else shift_down(mix(trials + 1), 8)
-            _imagine(imagined, deal, rest * stock + following)
-            forget(judge)
+            _order_stock(sample, deal, rest * stock + following)
+            clear_cache(evaluator)
             for i in range(listed):
                 if candidates[i].racing:
                     position = load(tree.nodes[candidates[i].node].position)
-                    outcome = _trial(ahead.tree, judge, imagined, position, race)
+                    outcome = _trial(ahead.tree, evaluator, sample, position, race)
                     ahead.outcomes[i, trials] = outcome
                     candidates[i].total += outcome
             trials += 1

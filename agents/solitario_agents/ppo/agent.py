@@ -1,56 +1,83 @@
-"""The `ppo` policy: one pass through the network, and the allowed action that it rates highest."""
+"""The `ppo` policy: one pass through the network, and the allowed action that it rates highest.
 
+Its sums run in a fixed order. BLAS would round a row by its place in the batch, and so break ties
+between moves differently beside other games.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from solitario_agents.ppo.bags import Bags
-from solitario_agents.ppo.inputs import inputs
-from solitario_agents.ppo.network import EPSILON, shapes, think
-from solitario_env.engine.compiling import kernel
-from solitario_env.engine.layout import ACTION_COUNT, Array
-from solitario_env.engine.weight_files import Tensors, checked_layer
+from solitario_agents.ppo.network import EPSILON, forward, shapes
+from solitario_env import ACTIONS, sparse_features
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
 
 
 class PpoAgent:
     """Its methods are the network's `Operations`."""
 
-    def __init__(self, tensors: Tensors) -> None:
-        self._layers = {
-            name: (
-                checked_layer(tensors, f"{name}.weight", shape),
-                checked_layer(tensors, f"{name}.bias", shape[1:]),
+    def __init__(self, tensors: Mapping[str, NDArray[Any]]) -> None:
+        self._layers: dict[str, tuple[Floats, Floats]] = {}
+        for name, shape in shapes(len(tensors["moves.bias"])).items():
+            weight, bias = (
+                np.array(tensors[f"{name}.{part}"], "f4") for part in ("weight", "bias")
             )
-            for name, shape in shapes(len(tensors["moves.bias"])).items()
-        }
+            if (weight.shape, bias.shape) != (shape, shape[1:]):
+                raise ValueError(f"the network needs a layer {name!r} of shape {shape}")
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                raise ValueError(f"the network's layer {name!r} has weights that are not finite")
+            self._layers[name] = weight, bias
 
-    def __call__(self, observations: Array, action_masks: Array) -> Array:
-        read = inputs(observations)
-        ratings = np.full((len(observations), ACTION_COUNT), -np.inf, np.float32)
-        ratings[read.owners.rows, read.actions] = think(self, read)[0]
-        return np.where(action_masks, ratings, -np.inf).argmax(axis=1)
+    def __call__(self, observations: Floats, action_masks: NDArray[np.bool_]) -> Indices:
+        features = sparse_features(observations)
+        ratings = np.full((len(observations), len(ACTIONS)), -np.inf, np.float32)
+        ratings[features.move_rows, features.move_actions] = forward(self, features)[0]
+        return np.asarray(np.where(action_masks, ratings, -np.inf).argmax(axis=1))
 
-    def facts(self, name: str, bags: Bags) -> Array:
+    def embedding_bag(self, name: str, indices: Indices, offsets: Indices) -> Floats:
         weight, bias = self._layers[name]
-        return bags.sums(weight) + bias
+        sums = np.zeros((len(offsets), len(bias)), np.float32)
+        _add_bags(weight, indices, offsets, sums)
+        return sums + bias
 
-    def linear(self, name: str, x: Array) -> Array:
+    def linear(self, name: str, x: Floats) -> Floats:
         weight, bias = self._layers[name]
         outputs = np.tile(bias, (len(x), 1))
         _add_product(x, weight, outputs)
         return outputs
 
-    def sums(self, bags: Bags, x: Array) -> Array:
-        return bags.sums(x)
+    def sum_by_row(self, x: Floats, rows: Indices, size: int) -> Floats:
+        sums = np.zeros((size, x.shape[1]), np.float32)
+        _add_bags(x, np.arange(len(x)), rows.searchsorted(np.arange(size)), sums)
+        return sums
 
-    def relu(self, x: Array) -> Array:
+    def take_rows(self, x: Floats, rows: Indices) -> Floats:
+        return x[rows]
+
+    def relu(self, x: Floats) -> Floats:
         return np.maximum(x, 0)
 
-    def normed(self, x: Array) -> Array:
+    def layer_norm(self, x: Floats) -> Any:
         return (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + EPSILON)
 
 
-@kernel
-def _add_product(x: Array, weight: Array, outputs: Array) -> None:
-    """BLAS would round a row by its place in the batch, and so break ties by the other games."""
+@numba.njit(nogil=True)
+def _add_bags(table: Floats, indices: Indices, offsets: Indices, sums: Floats) -> None:
+    for bag in range(len(offsets)):
+        end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
+        for i in range(offsets[bag], end):
+            row = indices[i]
+            for column in range(table.shape[1]):
+                sums[bag, column] += table[row, column]
+
+
+@numba.njit(nogil=True)
+def _add_product(x: Floats, weight: Floats, outputs: Floats) -> None:
     for i in range(x.shape[0]):
         for j in range(x.shape[1]):
             unit = x[i, j]

@@ -2,46 +2,47 @@
 
 One scorer rates every legal move, so what it learns of one pile or suit holds for all:
 
-    the position's facts -> `positions` -> `deep` --+--> summary -> the critic's value
-                                                    |       |
-                                 +-> summed -> `pool`   `context`
-                                 |                          |
-    each move's facts -> `moves` +--------------------------+--> `rethink` -> `rating`
+    the position's features -> `positions` -> `deep` --+--> summary -> the critic's value
+                                                       |       |
+                                    +-> summed -> `pool`   `context`
+                                    |                          |
+    each move's features -> `moves` +--------------------------+--> `rethink` -> `rating`
 """
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
-from solitario_agents.ppo.bags import Bags
-from solitario_agents.ppo.inputs import Inputs
-from solitario_agents.ppo.move_rows import MOVE_ROWS
-from solitario_env.engine.value.rows import FEATURES
+from solitario_env import Game, observe, sparse_features
 
-#: The layers that add one row for each fact. The others multiply.
-TABLES = ("positions", "moves")
+#: The layers that are embedding bags: they add one row for each feature. The others multiply.
+EMBEDDINGS = ("positions", "moves")
 EPSILON = 1e-5
 
 
 class Operations(Protocol):
-    def facts(self, name: str, bags: Bags) -> Any:
-        """Apply one of the `TABLES`."""
+    def embedding_bag(self, name: str, indices: Any, offsets: Any) -> Any:
+        """Apply one of the `EMBEDDINGS`."""
 
     def linear(self, name: str, x: Any) -> Any:
         """Apply one of the other layers."""
 
-    def sums(self, bags: Bags, x: Any) -> Any:
-        """Add up each bag's rows of `x`."""
+    def sum_by_row(self, x: Any, rows: Any, size: Any) -> Any:
+        """Add each row of `x` to the one of `size` sums that `rows` names."""
+
+    def take_rows(self, x: Any, rows: Any) -> Any: ...
 
     def relu(self, x: Any) -> Any: ...
 
-    def normed(self, x: Any) -> Any:
+    def layer_norm(self, x: Any) -> Any:
         """Each row shifted and scaled to mean 0 and variance 1."""
 
 
 def shapes(width: int) -> dict[str, tuple[int, int]]:
     """The inputs and outputs of each layer. Each has a `weight` of this shape, and a `bias`."""
+    example = sparse_features(observe(Game(0))[None])
     return {
-        "positions": (FEATURES, width),
-        "moves": (MOVE_ROWS, width),
+        "positions": (example.position_table_size, width),
+        "moves": (example.move_table_size, width),
         "deep": (width, 2 * width),
         "pool": (width, 2 * width),
         "context": (2 * width, width),
@@ -50,11 +51,13 @@ def shapes(width: int) -> dict[str, tuple[int, int]]:
     }
 
 
-def think(do: Operations, read: Inputs) -> tuple[Any, Any]:
-    """The rating of each legal move, and the summary of each position."""
-    table = do.relu(do.normed(do.facts("positions", read.positions)))
-    moves = do.facts("moves", read.moves)
-    pooled = do.sums(read.choices, do.relu(moves))
-    summary = do.relu(do.linear("deep", table) + do.linear("pool", pooled))
-    moves = do.relu(moves + do.sums(read.owners, do.linear("context", summary)))
-    return do.linear("rating", do.relu(do.linear("rethink", moves)))[:, 0], summary
+def forward(ops: Operations, features: Sequence[Any]) -> tuple[Any, Any]:
+    """The rating of each legal move and the summary of each position, from `sparse_features`."""
+    position_indices, position_offsets, move_indices, move_offsets, move_rows = features[:5]
+    positions = ops.embedding_bag("positions", position_indices, position_offsets)
+    positions = ops.relu(ops.layer_norm(positions))
+    moves = ops.embedding_bag("moves", move_indices, move_offsets)
+    pooled = ops.sum_by_row(ops.relu(moves), move_rows, positions.shape[0])
+    summary = ops.relu(ops.linear("deep", positions) + ops.linear("pool", pooled))
+    moves = ops.relu(moves + ops.take_rows(ops.linear("context", summary), move_rows))
+    return ops.linear("rating", ops.relu(ops.linear("rethink", moves)))[:, 0], summary

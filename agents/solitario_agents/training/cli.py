@@ -1,15 +1,16 @@
 """The `solitario-train` command."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from solitario_agents.training.defaults import PPO, VALUE
-from solitario_env.cli.console import new_app, run
-from solitario_env.cli.options import Overwrite
-from solitario_env.extras import needs_extra
+from solitario_agents.training.kinds import KINDS
+from solitario_agents.training.settings import PpoSettings, ValueSettings
+from solitario_env.support.commands import Overwrite, new_app, run
 
+PPO, VALUE = PpoSettings(), ValueSettings()
 app = new_app("Train an agent, and rate it on the validation deals.")
 
 
@@ -28,69 +29,58 @@ EvalGames = Annotated[int, Option(help="Validation deals for the final report.",
 
 @app.command()
 def ppo(
-    steps: Annotated[int | None, _setting("Steps of PPO.", PPO["steps"], min=1)] = None,
+    steps: Annotated[int | None, _setting("Steps of PPO.", PPO.steps, min=1)] = None,
     seed: Seed = None,
     out: Out = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
-    width: Annotated[int | None, _setting("The network's size.", PPO["width"], min=4)] = None,
+    width: Annotated[int | None, _setting("The network's size.", PPO.width, min=4)] = None,
     learning_rate: Annotated[
-        float | None, _setting("PPO's first rate; it falls to 0.", PPO["learning_rate"], min=0)
+        float | None, _setting("PPO's first rate; it falls to 0.", PPO.learning_rate, min=0)
     ] = None,
     batch_size: Annotated[
-        int | None, _setting("Steps in a minibatch.", PPO["batch_size"], min=2)
+        int | None, _setting("Steps in a minibatch.", PPO.batch_size, min=2)
     ] = None,
-    entropy: Annotated[float | None, _setting("The entropy bonus.", PPO["entropy"], min=0)] = None,
+    entropy: Annotated[float | None, _setting("The entropy bonus.", PPO.entropy, min=0)] = None,
     gae_lambda: Annotated[
-        float | None, _setting("Lower suits longer runs.", PPO["gae_lambda"], min=0)
+        float | None, _setting("Lower suits longer runs.", PPO.gae_lambda, min=0)
     ] = None,
     ranks: Ranks = None,
     work_piles: WorkPiles = None,
-    view: Annotated[str | None, _setting("recall, table or open.", PPO["view"])] = None,
+    view: Annotated[str | None, _setting("recall, table or open.", PPO.view)] = None,
     eval_games: EvalGames = 2000,
 ) -> None:
     """Train MaskablePPO. The defaults take about three minutes on two cores."""
-    given = _given(locals(), PPO)
-    with needs_extra("train", "solitario-train ppo"):
-        from solitario_agents.training.ppo_trainer import PpoTrainer
-        from solitario_agents.training.runs import choose_folder, train
-
-    folder = choose_folder("ppo", out, resume, overwrite)
-    train(PpoTrainer(given, folder if resume else None), folder, eval_games)
+    _train("ppo", locals())
 
 
 @app.command()
 def value(
-    games: Annotated[int | None, _setting("Games to learn from.", VALUE["games"], min=1)] = None,
+    games: Annotated[int | None, _setting("Games to learn from.", VALUE.games, min=1)] = None,
     seed: Seed = None,
     out: Out = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
     positions: Annotated[
-        int | None, _setting("Positions searched a draw.", VALUE["positions"], min=1, max=10**6)
+        int | None, _setting("Positions searched a draw.", VALUE.positions, min=1, max=10**6)
     ] = None,
     learning_rate: Annotated[
-        float | None, _setting("The first rate; it falls to 0.", VALUE["learning_rate"], min=0)
+        float | None, _setting("The first rate; it falls to 0.", VALUE.learning_rate, min=0)
     ] = None,
     ranks: Ranks = None,
     work_piles: WorkPiles = None,
     eval_games: EvalGames = 1000,
 ) -> None:
     """Train the value network of expert. The defaults take about five minutes on two cores."""
-    given = _given(locals(), VALUE)
-    from solitario_agents.training.runs import choose_folder, train
-    from solitario_agents.training.value_trainer import ValueTrainer
-
-    folder = choose_folder("value", out, resume, overwrite)
-    train(ValueTrainer(given, folder if resume else None), folder, eval_games)
+    _train("value", locals())
 
 
-def _given(arguments: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    given = {name: arguments[name] for name in defaults if arguments.get(name) is not None}
-    for name, number in given.items():
-        if isinstance(number, float) and not number <= 1:
-            raise ValueError(f"--{name.replace('_', '-')} must be from 0 to 1, not {number}")
-    return given
+def _train(kind: str, flags: dict[str, Any]) -> None:
+    from solitario_agents.training.loop import train
+
+    names = (field.name for field in fields(KINDS[kind].settings))
+    given = {name: flags[name] for name in names if flags.get(name) is not None}
+    train(kind, given, flags["out"], flags["resume"], flags["overwrite"], flags["eval_games"])
 
 
 def main() -> None:

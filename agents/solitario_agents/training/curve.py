@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from solitario_env.extras import needs_extra
+from solitario_env.support.extras import needs_extra
 
 with needs_extra("train", "solitario-train"):
     from matplotlib.figure import Figure

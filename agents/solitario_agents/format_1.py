@@ -1,0 +1,30 @@
+"""What exists only for `ppo` models of release 0.1.
+
+On the table view, that release took the covered waste for known cards, filled in by card number.
+The models that it trained there have learned those features, so they go on reading them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from solitario_env import OBSERVATION_FIELDS
+
+
+def with_waste_filled_in(observations: Any) -> Any:
+    """The same observations marked as the recall view, whose missing cards are filled in."""
+    marked = np.array(observations)
+    marked[:, OBSERVATION_FIELDS["view_kind"].slice] = 0
+    return marked
+
+
+@dataclass
+class FilledInWaste:
+    """A policy that plays on such observations."""
+
+    policy: Callable[[Any, Any], Any]
+
+    def __call__(self, observations: Any, action_masks: Any) -> Any:
+        return self.policy(with_waste_filled_in(observations), action_masks)

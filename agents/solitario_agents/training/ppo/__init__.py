@@ -1,0 +1,1 @@
+"""Training `ppo`, with sb3-contrib's MaskablePPO."""

@@ -1,0 +1,107 @@
+"""`make_ppo`: MaskablePPO with the network, the reward and the settings that trained `ppo`."""
+
+from dataclasses import fields
+from inspect import signature
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn, VecEnvWrapper
+
+from solitario_agents.training.ppo.policy import SparsePolicy
+from solitario_agents.training.settings import PpoSettings, training_deals
+from solitario_env import make_sb3_env
+
+ENVS = 512
+ROLLOUT = 8192  # steps of all envs together between two updates
+_SHORTEST_ROLLOUT = ROLLOUT // ENVS
+# Cards give the early signal, but alone they would favour a safe score over a chance of winning.
+_CARDS_WEIGHT, _WIN_WEIGHT = 0.7, 3.3
+_OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name != "steps"]
+
+
+class WinBonus(VecEnvWrapper):
+    """Adds a prize for each win to the reward, and counts the games and the wins."""
+
+    games = wins = 0
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        won = [infos[row]["is_success"] for row in np.flatnonzero(dones)]
+        self.games, self.wins = self.games + len(won), self.wins + sum(won)
+        rewards *= _CARDS_WEIGHT
+        rewards[dones] += _WIN_WEIGHT * np.array(won)
+        return observations, rewards, dones, infos
+
+
+def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: Any) -> MaskablePPO:
+    """An untrained `MaskablePPO` with the network, reward and settings of `solitario-train ppo`.
+
+    Args:
+        env: a `Solitario-v0` or a `make_sb3_env`, whose observations must be unchanged. The
+            default is 512 envs of the compiled vector env.
+        settings: `seed`, `width`, `learning_rate`, `batch_size`, `entropy` and `gae_lambda`, as
+            for the command; `ranks`, `work_piles` and `view` if there is no `env`; and any other
+            argument of `MaskablePPO`, such as `device` or `verbose`. The learning rate falls to 0
+            over each call of `learn`, unless it is itself a schedule.
+    """
+    known = {*_OWN_SETTINGS, *signature(MaskablePPO).parameters} - {"policy", "env"}
+    if unknown := sorted(settings.keys() - known):
+        raise ValueError(
+            f"make_ppo has no setting {unknown[0]!r}: it takes {', '.join(_OWN_SETTINGS)},"
+            " and the arguments of MaskablePPO"
+        )
+    ours = {name: settings.pop(name) for name in _OWN_SETTINGS if name in settings}
+    if callable(ours.get("learning_rate")):
+        settings["learning_rate"] = ours.pop("learning_rate")
+    chosen = PpoSettings(**ours)
+    if env is not None and ours.keys() & chosen.env_kwargs.keys():
+        raise ValueError("ranks, work_piles and view are the env's own: give them when making it")
+    envs = WinBonus(make_sb3_env(ENVS, **chosen.env_kwargs) if env is None else _as_vec_env(env))
+    model = MaskablePPO(SparsePolicy, envs, **_arguments(chosen, envs.num_envs) | settings)
+    # SB3 seeds env i with seed + i, so that neighbouring seeds would share nearly all their deals.
+    envs.seed(int(training_deals(np.random.default_rng(chosen.seed), 1)[0]))
+    if env is None:
+        # SB3 stores any plain attribute. `load_policy` reads the rules and the view from this one.
+        vars(model)["solitario"] = {"format": 1, **chosen.env_kwargs}
+    return model
+
+
+def _as_vec_env(env: Any) -> VecEnv:
+    if isinstance(env, gymnasium.Env):
+        single = env
+        env = DummyVecEnv([lambda: Monitor(single)])
+    if not isinstance(env, VecEnv):
+        raise ValueError(
+            f"env must come from gymnasium.make or make_sb3_env, not be a {type(env).__name__}"
+        )
+    return env
+
+
+def _arguments(settings: PpoSettings, envs: int) -> dict[str, Any]:
+    adam = {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.05, "fused": True}
+    return {
+        "learning_rate": LinearSchedule(settings.learning_rate, 0, 1),
+        "n_steps": max(ROLLOUT // envs, _SHORTEST_ROLLOUT),
+        "batch_size": settings.batch_size,
+        "n_epochs": 1,
+        "gamma": 0.999,
+        "gae_lambda": settings.gae_lambda,
+        "vf_coef": 2.0,
+        "ent_coef": settings.entropy,
+        "policy_kwargs": {
+            "net_arch": [settings.width],
+            "optimizer_class": torch.optim.AdamW,
+            "optimizer_kwargs": adam,
+        },
+        "seed": settings.seed,
+        "device": "cpu",
+    }

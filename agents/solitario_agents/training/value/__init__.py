@@ -1,0 +1,1 @@
+"""Training the value network of `expert`, by temporal differences."""

@@ -1,0 +1,50 @@
+"""`solitario play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from solitario_env.cli import options
+from solitario_env.cli.showing import check_style, uses_window
+from solitario_env.game.game import Game
+from solitario_env.game.rules import Rules
+from solitario_env.support.checks import one_of
+from solitario_env.support.console import out
+
+
+def play(
+    file: Annotated[Path | None, Argument(help="A saved game to go on with.")] = None,
+    deal: options.Deal = None,
+    terminal: options.Terminal = False,
+    agent: Annotated[str, Option(help="The agent that gives hints.")] = "expert",
+    view: options.View = "recall",
+    card_style: options.Cards = "spanish",
+    ranks: options.Ranks = 10,
+    work_piles: options.WorkPiles = 4,
+) -> None:
+    """Play, in a window or in the terminal."""
+    from solitario_env.engine.observation.fields import VIEWS
+    from solitario_env.interactive.controller import Controller, new_game
+
+    check_style(card_style)
+    one_of("--view", view, VIEWS)
+    if file and deal is not None:
+        raise ValueError("give a saved game or --deal, not both")
+    game = new_game(Game.load(file) if file else deal, Rules(ranks, work_piles))
+    options.check_rules(game, Rules(ranks, work_piles), file)
+    if agent != "expert":
+        from solitario_env.evaluation.policies import load_policy
+
+        load_policy(agent, game.rules, view)  # to refuse a wrong name now, not at the first hint
+    controller = Controller(game, agent, view)
+    if file:
+        controller.load(str(file))
+    if uses_window(terminal):
+        from solitario_env.interactive.window import Window
+
+        Window(controller, card_style).run()
+    else:
+        from solitario_env.interactive.terminal import play_in_terminal
+
+        play_in_terminal(controller, out)

@@ -1,0 +1,32 @@
+"""`solitario review`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from solitario_env.cli import options
+from solitario_env.game.game import Game
+from solitario_env.solver.effort import REVIEW_EFFORT
+from solitario_env.support.console import out
+
+FORMAT = 1
+
+
+def review(
+    file: Annotated[Path, Argument(help="A saved game.")],
+    effort: options.Effort = REVIEW_EFFORT,
+    as_json: options.Json = False,
+) -> None:
+    """Find, in hindsight, where a saved game was lost."""
+    game = Game.load(file)
+    from solitario_env.solver import hindsight
+
+    found = hindsight.review(game, effort)
+    if as_json:
+        marks = {"last_winnable": found.last_winnable, "first_lost": found.first_lost}
+        line = " ".join(map(str, found.line))
+        print(json.dumps({"format": FORMAT, **marks, "line": line}, indent=2))
+    else:
+        out.print(str(found))

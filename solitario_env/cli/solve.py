@@ -1,0 +1,113 @@
+"""`solitario solve`."""
+
+import json
+import textwrap
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from solitario_env.cli import options
+from solitario_env.cli.targets import read_target
+from solitario_env.game.game import Game
+from solitario_env.game.rules import Rules
+from solitario_env.game.table import Table
+from solitario_env.solver.effort import DEFAULT_EFFORT
+from solitario_env.support.commands import Overwrite
+from solitario_env.support.console import err, out, progress_bar
+from solitario_env.support.files import check_apart, sole_writer
+
+if TYPE_CHECKING:
+    from solitario_env.evaluation.surveys import Survey
+
+FORMAT = 1
+_WHAT = (
+    "A deal's number or cards, a range such as 0..99, benchmark, validation, a deals file"
+    " or a saved game."
+)
+
+
+def solve(
+    what: Annotated[str, Argument(help=_WHAT)],
+    games: Annotated[
+        int | None,
+        Option(help="How many deals from there on.", show_default="1000 of a named set", min=1),
+    ] = None,
+    effort: options.Effort = DEFAULT_EFFORT,
+    ranks: options.Ranks = 10,
+    work_piles: options.WorkPiles = 4,
+    as_json: options.Json = False,
+    csv_path: Annotated[
+        Path | None, Option("--out", help="Write a CSV by deal, or go on with one.")
+    ] = None,
+    overwrite: Overwrite = False,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Decide, with all cards known, which deals can be won."""
+    rules = Rules(ranks, work_piles)
+    asked = read_target(what, games, rules)
+    if isinstance(saved := asked[0], Game):
+        options.check_rules(saved, rules, what)
+        rules = saved.rules
+        if csv_path and isinstance(saved.start, Table):
+            raise ValueError(f"{what} began in mid-game, so it has no deal for --out: use --json")
+    if csv_path:
+        check_apart(csv_path, what if overwrite else None)
+
+    with sole_writer(csv_path) if csv_path else nullcontext():
+        from solitario_env.evaluation.surveys import Survey, solve_each
+        from solitario_env.evaluation.verdict_file import VerdictFile
+
+        survey, seconds, moves = Survey(), 0.0, ""
+        file = VerdictFile(csv_path, rules, effort) if csv_path else None
+        if file and not overwrite:
+            for verdict, line in file.earlier_rows(iter(asked)):
+                survey.counts[verdict] += 1
+                moves = line
+        if survey.deals:
+            err.print(f"{csv_path} already holds {survey.deals:,} of the {len(asked):,} deals.")
+        if left := asked[survey.deals :]:
+            with ExitStack() as stack:
+                processes, executor = stack.enter_context(options.computing(workers, cluster))
+                write = stack.enter_context(file.appending()) if file else None
+                progress = stack.enter_context(progress_bar("Solving", len(asked), survey.deals))
+                solved = solve_each(left, rules, effort, processes, executor)
+                for game, (solution, taken) in zip(
+                    left, stack.enter_context(closing(solved)), strict=True
+                ):
+                    if write:
+                        write(game, solution)
+                    survey.counts[solution.verdict] += 1
+                    seconds, moves = seconds + taken / len(left), " ".join(map(str, solution.moves))
+                    progress(survey.deals, f"decided {survey.decided:.1%}")
+
+    if as_json:
+        summary = {"format": FORMAT, **asdict(rules), "effort": effort, "deals": survey.deals}
+        summary |= {**survey.by_verdict(), "interval": survey.interval}
+        summary["seconds_per_deal"] = seconds if left else None
+        print(json.dumps(summary | ({"moves": moves} if len(asked) == 1 else {}), indent=2))
+    elif len(asked) == 1:
+        _show_one(next(iter(survey.counts)), moves)
+    else:
+        _show_survey(survey, seconds)
+
+
+def _show_one(verdict: str, moves: str) -> None:
+    if moves:
+        out.print(f"winnable in {len(moves.split())} moves:\n{textwrap.fill(moves, 88)}")
+    else:
+        out.print(verdict + (": more --effort may decide it" if verdict == "unknown" else ""))
+
+
+def _show_survey(survey: "Survey", seconds: float) -> None:
+    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in survey.by_verdict().items())
+    out.print(f"{survey.deals:,} deals: {counts}")
+    cost = f", at {seconds:.3f} CPU-seconds a deal" if seconds else ""
+    out.print(f"Decided: {survey.decided:.1%}{cost}")
+    out.print(
+        "Winnable: {:.1%} to {:.1%}".format(*survey.interval),
+        "(95% interval; unknown deals count against both ends)",
+    )

@@ -1,0 +1,44 @@
+"""The 22 actions, and sets of actions as the bits of an integer. They come in this order:
+
+    bit     0    1  2  3  4  5    6  7  8  9    10 11 12 13   14 15 16 17   18 19 20 21
+    move    sw   wf w1 w2 w3 w4   1f 12 13 14   2f 21 23 24   3f 31 32 34   4f 41 42 43
+
+A *rearrangement* goes from work pile to work pile. It is the only move that can be played back.
+"""
+
+import numpy as np
+
+from solitario_env.engine.state import PILES
+from solitario_env.jit.arrays import Array
+
+ActionSet = int
+
+ACTION_COUNT = 22
+DRAW, WASTE_TO_FOUNDATION, WASTE_TO_WORK, FROM_WORK = 0, 1, 2, 6  # the first action of each kind
+WASTE, FOUNDATION, STOCK = 4, 5, 6  # places; the work piles are 0 to 3
+ROUTES = [(STOCK, WASTE)] + [
+    (source, destination)
+    for source in (WASTE, *range(PILES))
+    for destination in (FOUNDATION, *range(PILES))
+    if source != destination
+]
+SOURCE = np.array([source for source, _ in ROUTES])
+DESTINATION = np.array([destination for _, destination in ROUTES])
+
+_ACTION_BITS = 1 << np.arange(ACTION_COUNT)
+
+
+def as_sets(masks: Array) -> Array:
+    """The `ActionSet` of each boolean mask."""
+    return masks @ _ACTION_BITS
+
+
+def as_masks(sets: Array) -> Array:
+    """The boolean mask of each `ActionSet`."""
+    return sets[:, None] & _ACTION_BITS != 0
+
+
+ALL_ACTIONS: ActionSet = (1 << ACTION_COUNT) - 1
+REARRANGEMENTS: ActionSet = int(as_sets((SOURCE < PILES) & (DESTINATION < PILES)))
+TO_FOUNDATION: ActionSet = int(as_sets(DESTINATION == FOUNDATION))
+FROM_WASTE: ActionSet = int(as_sets(SOURCE == WASTE))

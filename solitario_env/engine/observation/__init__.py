@@ -1,0 +1,1 @@
+"""The observation: its fields, and encoding a position into them and back."""

@@ -1,0 +1,108 @@
+"""Decoding an observation into the position that it shows."""
+
+from typing import Any
+
+import numpy as np
+
+from solitario_env.engine.card_sets import (
+    ALL_CARDS,
+    CARDS,
+    RANKS,
+    SUITS,
+    CardSet,
+    parents,
+    suit_cards,
+)
+from solitario_env.engine.observation.fields import AT, OBSERVATION_SIZE, OPEN, VIEWS
+from solitario_env.engine.observation.waste_tracker import card_of_code
+from solitario_env.engine.state import DEAL, PILES
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import lsb, popcount
+from solitario_env.jit.decorators import inlined, kernel
+
+
+def decode(observations: Any) -> tuple[Array, Array]:
+    """The `DEAL` that starts from each row, and the number of each row's view.
+
+    Cards that the view hides come in the order of their numbers, first in the waste and then in
+    the stock. Raises a ValueError unless every row shows a position.
+    """
+    rows = np.asarray(observations)
+    if rows.ndim != 2 or rows.shape[1] != OBSERVATION_SIZE or rows.dtype.kind != "f":
+        raise ValueError(
+            f"an observation is {OBSERVATION_SIZE} floats,"
+            f" not {rows.dtype} of shape {rows.shape[1:]}"
+        )
+    if not ((rows >= 0) & (rows <= 1)).all():
+        raise ValueError("an observation's values lie from 0 to 1: was it normalised?")
+    deals = np.zeros(len(rows), DEAL)
+    views = np.rint(rows[:, AT.view_kind] * (len(VIEWS) - 1)).astype(np.int64)
+    if not _decode_rows(np.array(rows, np.float32, order="C"), views, deals):
+        raise ValueError("the observation shows no position of the game: was it changed?")
+    return deals, views
+
+
+@inlined
+def _numerator(fraction: float, whole: int) -> int:
+    return int(fraction * whole + 0.5)
+
+
+@inlined
+def _first_cards(count: int) -> CardSet:
+    return (1 << count) - 1
+
+
+@inlined
+def _decode_row(row: Array, view: int, deal: Record) -> bool:
+    """Fill `deal`, and return whether the row shows a position."""
+    start = deal.start
+    deal.number, deal.piles = -1, _numerator(row[AT.work_piles], PILES)
+    for suit in range(SUITS):
+        height = _numerator(row[AT.foundations + suit], RANKS)
+        start.home |= suit_cards(suit) & _first_cards(SUITS * height)
+    cards, size, sound = start.home, popcount(start.home), deal.piles > 0
+
+    for pile in range(PILES):
+        fitting = ALL_CARDS if pile < deal.piles else 0
+        for depth in range(RANKS):
+            card = card_of_code(_numerator(row[AT.work + PILES * depth + pile], CARDS))
+            sound &= card & ~fitting == 0
+            fitting = parents(card)
+            start.work[pile] |= card
+        cards, size = cards | start.work[pile], size + popcount(start.work[pile])
+
+    start.drawn = _numerator(row[AT.waste_size], CARDS)
+    start.waste = (1 << start.drawn) - 1
+    deal.spots = start.drawn + _numerator(row[AT.stock_size], CARDS)
+    if deal.spots > CARDS:
+        return False
+    unseen = 0
+    for number in range(CARDS):
+        unseen |= (row[AT.stock + number] > 0) << number
+    for spot in range(deal.spots):
+        number = -1
+        if spot < start.drawn:
+            number = _numerator(row[AT.waste + start.drawn - 1 - spot], CARDS) - 1
+        elif view == OPEN:
+            for candidate in range(CARDS):
+                if _numerator(row[AT.stock + candidate], CARDS) == CARDS - (spot - start.drawn):
+                    number = candidate
+        if number < 0:
+            number = min(lsb(unseen), CARDS - 1)
+            sound &= unseen != 0
+        unseen &= ~(1 << number)
+        deal.talon[spot] = number
+        cards |= 1 << number
+
+    size += deal.spots
+    deal.deck = cards
+    whole_deck = 2 * SUITS <= size <= CARDS and size % SUITS == 0 and cards == _first_cards(size)
+    return sound and whole_deck and unseen == 0
+
+
+@kernel
+def _decode_rows(rows: Array, views: Array, deals: Array) -> bool:
+    sound = True
+    for i in range(len(rows)):
+        sound &= _decode_row(rows[i], views[i], deals[i])
+    return sound

@@ -1,0 +1,248 @@
+"""Encoding an episode as its observation. Each value is a small whole number over a fixed whole.
+
+All but the `stock` field of the open view comes from `Visible`, which holds nothing that the view
+hides. SIMD vectors work out each field for all its cards, piles or ranks at once, a lane for each.
+`store_fractions(out, start, vector, whole, n)` then writes n lanes, divided by `whole`.
+"""
+
+import numpy as np
+
+from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.card_sets import (
+    ACES,
+    CARDS,
+    CLUBS,
+    RANKS,
+    SUITS,
+    CardSet,
+    any_by_rank,
+    count_by_rank,
+    rank_of,
+    rank_start,
+    suit_cards,
+    suit_of,
+)
+from solitario_env.engine.observation.fields import AT, OPEN
+from solitario_env.engine.observation.waste_tracker import (
+    Visible,
+    card_at_depth,
+    depth,
+    nearness,
+    nearness_by_rank,
+    visible_cards,
+)
+from solitario_env.engine.rules import existing_piles, wanted
+from solitario_env.engine.state import (
+    Position,
+    Work,
+    card_at,
+    load,
+    stock_size,
+    work_cards,
+    work_tops,
+)
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import highest_bit, index, lsb, msb_or_zero, popcount
+from solitario_env.jit.decorators import called, inlined
+from solitario_env.jit.simd.integers import (
+    Ints,
+    int32_vector,
+    int64_vector,
+    load_bytes,
+    lowest_bits,
+    minimum,
+    narrowed,
+    nibbles,
+    popcounts,
+    store_flags,
+    store_fractions,
+    unless,
+    where,
+)
+
+_THIRTY_TWO = tuple(range(32))
+_EACH_SUIT = tuple(CLUBS << suit for suit in range(SUITS))
+_SUIT_COUNTS = sum(suits.bit_count() << 2 * suits for suits in range(15))  # two bits an entry
+_SIXTEENTHS = np.arange(17, dtype=np.float32) / 16
+_FORTIETHS = np.arange(CARDS + 1, dtype=np.float32) * (np.float32(1) / np.float32(CARDS))
+
+
+@inlined
+def _bit_lanes(bits: int) -> Ints:
+    """A lane for each of the lowest 32 bits."""
+    return bits >> int32_vector(_THIRTY_TWO) & 1
+
+
+@inlined
+def _count_suits(suits: Ints) -> Ints:
+    """The size of each set of up to three suits, looked up in a constant."""
+    return _SUIT_COUNTS >> suits + suits & 3
+
+
+@inlined
+def _codes(piles: Ints, club_codes: Ints) -> Ints:
+    """The code of the card in each lane's lowest nibble, given that of the club of its rank."""
+    bit = piles & ACES
+    suit = (bit >> 1) - (bit >> 3)  # 1, 2, 4 and 8 give 0, 1, 2 and 3
+    return where(bit, club_codes + suit)
+
+
+@inlined
+def _cards_numbered(numbers: Ints) -> Ints:
+    """Each number's card as a set; empty for 64, the `lsb` of no card."""
+    return 1 - (numbers >> 6) << (numbers & 63)
+
+
+@inlined
+def _lower_than_any(cards: Ints) -> Ints:
+    """The cards that are lower than one of each set in its suit."""
+    lower = cards >> 4 | cards >> 8
+    lower = lower | lower >> 8
+    lower = lower | lower >> 16
+    return lower | lower >> 32
+
+
+@inlined
+def _encode_work(work: Work, out: Array) -> None:
+    """Each pile's codes from its top down: two depths to a vector, and four to a round."""
+    one, two, three, four = work
+    a, b = rank_start(lsb(one)), rank_start(lsb(two))
+    c, d = rank_start(lsb(three)), rank_start(lsb(four))
+    one, two, three, four = one >> a, two >> b, three >> c, four >> d
+    shifts = int32_vector((0, 0, 0, 0, SUITS, SUITS, SUITS, SUITS))
+    clubs = int32_vector((a, b, c, d, a, b, c, d)) + shifts + 1
+    store_fractions(out, AT.work + 8, _bit_lanes(0), 1, 32)
+    for start in range(0, CARDS, 16):
+        piles = int32_vector((one, two, three, four, one, two, three, four)) >> shifts
+        store_fractions(out, AT.work + start, _codes(piles, clubs + start), CARDS, 8)
+        if start + 8 < CARDS:
+            deeper = _codes(piles >> 8, clubs + start + 8)
+            store_fractions(out, AT.work + start + 8, deeper, CARDS, 8)
+        one, two, three, four = one >> 16, two >> 16, three >> 16, four >> 16
+        if not one | two | three | four:
+            break
+
+
+@inlined
+def _encode_position(
+    deal: Record, position: Position, view: int, visible: Visible, out: Array
+) -> None:
+    store_fractions(out, AT.stock, _bit_lanes(visible.unseen), 1, 32)
+    store_fractions(out, AT.stock + 32, _bit_lanes(visible.unseen >> 32), 1, 8)
+    _encode_work(position.work, out)
+    store_fractions(out, AT.foundations, popcounts(int64_vector(_EACH_SUIT) & position.home), 10, 4)
+    out[AT.stock_size] = _FORTIETHS[index(stock_size(deal, position))]
+    out[AT.waste_size] = _FORTIETHS[index(popcount(position.waste))]
+    out[AT.score] = _FORTIETHS[index(popcount(position.home))]
+    out[AT.view_kind] = _SIXTEENTHS[index(8 * view)]
+    out[AT.work_piles] = _SIXTEENTHS[index(4 * deal.piles)]
+    out[AT.burying_count] = _SIXTEENTHS[index(min(popcount(visible.burying), 16))]
+
+
+@inlined
+def _encode_cards(numbers: Ints, visible: Visible, out: Array) -> None:
+    """`numbers` are those of the cards in play, with 64 where there is none."""
+    cards, club = _cards_numbered(numbers), rank_start(numbers)
+    lower = suit_cards(suit_of(numbers)) & (1 << club) - 1
+    cousins = where(cards, ACES << club) ^ cards
+    in_waste = narrowed(popcounts(lower & visible.waste))
+    store_fractions(out, AT.card_rank, rank_of(narrowed(where(cards, club + SUITS))), 10, 8)
+    store_fractions(out, AT.card_distance, narrowed(popcounts(lower & ~visible.home)), 9, 8)
+    store_fractions(out, AT.card_buries, minimum(in_waste, 1), 1, 8)
+    store_fractions(out, AT.card_lower_in_waste, minimum(in_waste, 4), 4, 8)
+    store_fractions(out, AT.card_lower_depth, depth(lower, visible), 16, 8)
+    store_fractions(out, AT.card_lower_unseen, narrowed(popcounts(lower & visible.unseen)), 9, 8)
+    store_fractions(out, AT.card_child_nearness, nearness(cousins >> SUITS, visible), 16, 8)
+
+    # Each set is shifted so that the rank below the card's comes to the lowest nibble.
+    suits = narrowed(cousins >> club)
+    unseen = narrowed(visible.unseen << SUITS >> club)
+    burying = narrowed(visible.burying << SUITS >> club)
+    left = narrowed(~visible.home << SUITS >> club)
+    store_fractions(out, AT.card_parents_unseen, _count_suits(suits & unseen >> 2 * SUITS), 3, 8)
+    store_fractions(out, AT.card_children_unseen, _count_suits(suits & unseen), 3, 8)
+    store_fractions(out, AT.card_children_burying, _count_suits(suits & burying), 3, 8)
+    store_fractions(out, AT.card_children_left, _count_suits(suits & left), 3, 8)
+
+
+@inlined
+def _encode_piles(deal: Record, position: Position, visible: Visible, out: Array) -> None:
+    one, two, three, four = position.work
+    piles = int64_vector(position.work)
+    bottoms = msb_or_zero(one), msb_or_zero(two), msb_or_zero(three), msb_or_zero(four)
+    bottom = int32_vector(bottoms)
+    sizes = int32_vector((popcount(one), popcount(two), popcount(three), popcount(four)))
+    store_fractions(out, AT.pile_empty, unless(piles, existing_piles(deal)), 1, 4)
+    store_fractions(out, AT.pile_single, unless(sizes - 1, 1), 1, 4)
+    store_fractions(out, AT.pile_size, sizes, 10, 4)
+    store_fractions(out, AT.pile_bottom_rank, where(sizes, rank_of(bottom) + 1), 10, 4)
+    store_fractions(out, AT.pile_bottom_king, unless(rank_of(bottom) - (RANKS - 1), 1), 1, 4)
+
+    rank_above = rank_start(int64_vector(bottoms)) + SUITS
+    other_suits = where(sizes, ACES ^ 1 << suit_of(bottom))
+    fits = other_suits & narrowed(work_tops(position.work) >> rank_above)
+    store_fractions(out, AT.pile_bottom_fits, where(fits, 1), 1, 4)
+    parents = other_suits & narrowed(visible.unseen >> rank_above)
+    store_fractions(out, AT.pile_bottom_parents_unseen, _count_suits(parents), 3, 4)
+
+    lower = _lower_than_any(piles)
+    awaited = narrowed(popcounts(lower & visible.unseen))
+    store_fractions(out, AT.pile_lower_unseen, minimum(awaited, 16), 16, 4)
+    store_fractions(out, AT.pile_lower_depth, depth(lower, visible), 16, 4)
+    ready = lowest_bits(piles & wanted(position.home))
+    cover = narrowed(popcounts(piles & ready - 1))  # the whole pile, if no card is ready
+    store_fractions(out, AT.pile_ready_nearness, where(sizes - cover, 4 - minimum(cover, 3)), 4, 4)
+
+
+@inlined
+def _encode_foundations(position: Position, visible: Visible, out: Array) -> None:
+    nexts = int64_vector(_EACH_SUIT) & wanted(position.home)
+    store_fractions(out, AT.next_unseen, where(nexts & visible.unseen, 1), 1, 4)
+    store_fractions(out, AT.next_in_work, where(nexts & work_cards(position.work), 1), 1, 4)
+    store_fractions(out, AT.next_nearness, nearness(nexts, visible), 16, 4)
+
+
+@inlined
+def _encode_ranks(
+    work: Work, first: CardSet, second: CardSet, visible: Visible, out: Array
+) -> None:
+    """Fields that follow one another are written together."""
+    one, two, three, four = work
+    bottoms = highest_bit(one) | highest_bit(two) | highest_bit(three) | highest_bit(four)
+    sets = int64_vector((visible.unseen, work_cards(work), visible.waste, visible.burying))
+    store_fractions(out, AT.rank_unseen, nibbles(count_by_rank(sets), RANKS), 4, 40)
+    near = nibbles(int64_vector((nearness_by_rank(visible),)), RANKS)
+    present = nibbles(int64_vector((any_by_rank(visible.waste),)), RANKS)
+    store_fractions(out, AT.rank_nearness, near + present, 16, 10)
+    counts = count_by_rank(int64_vector((work_tops(work), bottoms, first, second)))
+    quarters = counts << int64_vector((0, 0, 2, 2))  # the two waste cards are one-hot
+    store_fractions(out, AT.rank_tops, nibbles(quarters, RANKS), 4, 40)
+
+
+@called
+def encode(episode: Record, view: int, out: Array, mask: Array) -> None:
+    """Fill every value of the observation `out`, and of the action mask."""
+    deal, position, tracker = episode.deal, load(episode.position), episode.tracker
+    visible = visible_cards(tracker, deal, position)
+    one, two, three, four = position.work
+    first, second = card_at_depth(tracker, 0), card_at_depth(tracker, 1)
+    third, fourth = card_at_depth(tracker, 2), card_at_depth(tracker, 3)
+    tops = lsb(one), lsb(two), lsb(three), lsb(four)
+    uppermost = lsb(first), lsb(second), lsb(third), lsb(fourth)
+
+    _encode_position(deal, position, view, visible, out)
+    for start in range(0, CARDS, 8):
+        codes = load_bytes(tracker.codes, tracker.top + start)
+        store_fractions(out, AT.waste + start, codes, CARDS, 8)
+    _encode_cards(int64_vector(tops + uppermost), visible, out)
+    _encode_piles(deal, position, visible, out)
+    _encode_foundations(position, visible, out)
+    _encode_ranks(position.work, first, second, visible, out)
+    store_fractions(out, AT.waste_burying, _bit_lanes(tracker.burying_depths), 1, 16)
+    store_fractions(out, AT.legal, _bit_lanes(episode.legal), 1, 22)
+    store_flags(mask, 0, episode.allowed)
+    store_flags(mask, ACTION_COUNT - 16, episode.allowed >> ACTION_COUNT - 16)
+    if view == OPEN:
+        for spot in range(position.drawn, deal.spots):
+            wait = spot - position.drawn
+            out[index(AT.stock + card_at(deal, spot))] = _FORTIETHS[index(CARDS - wait)]

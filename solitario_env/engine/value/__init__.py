@@ -1,1 +1,0 @@
-"""A learned chance of winning, for the `expert` agent and for guiding the solver."""

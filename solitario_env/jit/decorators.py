@@ -1,0 +1,49 @@
+"""The three ways to compile a function. None of them can allocate, and none checks bounds."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from solitario_env.jit.cache import KernelCache
+from solitario_env.jit.numba_internals import compile_helper, compile_kernel
+from solitario_env.support.compile_notice import compile_begins
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_config: Any = numba.config
+_event: Any = event
+
+if _config.DISABLE_JIT:
+    raise RuntimeError(
+        "NUMBA_DISABLE_JIT is set, but Solitario's engine uses SIMD instructions and runs only"
+        " compiled: unset that variable"
+    )
+
+
+class _CompileListener(_event.Listener):  # type: ignore[misc]
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith("solitario_env"):
+            compile_begins()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+_event.register("numba:compile", _CompileListener())
+
+
+def inlined(function: F) -> F:
+    """Compile a small function that only compiled code calls."""
+    return cast("F", compile_helper(function, inline=True))
+
+
+def called(function: F) -> F:
+    """Compile a larger function that only compiled code calls."""
+    return cast("F", compile_helper(function, inline=False))
+
+
+def kernel(function: F) -> F:
+    """Compile and cache a function that Python calls. It frees the GIL."""
+    return cast("F", compile_kernel(function, KernelCache(function)))

@@ -1,0 +1,112 @@
+"""Every use of Numba beyond its documented API. A new Numba can break only this file.
+
+`tests/jit/test_numba_internals.py` names each private attribute that is used here.
+"""
+
+import pickle
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numba
+from llvmlite import ir
+from numba.core import caching, cgutils, compiler, imputils, serialize
+
+_numba: Any = numba
+_caching: Any = caching
+_cgutils: Any = cgutils
+_compiler: Any = compiler
+_imputils: Any = imputils
+_serialize: Any = serialize
+
+
+class Store(Protocol):
+    """Somewhere to keep one function's machine code."""
+
+    def read(self, key: str) -> bytes | None: ...
+
+    def write(self, key: str, code: bytes) -> None: ...
+
+
+def compile_helper(function: Callable[..., Any], inline: bool) -> Any:
+    """A function for compiled callers only. Leaving out its wrappers saves compile time."""
+    compiled = _njit(function, no_cpython_wrapper=True, forceinline=inline)
+    # Numba would compile it anew for each constant argument. LLVM folds those in anyway.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(
+        tuple(map(_numba.types.unliteral, kinds)), named
+    )
+    return compiled
+
+
+def compile_kernel(function: Callable[..., Any], store: Store) -> Any:
+    """A function for Python callers, which frees the GIL and is cached in `store`."""
+    compiled = _njit(function, nogil=True)
+    compiled._cache = _StoreCache(store)
+    return compiled
+
+
+def _njit(function: Callable[..., Any], **options: bool) -> Any:
+    # Without Numba's runtime (NRT) no array is reference-counted, and none can be allocated.
+    return _numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)(function)
+
+
+class _StoreCache(_caching.NullCache):  # type: ignore[misc]
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        code = self._store.read(_key(signature, context.codegen()))
+        if code is None:
+            return None
+        return _compiler.CompileResult._rebuild(context, *pickle.loads(code))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        # A large constant array is compiled as its address, which no other process could use.
+        if not result.library.has_dynamic_globals:
+            self._store.write(_key(signature, result.codegen), _serialize.dumps(result._reduce()))
+
+
+def _key(signature: Any, codegen: Any) -> str:
+    """The argument types, the processor, and the settings that change the machine code."""
+    config = _numba.config
+    return f"{signature} {codegen.magic_tuple()} {config.BOUNDSCHECK} {config.OPT}"
+
+
+def array_data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    """Emit the address of an array's first element."""
+    return context.make_array(array_type)(context, builder, array).data
+
+
+def integer_iterator(name: str, advance: Callable[[Any, Any], tuple[Any, Any, Any]]) -> Any:
+    """Make a function that compiled `for` loops can iterate over, with one int64 as its state.
+
+    `advance(builder, state)` emits whether there is an item, the item, and the next state.
+    """
+    types, extending = _numba.types, _numba.extending
+
+    class Iterator(types.SimpleIteratorType):  # type: ignore[misc, name-defined]
+        pass
+
+    @extending.register_model(Iterator)
+    class _Model(extending.models.PrimitiveModel):  # type: ignore[misc, name-defined]
+        def __init__(self, manager: Any, kind: Any) -> None:
+            super().__init__(manager, kind, ir.IntType(64).as_pointer())
+
+    def next_item(_context: Any, builder: Any, _signature: Any, args: Any, result: Any) -> None:
+        has_item, item, state = advance(builder, builder.load(args[0]))
+        builder.store(state, args[0])
+        result.set_valid(has_item)
+        result.yield_(item)
+
+    extending.lower_builtin("iternext", Iterator)(
+        _imputils.iternext_impl(_imputils.RefType.UNTRACKED)(next_item)
+    )
+
+    def typed(_context: Any, _state: Any) -> Any:
+        def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+            return _cgutils.alloca_once_value(builder, args[0])
+
+        return Iterator(name, types.int64)(types.int64), emit
+
+    return extending.intrinsic(typed)

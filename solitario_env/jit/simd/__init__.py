@@ -1,0 +1,1 @@
+"""SIMD vectors for Numba, of integers and of floats."""

@@ -1,0 +1,1 @@
+"""The value network, an NNUE: sparse features, an accumulator and two small layers."""

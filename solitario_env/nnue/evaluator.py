@@ -1,0 +1,74 @@
+"""Valuing positions, with a cache of the accumulator for each state of the stock and waste."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solitario_env.engine.state import Position, stock_size, talon_state
+from solitario_env.jit.arrays import Array, Record, aligned_zeros
+from solitario_env.jit.bits import GOLDEN_GAMMA, mix, slot_of, wrapping_add
+from solitario_env.jit.decorators import called, inlined
+from solitario_env.jit.simd.floats import store
+from solitario_env.nnue.features.position_families import MOST_FEATURES
+from solitario_env.nnue.features.stock_and_waste import SUMMARY, stock_and_waste_features
+from solitario_env.nnue.features.tableau import tableau_features
+from solitario_env.nnue.network import (
+    FIRST_BIAS,
+    WIDE,
+    accumulate,
+    bucket_of,
+    load_wide,
+    output,
+    second_layer,
+)
+
+_CACHE_SLOTS = 128
+
+
+class Evaluator(NamedTuple):
+    """A network and its working memory, for one thread."""
+
+    weights: Array
+    salt: Array  # changes with the talon, so that no older entry of the cache matches
+    keys: Array  # by slot of the cache, as are the next two
+    summaries: Array
+    accumulators: Array  # after the stock and waste features
+    units: Array
+    features: Array
+
+
+def new_evaluator(weights: Array) -> Evaluator:
+    return Evaluator(
+        weights,
+        np.array([GOLDEN_GAMMA]),
+        np.zeros(_CACHE_SLOTS, np.int64),
+        np.zeros(_CACHE_SLOTS, SUMMARY),
+        aligned_zeros(_CACHE_SLOTS * WIDE),
+        aligned_zeros(WIDE),
+        np.zeros(MOST_FEATURES, np.int16),
+    )
+
+
+@inlined
+def clear_cache(evaluator: Evaluator) -> None:
+    """Call this when the talon or the weights change."""
+    evaluator.salt[0] = mix(wrapping_add(evaluator.salt[0], GOLDEN_GAMMA))
+
+
+@called
+def log_odds(evaluator: Evaluator, deal: Record, position: Position) -> float:
+    """The log-odds of winning, for a player who draws now."""
+    weights, features, cached = evaluator.weights, evaluator.features, evaluator.accumulators
+    key = mix(talon_state(position) ^ evaluator.salt[0])
+    slot = slot_of(key, _CACHE_SLOTS)
+    summary = evaluator.summaries[slot]
+    if evaluator.keys[slot] != key:
+        evaluator.keys[slot] = key
+        size = stock_and_waste_features(deal, position, summary, features)
+        store(
+            cached, slot * WIDE, accumulate(weights, load_wide(weights, FIRST_BIAS), features, size)
+        )
+    size = tableau_features(deal, position, summary, features, 0)
+    accumulator = accumulate(weights, load_wide(cached, slot * WIDE), features, size)
+    bucket = bucket_of(stock_size(deal, position))
+    return output(weights, bucket, second_layer(weights, bucket, accumulator, evaluator.units))

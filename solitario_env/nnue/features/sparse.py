@@ -1,0 +1,97 @@
+"""`sparse_features`: what `ppo` reads, in the form that `torch.nn.EmbeddingBag` takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.observation.decode import decode
+from solitario_env.engine.observation.fields import TABLE
+from solitario_env.engine.rules import legal_actions
+from solitario_env.engine.state import Position, load
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import members
+from solitario_env.jit.decorators import inlined, kernel
+from solitario_env.nnue.features.move_families import MOST_MOVE_FEATURES, MOVE_FEATURES
+from solitario_env.nnue.features.moves import move_features
+from solitario_env.nnue.features.position_families import MOST_FEATURES, POSITION_FEATURES
+from solitario_env.nnue.features.stock_and_waste import (
+    SUMMARY,
+    append_sizes,
+    stock_and_waste_features,
+)
+from solitario_env.nnue.features.tableau import tableau_features
+
+
+class SparseFeatures(NamedTuple):
+    """The features of n positions, and of the m moves that the bare rules allow in them.
+
+    The features of position i begin at `position_indices[position_offsets[i]]`, and end where those
+    of the next begin. The same holds for moves, which are listed position by position.
+    """
+
+    position_indices: NDArray[np.int64]
+    position_offsets: NDArray[np.int64]  # (n,)
+    move_indices: NDArray[np.int64]
+    move_offsets: NDArray[np.int64]  # (m,)
+    move_rows: NDArray[np.int64]  # (m,): the position of each move
+    move_actions: NDArray[np.int64]  # (m,): the action of each move
+    position_table_size: int = POSITION_FEATURES.size
+    move_table_size: int = MOVE_FEATURES.size
+
+
+def sparse_features(observations: ArrayLike) -> SparseFeatures:
+    """The features of a batch of observations, and of each move that is legal in them.
+
+    The result has `position_indices` and `position_offsets` for an `EmbeddingBag` of
+    `position_table_size` rows, and `move_indices` and `move_offsets` for one of `move_table_size`
+    rows. `move_rows` and `move_actions` say to which observation and action each move belongs.
+    """
+    deals, views = decode(observations)
+    rows, most_moves = len(deals), len(deals) * ACTION_COUNT
+    sizes = rows * MOST_FEATURES, rows, most_moves * MOST_MOVE_FEATURES, *[most_moves] * 3
+    out = SparseFeatures._make([*(np.empty(size, np.int64) for size in sizes), 0, 0])
+    of_positions, of_moves, moves = _list_features(deals, views, np.zeros(1, SUMMARY), out)
+    return SparseFeatures(
+        out.position_indices[:of_positions],
+        out.position_offsets,
+        out.move_indices[:of_moves],
+        out.move_offsets[:moves],
+        out.move_rows[:moves],
+        out.move_actions[:moves],
+    )
+
+
+@inlined
+def _with_covered_waste_unseen(deal: Record, position: Position) -> Position:
+    """Count the cards under the top of the waste as part of the stock. This changes the talon."""
+    if position.drawn < 2:
+        return position
+    talon, top = deal.talon, position.drawn - 1
+    talon[0], talon[top] = talon[top], talon[0]
+    return Position(position.work, position.home, 1, 1)
+
+
+@kernel
+def _list_features(
+    deals: Array, views: Array, summaries: Array, out: SparseFeatures
+) -> tuple[int, int, int]:
+    """Return the numbers of features of positions, of features of moves, and of moves."""
+    of_positions = of_moves = move = 0
+    for row in range(len(deals)):
+        deal, summary, features = deals[row], summaries[0], out.position_indices[of_positions:]
+        position = known = load(deal.start)
+        legal = legal_actions(deal, position)
+        if views[row] == TABLE:
+            known = _with_covered_waste_unseen(deal, position)
+        size = stock_and_waste_features(deal, known, summary, features)
+        append_sizes(features, 0, deal, position)  # Every view shows the true sizes.
+        out.position_offsets[row] = of_positions
+        of_positions += tableau_features(deal, known, summary, features, size)
+        for action in members(legal):
+            out.move_offsets[move] = of_moves
+            out.move_rows[move], out.move_actions[move] = row, action
+            of_moves = move_features(deal, known, action, summary, out.move_indices, of_moves)
+            move += 1
+    return of_positions, of_moves, move

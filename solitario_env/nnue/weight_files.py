@@ -1,0 +1,79 @@
+"""Weights as safetensors, with the agent's kind and its training settings in the header.
+
+The header also holds a `checksum` of the tensors, and a hash of the `features` that they are for.
+Files of release 0.1 have neither.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+FORMAT = 1
+Tensors = Mapping[str, NDArray[Any]]
+_FLOATS = ("F16", "F32", "F64")
+
+
+def write_weights(path: Path, tensors: Tensors, header: Mapping[str, Any]) -> None:
+    header = {"format": FORMAT, **header, "checksum": _checksum(tensors)}
+    path.write_bytes(save(dict(tensors), {"solitario": json.dumps(header)}))
+
+
+def read_weights(path: Path) -> tuple[Tensors, dict[str, Any]]:
+    """The tensors and the header, or a ValueError that says what is wrong with the file."""
+    opened: Any = safe_open
+    try:
+        with opened(path, "numpy") as file:
+            header, names = _header(file.metadata(), path), list(file.keys())
+            for name in names:
+                if (kind := file.get_slice(name).get_dtype()) not in _FLOATS:
+                    raise ValueError(
+                        f"cannot load {path}: its tensor {name!r} is {kind}, not F16, F32 or F64"
+                    )
+            tensors = {name: file.get_tensor(name) for name in names}
+    except SafetensorError as error:
+        raise ValueError(
+            f"cannot load {path}: it is cut short or not safetensors: {error}"
+        ) from None
+    if "checksum" in header and header["checksum"] != _checksum(tensors):
+        raise ValueError(f"cannot load {path}: its weights are damaged: their checksum differs")
+    return tensors, header
+
+
+def check_features(path: Path, header: Mapping[str, Any], features: str) -> None:
+    if header.get("features", features) != features:
+        raise ValueError(f"{path} was trained on other features: upgrade solitario-env")
+
+
+def checked_layer(tensors: Tensors, name: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """A copy of one tensor that compiled code may read, or a ValueError."""
+    if name not in tensors or tensors[name].shape != shape:
+        raise ValueError(f"the network needs a layer {name!r} of shape {shape}")
+    layer = np.array(tensors[name], np.float32)
+    if not np.isfinite(layer).all():
+        raise ValueError(f"the network's layer {name!r} has weights that are not finite")
+    return layer
+
+
+def _header(metadata: Mapping[str, str] | None, path: Path) -> dict[str, Any]:
+    try:
+        header: dict[str, Any] = json.loads((metadata or {})["solitario"])
+        is_newer = header["format"] > FORMAT
+    except (KeyError, TypeError, ValueError):
+        raise ValueError(f"cannot load {path}: solitario-train did not write it") from None
+    if is_newer:
+        raise ValueError(f"{path} has the newer format {header['format']}: upgrade solitario-env")
+    return header
+
+
+def _checksum(tensors: Tensors) -> str:
+    hashed = hashlib.sha256()
+    for name in sorted(tensors):
+        hashed.update(name.encode() + tensors[name].tobytes())
+    return hashed.hexdigest()

@@ -1,0 +1,1 @@
+"""Search for a player who does not know the order of the stock."""

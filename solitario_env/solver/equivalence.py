@@ -1,0 +1,127 @@
+"""Equivalence classes: the arrangements that work-to-work moves lead to from one another.
+
+Every such move can be played back, since a card that leaves a pile bares its parent or an empty
+place. So all the positions of a class are winnable or none is, and the search keeps just one
+of them, the class's *representative*. The order of the work piles makes no difference either.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solitario_env.engine.actions import REARRANGEMENTS
+from solitario_env.engine.rules import legal_actions, rearranged
+from solitario_env.engine.state import (
+    PILES,
+    Position,
+    Work,
+    arrangement_key,
+    load_work,
+    store_work,
+    with_work,
+)
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import index, members, slot_of
+from solitario_env.jit.decorators import called, inlined
+
+_LARGEST = 1 << 15
+_CACHE_SLOTS = 1 << 14
+_MEMBER = np.dtype(
+    [("work", "i8", PILES), ("key", "i8"), ("legal", "i4"), ("parent", "i2"), ("action", "i2")]
+)
+_SLOT = np.dtype([("listing", "i4"), ("member", "i4")])
+_STATE = np.dtype([("listings", "i8"), ("visited", "i8"), ("overflowed", "i8")])
+_CACHED = np.dtype([("work", "i8", PILES), ("chosen", "i8", PILES)])
+
+
+class Listing(NamedTuple):
+    """Room to list one class at a time."""
+
+    members: Array
+    slots: Array  # a hash table, emptied by counting listings
+    state: Array
+
+
+def new_listing() -> Listing:
+    return Listing(np.empty(_LARGEST, _MEMBER), np.zeros(2 * _LARGEST, _SLOT), np.zeros(1, _STATE))
+
+
+def new_representatives() -> Array:
+    """A cache of representatives. An unused entry rightly maps four empty piles to themselves."""
+    return np.zeros(_CACHE_SLOTS, _CACHED)
+
+
+@inlined
+def in_order(work: Work) -> Work:
+    """The piles from the largest number down, which keeps missing piles last."""
+    a, b = max(work[0], work[1]), min(work[0], work[1])
+    c, d = max(work[2], work[3]), min(work[2], work[3])
+    second, third = min(a, c), max(b, d)
+    return max(a, c), max(second, third), min(second, third), min(b, d)
+
+
+@inlined
+def _join(listing: Listing, size: int, work: Work, parent: int, action: int) -> int:
+    """Add an arrangement unless it is listed, and return the new size."""
+    key = slot = arrangement_key(work)
+    turn = listing.state[0].listings
+    while True:
+        entry = listing.slots[slot_of(slot, 2 * _LARGEST)]
+        if entry.listing != turn:
+            break
+        twin = listing.members[index(entry.member)]
+        if twin.key == key and in_order(load_work(twin.work)) == in_order(work):
+            return size
+        slot += 1
+    if size == _LARGEST:
+        listing.state[0].overflowed = True
+        return size
+    entry.listing, entry.member = turn, size
+    member = listing.members[index(size)]
+    store_work(member.work, work)
+    member.key, member.parent, member.action = key, parent, action
+    return size + 1
+
+
+@called
+def list_class(listing: Listing, deal: Record, position: Position) -> int:
+    """List a position's class, nearest first, and return its size."""
+    listing.state[0].listings += 1
+    size, done = _join(listing, 0, position.work, 0, 0), 0
+    while done < size:
+        member = listing.members[index(done)]
+        work = load_work(member.work)
+        member.legal = legal_actions(deal, with_work(position, work))
+        for action in members(member.legal & REARRANGEMENTS):
+            size = _join(listing, size, rearranged(work, action), done, action)
+        done += 1
+    listing.state[0].visited += size
+    return size
+
+
+@inlined
+def _piles_used(member: Record) -> int:
+    work = member.work
+    used: int = (work[0] != 0) + (work[1] != 0) + (work[2] != 0) + (work[3] != 0)
+    return used
+
+
+@called
+def representative(listing: Listing, cache: Array, deal: Record, position: Position) -> Work:
+    """The same arrangement for every member of a class: one with the most empty piles."""
+    work = in_order(position.work)
+    cached = cache[slot_of(arrangement_key(work), _CACHE_SLOTS)]
+    if load_work(cached.work) == work:
+        return load_work(cached.chosen)
+    size = list_class(listing, deal, position)
+    best = listing.members[0]
+    for i in range(size):
+        member = listing.members[i]
+        if (_piles_used(member), member.key) < (_piles_used(best), best.key):
+            best = member
+    chosen = in_order(load_work(best.work))
+    for i in range(size):
+        cached = cache[slot_of(listing.members[i].key, _CACHE_SLOTS)]
+        store_work(cached.work, in_order(load_work(listing.members[i].work)))
+        store_work(cached.chosen, chosen)
+    return chosen

@@ -1,0 +1,1 @@
+"""Plumbing that knows no card: checks, files, the console and parallel work."""

@@ -1,0 +1,112 @@
+"""A Dask cluster as an executor that checks its workers, and never waits in silence."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from solitario_env.support.checks import quoted
+from solitario_env.support.code_digest import check_same_code, code_digest
+from solitario_env.support.extras import needs_extra
+
+_CONNECT_SECONDS = 3
+_WORKER_SECONDS = 15
+_POLL_SECONDS = 1
+
+
+class Cluster(Executor):
+    """With no worker left it gives up, or if `waits`, warns: the cluster may be about to grow."""
+
+    def __init__(self, client: Any, waits: bool, **options: Any) -> None:
+        self._client, self._waits, self._options = client, waits, options | {"pure": False}
+        self._address = client.scheduler.address
+
+    def share(self, data: bytes) -> Any:
+        """Check the workers, and send data once. Tasks take the result in place of the data."""
+        with self._reporting_loss():
+            for address, digest in self._client.run(code_digest, on_error="return").items():
+                check_same_code(f"the worker at {address}", digest, code_digest())
+            with warnings.catch_warnings(action="ignore"):  # of a large task
+                # Unlike scattered data, the result of a task outlives the workers that hold it.
+                return self._client.submit(bytes, data, pure=False)
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        with self._reporting_loss():
+            return _Task(self, self._client.submit(function, *args, **self._options, **kwargs))
+
+    def wait_for(self, future: Any) -> Any:
+        had_workers = time.monotonic()
+        with self._reporting_loss():
+            while True:
+                with suppress(TimeoutError):
+                    return future.result(_POLL_SECONDS)
+                if self._client.nthreads():
+                    had_workers = time.monotonic()
+                elif time.monotonic() - had_workers > _WORKER_SECONDS:
+                    if not self._waits:
+                        raise _no_worker(self._address)
+                    warnings.warn(f"waiting, since {_no_worker(self._address)}", stacklevel=1)
+
+    @contextmanager
+    def _reporting_loss(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except KilledWorker:
+            raise ConnectionError(f"the job killed several workers at {self._address}") from None
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise ConnectionError(
+                f"the scheduler at {self._address} gave the job up or is gone"
+            ) from None
+
+
+class _Task:
+    def __init__(self, cluster: Cluster, future: Any) -> None:
+        self._cluster, self._future = cluster, future
+        self.done = future.done
+
+    def result(self) -> Any:
+        return self._cluster.wait_for(self._future)
+
+    def cancel(self) -> None:
+        self._future.release()  # Dask drops a task that no client wants.
+
+
+def as_cluster(executor: Any) -> Any:
+    """A `Cluster` in place of Dask's `client.get_executor()`. Any other executor stays as it is."""
+    if type(executor).__module__ == "distributed.cfexecutor":
+        return Cluster(executor._client, waits=True, **executor._kwargs)
+    return executor
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    """Connect to a running scheduler. Nothing is started, and nothing listens here."""
+    with needs_extra("cluster", "--cluster"):
+        import distributed
+
+    # Given no address, Dask would start a cluster of its own.
+    if not address.strip():
+        raise ValueError("--cluster needs the scheduler's address, as in tcp://127.0.0.1:8786")
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except OSError:
+        raise ConnectionError(f"no Dask scheduler answers at {quoted(address)}") from None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"{quoted(address)} is not a scheduler's address: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            raise _no_worker(address) from None
+        yield Cluster(client, waits=False)
+
+
+def _no_worker(address: str) -> ConnectionError:
+    return ConnectionError(f"the scheduler at {address} has no worker: run `dask worker {address}`")

@@ -1,0 +1,57 @@
+"""What `solitario` and `solitario-train` share: how a command starts, refuses and stops."""
+
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from solitario_env.support.compile_notice import on_compile
+from solitario_env.support.console import err
+
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Stopped(SystemExit):
+    """A signal asked the command to stop. Its exit status is the one that a shell would give."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(128 + signal_number)
+
+
+def new_app(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+
+
+def run(app: typer.Typer) -> None:
+    """Run a command. A refusal is one line on standard error and exit status 2."""
+    if len(sys.argv) == 1:
+        sys.argv.append("--help")
+    before = signal.signal(signal.SIGTERM, _stop)  # so that `kill` tidies up, as Ctrl-C does
+    try:
+        with on_compile(lambda: err.print("Compiling (only the first run does this)...")):
+            status = app(standalone_mode=False)
+    except (typer.Abort, KeyboardInterrupt):
+        status = 128 + signal.SIGINT
+    except Exception as error:
+        if hasattr(error, "format_message"):  # a usage error
+            message = error.format_message()
+        elif isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
+        elif isinstance(error, ValueError | OSError | RuntimeError | ModuleNotFoundError):
+            message = str(error)
+        else:
+            raise
+        err.print("error:", " ".join(message.splitlines()))
+        status = 2
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    sys.exit(status)
+
+
+def _stop(signal_number: int, _frame: object) -> NoReturn:
+    raise Stopped(signal_number)

@@ -1,0 +1,116 @@
+"""Reading text as people save it, and writing files so that a crash loses nothing."""
+
+import codecs
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+
+FilePath = str | os.PathLike[str]
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding of a file that begins with `head`: UTF-16, UTF-8 or Windows-1252."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" in head[:2]:
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8-sig"
+
+
+def check_writable(path: FilePath) -> None:
+    """Raise an OSError that names the cause if no file can be written at `path`."""
+    target = Path(path)
+    if target.is_dir():
+        raise IsADirectoryError(f"cannot write {target}: it is a folder")
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {target}: it is not an ordinary file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"cannot write {target}: it is read-only")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {target}: there is no folder {target.parent}")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"cannot write {target}: its folder is read-only")
+
+
+@contextmanager
+def sole_writer(path: FilePath) -> Iterator[None]:
+    """Keep other commands from writing `path` meanwhile. The lock ends with its process."""
+    import filelock
+
+    check_writable(path)
+    target = Path(path).resolve()
+    lock_file = target.with_name(f".{target.name}.lock")
+    lock = filelock.FileLock(lock_file, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise BlockingIOError(
+            f"another command is writing {path}: wait for it to end, or choose another name"
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # On Windows it is the release that removes the file.
+            lock_file.unlink()
+        lock.release()
+
+
+@contextmanager
+def new_output(path: FilePath | None, overwrite: bool) -> Iterator[None]:
+    """As `sole_writer`, for an optional output that is replaced only with `--overwrite`."""
+    with nullcontext() if path is None else sole_writer(path):
+        if path is not None and Path(path).exists() and not overwrite:
+            raise FileExistsError(f"{path} exists: choose another name, or give --overwrite")
+        yield
+
+
+def check_apart(output: FilePath, *others: FilePath | None) -> None:
+    """Raise a ValueError if a command would write over another of its own files."""
+    for other in filter(None, others):
+        if Path(other).resolve() == Path(output).resolve():
+            raise ValueError(f"{output} is named twice: writing it would replace the other file")
+
+
+@contextmanager
+def naming(path: FilePath, scratch: Path | None = None) -> Iterator[None]:
+    """Make a failed write, as to a full disk, say which file it was for."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(scratch)):
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Give a scratch path to write, which takes the place of `path` only once it is whole.
+
+    If only that last step fails, the whole file is kept, and the error says where.
+    """
+    check_writable(path)
+    target = Path(path).resolve()
+    scratch = target.with_name(f"{target.stem}.new-{os.urandom(4).hex()}{target.suffix}")
+    try:
+        with naming(path, scratch):
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+    except BaseException:
+        scratch.unlink(missing_ok=True)
+        raise
+    with suppress(OSError):  # There may be no old file, or no modes on this file system.
+        shutil.copymode(target, scratch)
+    try:
+        scratch.replace(target)
+    except OSError as error:
+        raise type(error)(
+            f"cannot replace {path} ({error.strerror}): is it open in another program?"
+            f" The new file is kept as {scratch}"
+        ) from None

@@ -1,0 +1,1 @@
+"""The drawings of the cards and of the table's furniture."""
