@@ -1,8 +1,8 @@
 PYTHON ?= python3
-BIN = .venv/bin
+BIN = .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: train test notebook speed
+.PHONY: train test quick notebook speed
 
 train: .venv/has-train
 	$(BIN)/solitario-train ppo $(ARGS)
@@ -13,18 +13,21 @@ test: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
+quick: .venv/has-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
 notebook: .venv/has-train .venv/has-notebook
 	$(BIN)/jupyter lab notebooks $(ARGS)
 
 speed: .venv/has-peers
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
 # Installs the extra of that name, at the tested versions.
-.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	@echo "Installing the $* extra into .venv..."
 	@$(INSTALL) -e ".[$*]"
 	@touch $@

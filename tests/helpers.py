@@ -15,6 +15,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from solitario_env import Game, Place, Rules, Table
+from solitario_env.nnue.network import layers
 from solitario_env.view import layout
 
 ROOT = Path(__file__).parent.parent
@@ -88,6 +89,14 @@ def assert_same(ours, theirs, where="result"):
             assert_same(*pair, f"{where}[{i}]")
     else:
         assert ours == theirs, where
+
+
+def reference(weights, features, bucket):
+    """The value network's log-odds, in plain NumPy."""
+    net = layers(weights.astype(np.float64))
+    first = np.maximum(net["facts"][features].sum(axis=0) + net["first_bias"], 0)
+    second = np.maximum(first @ net["second"][bucket] + net["second_bias"][bucket], 0)
+    return second @ net["output"][bucket] + net["output_bias"][bucket]
 
 
 def point_on(place):

@@ -1,6 +1,5 @@
 import ast
-import os
-import shutil
+import graphlib
 import sys
 
 import pytest
@@ -8,13 +7,18 @@ import pytest
 import solitario_env
 from helpers import ROOT, python
 
-LAYERS = ["extras", "game", "engine", "view", "envs", "solver", "evaluation", "interactive", "cli"]
-FIRST_STEP = """
-import gymnasium, solitario_env
-from solitario_env.engine import kernels
-env = gymnasium.make("Solitario-v0")
-print(env.reset(seed=0)[1]["action_mask"][0], len(kernels.reset_rows.stats.cache_hits))
-"""
+LAYERS = "support game jit engine nnue search view envs solver evaluation interactive cli".split()  # noqa: SIM905
+AGENTS = ROOT / "agents" / "solitario_agents"
+MODULES = {
+    ".".join(path.relative_to(root.parent).with_suffix("").parts): path
+    for root in (ROOT / "solitario_env", AGENTS)
+    for path in root.rglob("*.py")
+    if path.stem != "__init__"
+}
+#: A `Game` has `view/` draw it, with an import inside the method.
+DRAWING = {
+    ("solitario_env.game.game", f"solitario_env.view.{name}") for name in ("text", "picture")
+}
 
 
 def imports(path):
@@ -25,24 +29,63 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
+def edges():
+    """Each module of the project, with each other that it imports."""
+    for module, path in MODULES.items():
+        for name in imports(path):
+            yield from (
+                (module, each) for each in (name, name.rpartition(".")[0]) if each in MODULES
+            )
+
+
 def test_each_layer_imports_only_from_those_before_it():
-    upward = set()
-    for path in (ROOT / "solitario_env").glob("*/**/*.py"):
-        layer = path.relative_to(ROOT).parts[1]
-        for package, target, *_ in (f"{name}.".split(".") for name in imports(path)):
-            assert package != "solitario_agents", path
-            assert layer != "game" or package in {*sys.stdlib_module_names, "solitario_env"}, path
-            if package == "solitario_env" and LAYERS.index(target) > LAYERS.index(layer):
-                upward.add((path.name, target))
-    assert upward == {("game.py", "view")}
+    def height(module):
+        package, folder, *_ = module.split(".")
+        return LAYERS.index(folder) if package == "solitario_env" else len(LAYERS)
+
+    assert {edge for edge in edges() if height(edge[0]) < height(edge[1])} == DRAWING
 
 
-@pytest.mark.parametrize("sample", ["uniform.py", "greedy.py"])
-def test_sample_agents_use_only_the_public_api(sample):
-    ours = {
-        name for name in imports(ROOT / "agents/solitario_agents" / sample) if "solitario" in name
+def test_no_imports_form_a_cycle():
+    order = graphlib.TopologicalSorter()
+    for module, imported in set(edges()) - DRAWING:
+        order.add(module, imported)
+    assert len(list(order.static_order())) > 100
+
+
+@pytest.mark.parametrize(
+    ("importer", "barred"),
+    [("solitario_env.jit", "solitario_env.game"), ("solitario_agents", "solitario_env.cli")],
+)
+def test_what_a_folder_may_not_import(importer, barred):
+    imported = [target for module, target in edges() if module.startswith(importer)]
+    assert imported
+    assert not [target for target in imported if target.startswith(barred)]
+
+
+def test_the_game_needs_only_the_standard_library():
+    used = {
+        name.split(".")[0]
+        for path in ROOT.glob("solitario_env/game/*.py")
+        for name in imports(path)
     }
-    assert ours <= {f"solitario_env.{name}" for name in solitario_env.__all__}
+    assert used - set(sys.stdlib_module_names) == {"solitario_env"}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(AGENTS / name for name in ("uniform.py", "greedy.py", "training/ppo/policy.py")),
+        *(AGENTS / "ppo" / name for name in ("agent.py", "network.py")),
+        *sorted(ROOT.glob("agents/examples/*.py")),
+    ],
+    ids=lambda path: path.stem,
+)
+def test_it_uses_only_the_public_api(path):
+    allowed = {"solitario_env", *(f"solitario_env.{name}" for name in solitario_env.__all__)}
+    if path.is_relative_to(AGENTS):
+        allowed |= {name for name in imports(path) if name.startswith("solitario_agents.ppo.")}
+    assert {name for name in imports(path) if "solitario" in name} <= allowed
 
 
 def test_heavy_libraries_load_only_when_needed():
@@ -65,26 +108,3 @@ try: solitario_env.make_sb3_env(2)
 except ImportError as error: print(error)
 """)
     assert 'pip install ".[train]"' in message
-
-
-def test_the_cache_lies_outside_the_install_and_is_never_stale(tmp_path):
-    install = tmp_path / "install"
-    shutil.copytree(
-        ROOT / "solitario_env", install / "solitario_env", ignore=lambda *_: ["__pycache__"]
-    )
-    files = set(install.rglob("*"))
-    environment = os.environ | {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    how = {"cwd": install, "env": environment | {"PYTHONDONTWRITEBYTECODE": "1"}}
-    assert python(FIRST_STEP, **how) == "1 0"
-    assert python(FIRST_STEP, **how) == "1 1"
-    assert set(install.rglob("*")) == files
-
-    # The cached kernels are in another file than this rule, which now forbids every draw.
-    rules = install / "solitario_env/engine/rules.py"
-    rules.write_text(rules.read_text().replace("position.drawn < deal.spots", "position.drawn < 0"))
-    assert python(FIRST_STEP, **how) == "0 0"
-
-
-def test_it_runs_with_nowhere_to_cache(tmp_path):
-    (tmp_path / "file").touch()
-    assert python(FIRST_STEP, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file")}) == "1 0"

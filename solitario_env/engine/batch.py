@@ -50,7 +50,7 @@ def _widened(array: Array, needed: int) -> Array:
 class Batch:
     """Episodes that share their settings. Callers pass only actions of the action space.
 
-    The kernels free the GIL, so each call holds `lock`: threads that share a batch take turns.
+    Threads that share a batch take turns: a call either holds `lock` or keeps the GIL.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Batch:
             logs=np.zeros((size, 200), np.uint8),
         )
         self._may_be_full = False
-        self._games: dict[int, tuple[bytes, Game]] = {}
+        self._games: dict[int, tuple[int, int, Game]] = {}
         self._threads = ThreadPool(size, threads)
         self._scratches = [new_scratch() for _ in range(self._threads.size)]
 
@@ -115,7 +115,7 @@ class Batch:
                     if not len(self._pool.entries):
                         entries[row] = seed % 2**63
             if starts is not None:
-                entries[:] = starts.entries
+                entries = np.where(starts.entries == kernels.FROM_STREAM, entries, starts.entries)
             if which is not None:
                 entries[~which] = kernels.KEEP
             out, chosen = _new_outputs(self.size), (starts or NO_POOL)._replace(entries=entries)
@@ -142,7 +142,9 @@ class Batch:
             )
 
         with self.lock:
-            self._make_room()
+            if self._may_be_full:
+                self._make_room()
+            self._may_be_full = True  # until the kernel says otherwise, which Ctrl-C may prevent
             self._may_be_full = any(self._threads.share(step_part))
         return out
 
@@ -150,11 +152,13 @@ class Batch:
         """Step a batch of one: observation, mask, reward, terminated, illegal and score."""
         observation = np.empty(OBSERVATION_SIZE, np.float32)
         mask = np.empty(ACTION_COUNT, np.int8)
-        with self.lock:
+        episodes, settings, seen, logs = self._memory
+        reward, terminated, illegal, score, is_played = kernels.step_one(
+            episodes, settings, seen, logs, self._scratches[0], action, observation, mask
+        )
+        if not is_played:
             self._make_room()
-            reward, terminated, illegal, score, self._may_be_full = kernels.step_one(
-                *self._memory, self._scratches[0], action, observation, mask
-            )
+            return self.step_one(action)
         return observation, mask, reward, terminated, illegal, score
 
     def replay(self, row: int, actions: bytes) -> bool:
@@ -176,17 +180,22 @@ class Batch:
     def game(self, row: int) -> Game:
         """A copy of the game that a row has played so far."""
         with self.lock:
-            deal, log = self._episodes[row]["deal"], self._log(row)
-            story = deal.tobytes() + log.tobytes()
-            # Rendering asks after every step, so only the moves since the last time are played.
-            known_story, game = self._games.pop(row, (b"", None))
-            if game is None or not story.startswith(known_story):
-                start = int(deal["number"]) if deal["number"] >= 0 else unpack(deal)
-                game, known_story = Game(start, self.rules), deal.tobytes()
-            for action in story[len(known_story) :]:
+            return self.own_game(row).copy()
+
+    def own_game(self, row: int) -> Game:
+        """The same game uncopied, to draw. Only the moves since the last call are played."""
+        with self.lock:
+            episode, log = self._episodes[row], self._log(row)
+            serial, played, game = self._games.pop(row, (0, 0, None))
+            if game is None or serial != episode["serial"]:
+                deal, played = episode["deal"], 0
+                game = Game(
+                    int(deal["number"]) if deal["number"] >= 0 else unpack(deal), self.rules
+                )
+            for action in log[played:]:
                 game.play(ACTIONS[action])
-            self._games[row] = story, game
-            return game.copy()
+            self._games[row] = int(episode["serial"]), len(log), game
+            return game
 
     def close(self) -> None:
         self._threads.close()
@@ -198,10 +207,9 @@ class Batch:
         kernels.reset_rows(self._memory, self._scratches[0], self._pool, rows, starts, out)
 
     def _make_room(self) -> None:
-        """Before a step, enlarge whichever of the repeat rule's memory and the log is full."""
-        if self._may_be_full:
+        """Enlarge whichever of the repeat rule's memory and the log is full."""
+        with self.lock:
             self._widen(self._episodes["seen"].max(), self._episodes["moves"].max())
-        self._may_be_full = True  # until the kernel says otherwise, which Ctrl-C may keep from us
 
     def _widen(self, seen: int, logs: int) -> None:
         memory = self._memory

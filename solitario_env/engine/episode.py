@@ -42,6 +42,7 @@ EPISODE = np.dtype(
         ("steps", "i8"),  # ignored actions included
         ("moves", "i8"),
         ("seen", "i8"),  # how many arrangements the repeat rule remembers
+        ("serial", "i8"),  # how many episodes have begun here
         ("stream", "i8"),  # the SplitMix64 state that picks the next deal
         ("tracker", WASTE_TRACKER),
         ("deal", DEAL),
@@ -67,6 +68,7 @@ def begin(episode: Record, settings: Record, entry: int, packed: Array) -> None:
     else:
         episode.deal = packed[~entry]
     store(episode.position, load(episode.deal.start))
+    episode.serial += 1
     episode.steps = episode.moves = episode.seen = 0
     rebuild(episode.tracker, episode.deal, episode.position.waste, settings.view_kind == TABLE)
 

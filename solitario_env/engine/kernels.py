@@ -8,7 +8,7 @@ from solitario_env.engine.observation.encode import encode
 from solitario_env.engine.pool import Pool
 from solitario_env.jit.arrays import Array
 from solitario_env.jit.bits import has, index, popcount
-from solitario_env.jit.decorators import inlined, kernel
+from solitario_env.jit.decorators import atomic_kernel, inlined, kernel
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
@@ -74,7 +74,7 @@ def _report(memory: Memory, row: int, out: Outputs) -> None:
     out.deals[row], out.scores[row] = episode.deal.number, popcount(episode.position.home)
 
 
-@kernel
+@atomic_kernel
 def step_one(
     episodes: Array,
     settings: Array,
@@ -85,16 +85,20 @@ def step_one(
     observation: Array,
     mask: Array,
 ) -> tuple[float, bool, bool, int, bool]:
-    """Step the first row: the reward, terminated, illegal, the score, and whether to grow.
+    """Step the first row: the reward, terminated, illegal, the score, and whether it was played.
+
+    It is not played if `seen` or `logs` must grow first.
 
     The `Memory` comes in parts, since Numba takes longer to unpack a tuple than to play the step.
     """
     memory, episode = Memory(episodes, settings, seen, logs), episodes[0]
+    if _is_full(memory, 0):
+        return 0.0, False, False, 0, False
     reward, illegal = _step(memory, 0, action)
     _update_mask(memory, 0, scratch)
     encode(episode, memory.settings[0].view_kind, observation, mask)
     score = popcount(episode.position.home)
-    return reward, episode.allowed == 0, illegal, score, _is_full(memory, 0)
+    return reward, episode.allowed == 0, illegal, score, True
 
 
 @kernel
@@ -137,7 +141,7 @@ def step_rows(
     return full
 
 
-@kernel
+@atomic_kernel
 def reset_rows(
     memory: Memory, scratch: Array, pool: Pool, rows: Array, starts: Pool, out: Outputs
 ) -> None:
@@ -153,7 +157,7 @@ def reset_rows(
         _report(memory, row, out)
 
 
-@kernel
+@atomic_kernel
 def replay(memory: Memory, scratch: Array, row: int, actions: Array) -> bool:
     """Play moves of the bare rules in one row, and return whether they all were legal."""
     episode = memory.episodes[row]

@@ -1,6 +1,6 @@
 """The arguments, spaces and checks that the single and the vector env share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -54,12 +54,17 @@ def new_batch(
     )
 
 
-def checked_pool(name: str, starts: Any, rules: Rules) -> Pool:
+def checked_list(name: str, starts: Any) -> list[Any]:
     if isinstance(starts, str | bytes) or not isinstance(starts, Iterable):
         raise ValueError(f"{name} must be a list of starts, not {quoted(starts)}")
-    starts = list(islice(starts, _LARGEST_POOL + 1))
-    if len(starts) > _LARGEST_POOL:
+    listed = list(islice(starts, _LARGEST_POOL + 1))
+    if len(listed) > _LARGEST_POOL:
         raise ValueError(f"{name} may hold at most {_LARGEST_POOL:,} starts")
+    return listed
+
+
+def checked_pool(name: str, starts: Any, rules: Rules) -> Pool:
+    starts = checked_list(name, starts)
     try:
         pool = pool_of(starts, rules)
     except ValueError as error:
@@ -91,3 +96,14 @@ def refuse(game: Game, action: int, where: str = "") -> NoReturn:
     except IllegalMoveError as error:
         reason = str(error)
     raise IllegalMoveError(f"action {action}{where} is masked: {reason}")
+
+
+def implied_seeds(env: Any, size: int, is_first_reset: bool) -> Sequence[int] | None:
+    """The seeds of a reset that is given none, which make `np_random` and its seed mean something.
+
+    Gymnasium sets `np_random_seed` to -1 when the user assigns a generator.
+    """
+    if env.np_random_seed == -1:
+        seeds: list[int] = env.np_random.integers(2**63, size=size).tolist()
+        return seeds
+    return range(env.np_random_seed, env.np_random_seed + size) if is_first_reset else None

@@ -1,26 +1,44 @@
 """The vector env as a stable-baselines3 `VecEnv`."""
 
 import time
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from types import MappingProxyType
 from typing import Any
 
+import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from solitario_env.envs.arguments import checked_options, checked_seed
+from solitario_env.envs.rendering import METADATA
+from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
+from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array
+
+_METHODS = ("action_masks", "render", "reset")
+_NOT_OF_ONE_ENV = ("max_episode_steps", "threads")
+_FIXED = (*signature(SolitarioVectorEnv).parameters, "observation_space", "action_space")
 
 
 class SolitarioVecEnv(VecEnv):
     """Resets in the same step, and reports masks and episode statistics as SB3 expects."""
 
+    #: What `set_attr` was given, by name and env. Pickles of release 0.1 lack it.
+    _attributes: Mapping[str, dict[int, Any]] = MappingProxyType({})
+
     def __init__(self, num_envs: int, **kwargs: Any) -> None:
         if "autoreset_mode" in kwargs:
             raise ValueError("autoreset_mode cannot be chosen: SB3 always resets in the same step")
         self._envs = envs = SolitarioVectorEnv(num_envs, autoreset_mode="same_step", **kwargs)
+        envs.spec = _spec(kwargs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
-        self.metadata["render_fps"] = envs.metadata["render_fps"]
+        self.metadata = dict(METADATA)
         self._actions: Array = None
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
@@ -30,10 +48,9 @@ class SolitarioVecEnv(VecEnv):
         return super().seed(checked_seed(seed))
 
     def reset(self) -> Array:
-        starts = [each["deal"] for each in self._options if checked_options(each, "deal")]
-        options = {"deals": starts} if starts else None
-        observations, infos = self._envs.reset(seed=self._seeds, options=options)
-        self.reset_infos = _by_env(infos)
+        starts = [checked_options(each, "deal").get("deal") for each in self._options]
+        observations, infos = self._envs.reset(seed=self._seeds, options={"deals": starts})
+        self.reset_infos = list(map(_as_reset_info, _by_env(infos)))
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -50,7 +67,7 @@ class SolitarioVecEnv(VecEnv):
         dones = terminated | truncated
         rows = dones.nonzero()[0]
         for row, info in zip(rows, _by_env(columns.get("final_info", columns), rows), strict=True):
-            self.reset_infos[row], infos[row] = infos[row], info
+            self.reset_infos[row], infos[row] = _as_reset_info(infos[row]), info
             info["terminal_observation"] = columns["final_obs"][row]
             info["TimeLimit.truncated"] = not terminated[row]
             info["episode"] = {
@@ -66,31 +83,83 @@ class SolitarioVecEnv(VecEnv):
         return self._envs.action_masks()
 
     def has_attr(self, attr_name: str) -> bool:
-        return attr_name in ("action_masks", "game", "render") or super().has_attr(attr_name)
+        return attr_name == "game" or super().has_attr(attr_name)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return self.env_method(attr_name, indices=indices)
+        rows = self._rows(indices)
+        if attr_name in _METHODS:
+            return [partial(self._call, attr_name, row) for row in rows]
+        if attr_name == "metadata":
+            return [self.metadata for _ in rows]
+        if rows and self._attributes.get(attr_name, {}).keys() >= set(rows):
+            return [self._attributes[attr_name][row] for row in rows]
+        values = self._envs.get_attr(attr_name)
+        return [values[row] for row in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"cannot set {attr_name!r}: give it to make_sb3_env instead")
+        """Keep an attribute of the user's own. The env's are fixed when it is made."""
+        if attr_name in _FIXED or hasattr(SolitarioEnv, attr_name):
+            raise AttributeError(f"cannot set {attr_name!r}: give it to make_sb3_env instead")
+        values = self._attributes.get(attr_name, {}) | dict.fromkeys(self._rows(indices), value)
+        self._attributes = {**self._attributes, attr_name: values}
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        answers = self._envs.call(method_name, *args, **kwargs)
-        return (
-            list(answers) if indices is None else [answers[i] for i in self._get_indices(indices)]
-        )
+        if method_name in ("action_masks", "render"):  # One call serves all the envs.
+            answers = self._envs.call(method_name, *args, **kwargs)
+            return list(answers) if indices is None else [answers[i] for i in self._rows(indices)]
+        methods = self.get_attr(method_name, indices)
+        # Release 0.1 gave the value of an attribute that is no method.
+        return [each(*args, **kwargs) if callable(each) else each for each in methods]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # SB3 asks about Monitor to learn whether the infos carry episode statistics. They do.
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array]:
-        return self._envs.render()
+        if self.render_mode != "rgb_array":
+            warnings.warn(
+                f'images need render_mode="rgb_array", not {self.render_mode!r}', stacklevel=2
+            )
+            return [None] * self.num_envs
+        return list(self._envs.render())
 
     def close(self) -> None:
         self._envs.close()
+
+    def _rows(self, indices: VecEnvIndices) -> list[int]:
+        return [range(self.num_envs)[i] for i in self._get_indices(indices)]
+
+    def _call(self, method: str, row: int, **kwargs: Any) -> Any:
+        if method == "reset":
+            return self._reset_one(row, **kwargs)
+        return self.env_method(method, indices=row, **kwargs)[0]
+
+    def _reset_one(
+        self, row: int, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        if not any(self.reset_infos):
+            self.reset()  # The vector env cannot begin with only some of its envs.
+        only = {"reset_mask": np.arange(self.num_envs) == row, **checked_options(options, "deal")}
+        observations, infos = self._envs.reset(seed=[seed] * self.num_envs, options=only)
+        self._returns[row] = self._lengths[row] = 0
+        return observations[row].copy(), _as_reset_info(_by_env(infos, [row])[0])
+
+
+def _spec(kwargs: dict[str, Any]) -> EnvSpec:
+    """What each env's `spec` would be, had it come from `gymnasium.make`."""
+    own = {name: value for name, value in kwargs.items() if name not in _NOT_OF_ONE_ENV}
+    if isinstance(own.get("deals"), Iterator):  # It is used up, and could not be pickled.
+        del own["deals"]
+    limit = kwargs.get("max_episode_steps", STEP_LIMIT)
+    limit = None if limit == -1 else limit
+    return replace(gymnasium.spec("Solitario-v0"), kwargs=own, max_episode_steps=limit)
+
+
+def _as_reset_info(info: dict[str, Any]) -> dict[str, Any]:
+    del info["TimeLimit.truncated"]
+    return info
 
 
 def _by_env(columns: dict[str, Any], rows: Array = slice(None)) -> list[dict[str, Any]]:

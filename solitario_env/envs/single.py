@@ -76,7 +76,8 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         if "deal" in chosen:
             start = arguments.checked_pool('options["deal"]', [chosen["deal"]], self._batch.rules)
         super().reset(seed=seed)
-        out = self._batch.reset([seed], start)
+        seeds = arguments.implied_seeds(self, 1, self._deal is None) if seed is None else [seed]
+        out = self._batch.reset(seeds, start)
         self._deal, self._playing = int(out.deals[0]), True
         if self.render_mode == "human":
             self.render()
@@ -123,7 +124,8 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         if self.render_mode is None:
             gymnasium.logger.warn("render() draws nothing: the env was made with no render_mode")
             return None
-        return self._renderer.frames([self.game], self.metadata["render_fps"])[0]
+        self._require_reset("render()")
+        return self._renderer.frames([self._batch.own_game(0)], self.metadata["render_fps"])[0]
 
     def close(self) -> None:
         """Close the window, if there is one."""

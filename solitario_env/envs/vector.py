@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.engine.kernels import Outputs
+from solitario_env.engine.kernels import FROM_STREAM, Outputs
 from solitario_env.engine.pool import Pool
 from solitario_env.envs import arguments
 from solitario_env.envs.rendering import METADATA, Renderer
@@ -80,7 +80,8 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         """Reset every env, or those in `options["reset_mask"]`.
 
-        `options["deals"]` gives each env its start; `options["deal"]` gives all the same one.
+        `options["deals"]` gives each env its start, or None to leave it to its seed or stream.
+        `options["deal"]` gives all the same one.
         """
         seeds = self._checked_seeds(seed)
         chosen = arguments.checked_options(options, "deal", "deals", "reset_mask")
@@ -88,6 +89,8 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         which = self._checked_reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else None
         if seeds and seeds[0] is not None:
             super().reset(seed=seeds[0])
+        elif not any(each is not None for each in seeds or ()):
+            seeds = arguments.implied_seeds(self, self.num_envs, not self._started)
         out = self._batch.reset(seeds, starts, which)
         self._started = True
         if self.render_mode == "human":
@@ -97,9 +100,10 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action in each env."""
         self._require_reset("step()")
-        actions = self._checked_actions(actions)
-        out = self._batch.step(actions, self.autoreset_mode is AutoresetMode.NEXT_STEP)
-        final = self._restart_ended(out) if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
+        mode = self.autoreset_mode
+        with self._batch.lock:
+            out = self._batch.step(self._checked_actions(actions), mode is AutoresetMode.NEXT_STEP)
+            final = self._restart_ended(out) if mode is AutoresetMode.SAME_STEP else {}
         if self.render_mode == "human":
             self.render()
         return out.observations, out.rewards, out.terminated, out.truncated, _infos(out) | final
@@ -121,7 +125,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
         if name == "game":
-            return self._games()
+            return tuple(game.copy() for game in self._games())
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
         if name in _SHARED:
@@ -138,7 +142,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
     def _games(self) -> tuple[Game, ...]:
         self._require_reset("reading or rendering the games")
-        return tuple(map(self._batch.game, range(self.num_envs)))
+        return tuple(map(self._batch.own_game, range(self.num_envs)))
 
     def _restart_ended(self, out: Outputs) -> dict[str, Any]:
         ended = out.terminated | out.truncated
@@ -200,11 +204,15 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             return arguments.checked_pool('options["deal"]', [options["deal"]], rules)
         if "deals" not in options:
             return None
-        starts = arguments.checked_pool('options["deals"]', options["deals"], rules)
-        if len(starts.entries) != self.num_envs:
+        listed = arguments.checked_list('options["deals"]', options["deals"])
+        if len(listed) != self.num_envs:
             raise ValueError(
-                f'options["deals"] lists {len(starts.entries)} starts for {self.num_envs} envs'
+                f'options["deals"] lists {len(listed)} starts for {self.num_envs} envs'
             )
+        # Deal 0 only holds the place of each None.
+        filled = [0 if start is None else start for start in listed]
+        starts = arguments.checked_pool('options["deals"]', filled, rules)
+        starts.entries[[start is None for start in listed]] = FROM_STREAM
         return starts
 
     def _checked_reset_mask(self, given: Any) -> Array:

@@ -91,7 +91,8 @@ def evaluate(
         games: how many deals.
         first_deal: the default is the benchmark, on which nothing may be trained, tuned or
             selected. The validation deals, for that, start at 20_000_000_000.
-        wrapper: a function from env to env, for a model that was trained behind one.
+        wrapper: a function from env to env, or from SB3 `VecEnv` to `VecEnv`, for a policy
+            that was trained behind one.
         workers: how many local processes to use. The results do not depend on it.
         executor: any `concurrent.futures.Executor` to use instead, such as Dask's.
         env_kwargs: the arguments of `Solitario-v0`.

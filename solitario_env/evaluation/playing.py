@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from solitario_env.envs.observing import action_mask, observe
@@ -24,19 +24,25 @@ _ENV_ARGUMENTS = (
 )
 
 
-@dataclass(frozen=True)
+# On the bare rules a policy may shuffle cards for ever, so even "no limit" has one.
+_LONGEST_GAME = 10_000
+
+
 class Setup:
-    """The env that a policy plays in."""
+    """The env that a policy plays in. A `VecEnv` wrapper goes around the policy instead."""
 
-    wrapper: Wrapper | None = None
-    env_kwargs: Mapping[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        for name in self.env_kwargs:
+    def __init__(self, wrapper: Wrapper | None, env_kwargs: Mapping[str, Any]) -> None:
+        for name in env_kwargs:
             one_of("each argument for the env", name, _ENV_ARGUMENTS)
-        one_of("on_illegal", self.env_kwargs.get("on_illegal", "raise"), ("ignore", "raise"))
-        if self.wrapper is not None and not callable(self.wrapper):
-            raise ValueError(f"wrapper must be a function of an env, not {quoted(self.wrapper)}")
+        one_of("on_illegal", env_kwargs.get("on_illegal", "raise"), ("ignore", "raise"))
+        if wrapper is not None and not callable(wrapper):
+            raise ValueError(f"wrapper must be a function of an env, not {quoted(wrapper)}")
+        self.env_kwargs = dict(env_kwargs)
+        if env_kwargs.get("allow_repeats") and env_kwargs.get("max_episode_steps", 1) in (None, -1):
+            self.env_kwargs["max_episode_steps"] = _LONGEST_GAME
+        self.wrapper, self._vec_wrapper = wrapper, None
+        if wrapper is not None and _wants_vec_env(wrapper, self.env_kwargs):
+            self.wrapper, self._vec_wrapper = None, wrapper
 
     @property
     def rules(self) -> Rules:
@@ -44,6 +50,13 @@ class Setup:
 
     def policy(self, player: Any) -> Policy:
         return as_policy(player, self.rules, self.env_kwargs.get("view", "recall"))
+
+    def wrapped(self, policy: Policy) -> Policy:
+        if self._vec_wrapper is None:
+            return policy
+        from solitario_env.evaluation.sb3_wrappers import VecWrappedPolicy
+
+        return VecWrappedPolicy(policy, self._vec_wrapper)
 
     def warm_up(self) -> None:
         """Load the env's compiled code, so that no player is charged the time."""
@@ -54,15 +67,27 @@ class Setup:
             WrappedRollout([0], kwargs, None, [0]).step(draw)
 
 
+def _wants_vec_env(wrapper: Wrapper, env_kwargs: Mapping[str, Any]) -> bool:
+    """SB3's `VecEnv` wrappers begin by asking their env for `num_envs`."""
+    try:
+        wrapper(gymnasium.make("Solitario-v0", **env_kwargs))
+    except AttributeError as error:
+        if error.name != "num_envs":
+            raise
+        return True
+    return False
+
+
 def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
     """Play each deal once, all in one batch, and give the results by deal."""
     rollout: VectorRollout | WrappedRollout
+    wrapped = setup.wrapped(policy)
     if setup.wrapper is None:
         rollout = VectorRollout(deals, setup.env_kwargs)
     else:
         rollout = WrappedRollout(deals, setup.env_kwargs, setup.wrapper, _seeds(deals))
     try:
-        _play_out(policy, rollout, deals)
+        _play_out(wrapped, rollout, deals)
     except PolicyError as error:
         if error.__cause__ is not None and len(deals) > 1:
             # An exception does not say which row caused it, so look for a deal that raises alone.
@@ -81,8 +106,8 @@ def record(policy: Any, start: Start, wrapper: Wrapper | None = None, **env_kwar
     """
     setup = Setup(wrapper, env_kwargs)
     starts = [checked_start(start, setup.rules)]
-    rollout = WrappedRollout(starts, env_kwargs, wrapper, _seeds(starts))
-    _play_out(setup.policy(policy), rollout, starts)
+    rollout = WrappedRollout(starts, setup.env_kwargs, setup.wrapper, _seeds(starts))
+    _play_out(setup.wrapped(setup.policy(policy)), rollout, starts)
     game: Game = rollout.envs[0].unwrapped.game
     return game
 
@@ -94,7 +119,7 @@ def suggest(policy: Policy, game: Game, view: str) -> Move:
 
 
 def _seeds(starts: Sequence[Start]) -> list[int]:
-    """One seed a game: the same in any batch, and through a hash unrelated to its shuffle."""
+    """One seed a game: a hash of its deal's number, and so the same in any batch."""
     labels = (str(start if isinstance(start, int) else "").encode() for start in starts)
     return [int.from_bytes(hashlib.blake2b(label, digest_size=4).digest()) for label in labels]
 

@@ -55,9 +55,9 @@ def as_policy(player: Any, rules: Rules, view: str) -> Policy:
     if isinstance(player, str | os.PathLike):
         return load_policy(player, rules, view)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
-        from solitario_env.evaluation.sb3_models import ModelPolicy
+        from solitario_env.evaluation.sb3_models import live_model
 
-        return ModelPolicy(getattr(player, "policy", player))
+        return live_model(player)
     if inspect.isclass(player):
         raise ValueError(f"{player.__name__} is a class: give an instance of it as the policy")
     if not callable(player):

@@ -73,9 +73,10 @@ class Tally:
 
     def __repr__(self) -> str:
         low, high = self.interval
+        cut_off = f", {self._cut_offs:,} cut off at the step limit" if self._cut_offs else ""
         return (
             f"<{self.win_rate:.1%} of {self.games:,} games won ({low:.1%} to {high:.1%}),"
-            f" mean score {self.mean_score:.1f}>"
+            f" mean score {self.mean_score:.1f}{cut_off}>"
         )
 
 

@@ -12,7 +12,8 @@ from solitario_env.evaluation.results import RESULT
 from solitario_env.game.starts import Start
 from solitario_env.jit.arrays import Array
 
-Wrapper = Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]
+#: A function from env to env, or from one of SB3's `VecEnv` to another.
+Wrapper = Callable[[Any], Any]
 
 
 class VectorRollout:

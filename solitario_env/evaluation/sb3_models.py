@@ -1,9 +1,14 @@
 """stable-baselines3 models as policies."""
 
+import copy
+import io
+import re
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from solitario_env.game.rules import Rules
@@ -13,27 +18,68 @@ with needs_extra("train", "playing a stable-baselines3 model"):
     import torch
     from stable_baselines3.common.save_util import load_from_zip_file
 
+    from solitario_env.evaluation.sb3_wrappers import (
+        Preprocessing,
+        load_statistics,
+        preprocessing_of,
+    )
+
 
 class ModelPolicy:
     """Plays the allowed action that a network rates highest, also if it never knew of masks."""
 
-    def __init__(self, network: Any) -> None:
+    _preprocessing: Preprocessing | None = None  # Pickles of release 0.1 lack it.
+
+    def __init__(self, network: Any, preprocessing: Preprocessing | None = None) -> None:
         if hasattr(network, "lstm_actor"):
             raise ValueError("a recurrent model needs a policy of your own that keeps its state")
-        self.network = network
+        if not any(hasattr(network, head) for head in ("q_net", "quantile_net", "action_net")):
+            raise ValueError(f"a {type(network).__name__} rates no actions: write a policy for it")
+        self.network, self._preprocessing = network, preprocessing
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels without its optimiser, and arrives on the CPU: a worker may have no GPU."""
+        network, saved = copy.copy(self.network), io.BytesIO()
+        network.optimizer = None
+        torch.save(network, saved, pickle_module=cloudpickle)
+        return _unpickled, (saved.getvalue(), self._preprocessing)
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        if self._preprocessing:
+            self._preprocessing.reset()
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
-        network = self.network
-        network.set_training_mode(False)
+        if self._preprocessing:
+            observations = self._preprocessing(observations, len(action_masks))
+        self.network.set_training_mode(False)
         with torch.no_grad():
-            tensor = network.obs_to_tensor(observations)[0]
-            if hasattr(network, "q_net"):
-                ratings = network.q_net(tensor)
-            elif hasattr(network, "quantile_net"):
-                ratings = network.quantile_net(tensor).mean(dim=1)
-            else:
-                ratings = network.get_distribution(tensor).distribution.logits
+            ratings = _ratings(self.network, self.network.obs_to_tensor(observations)[0])
         return np.where(action_masks, ratings.cpu().numpy(), -np.inf).argmax(axis=1)
+
+
+def _unpickled(saved: bytes, preprocessing: Preprocessing | None) -> ModelPolicy:
+    network = torch.load(io.BytesIO(saved), map_location="cpu", weights_only=False)
+    return ModelPolicy(network, preprocessing)
+
+
+def _ratings(network: Any, observations: Any) -> Any:
+    if hasattr(network, "q_net"):
+        return network.q_net(observations)
+    if hasattr(network, "quantile_net"):
+        return network.quantile_net(observations).mean(dim=1)
+    if hasattr(network, "get_distribution"):
+        return network.get_distribution(observations).distribution.logits
+    return network.action_net(network.extract_features(observations, network.features_extractor))
+
+
+def live_model(model: Any) -> ModelPolicy:
+    """The policy of a model in memory, with the `VecNormalize` and `VecFrameStack` of its env."""
+    if not hasattr(model, "policy"):
+        return ModelPolicy(model)
+    preprocessing = preprocessing_of(getattr(model, "env", None))
+    if preprocessing is None and _was_normalised(vars(model)):  # It was loaded without its env.
+        preprocessing = Preprocessing.missing(model.observation_space)
+    return ModelPolicy(model.policy, preprocessing)
 
 
 def load_zip(path: Path, rules: Rules, view: str) -> ModelPolicy:
@@ -43,9 +89,12 @@ def load_zip(path: Path, rules: Rules, view: str) -> ModelPolicy:
     try:
         saved: Any = load_from_zip_file(path, device="cpu")
         data, parameters, _ = saved
-        network = data["policy_class"](
-            data["observation_space"], data["action_space"], lambda _: 0.0, **data["policy_kwargs"]
+        policy_class, spaces = (
+            data["policy_class"],
+            (data["observation_space"], data["action_space"]),
         )
+        schedule = [] if _is_ars(policy_class) else [lambda _: 0.0]
+        network = policy_class(*spaces, *schedule, **data["policy_kwargs"])
         network.load_state_dict(parameters["policy"])
     except Exception as error:
         raise ValueError(f"cannot load {path} as an SB3 model: {error!r}") from error
@@ -56,4 +105,28 @@ def load_zip(path: Path, rules: Rules, view: str) -> ModelPolicy:
                 f"{path} was trained for {trained_rules} and the {trained['view']} view,"
                 f" not for {rules} and the {view} view"
             )
-    return ModelPolicy(network)
+    if not _was_normalised(data):
+        return ModelPolicy(network)
+    file = _statistics_file(path)
+    return ModelPolicy(network, load_statistics(file) if file else Preprocessing.missing(spaces[0]))
+
+
+def _is_ars(policy_class: type) -> bool:
+    """ARS has no optimiser, so its policies take no learning rate."""
+    return any(base.__name__ == "ARSPolicy" for base in policy_class.__mro__)
+
+
+def _was_normalised(attributes: dict[str, Any]) -> bool:
+    """SB3 keeps a model's last observations, and under `VecNormalize` the raw ones as well."""
+    last = attributes.get("_last_obs")
+    if attributes.get("_last_original_obs") is None or last is None:
+        return False
+    parts = last.values() if isinstance(last, dict) else [last]
+    return any((part < 0).any() for part in parts)
+
+
+def _statistics_file(model: Path) -> Path | None:
+    """The file that `VecNormalize.save` wrote for a model, by the names that are in common use."""
+    of_checkpoint = re.sub(r"(_\d+_steps)?$", r"_vecnormalize\1", model.stem, count=1)
+    names = of_checkpoint, model.stem, f"{model.stem}/vecnormalize", "vecnormalize", "vec_normalize"
+    return next(filter(Path.is_file, (model.parent / f"{name}.pkl" for name in names)), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from solitario_env.game.cards import Card
@@ -75,7 +75,7 @@ class Game:
         if self.is_won or self._table.stock:
             return False
         seen = set()
-        waiting = [self.copy()]
+        waiting = [self._with_history(())]
         while waiting:
             game = waiting.pop()
             arrangement = frozenset(tuple(pile) for pile in game.table.work)
@@ -114,9 +114,7 @@ class Game:
 
     def copy(self) -> Game:
         """An independent game with the same position and history."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _table=self._table.copy(), _played=Pile(self._played))
-        return twin
+        return self._with_history(self._played)
 
     __copy__ = copy
 
@@ -138,6 +136,11 @@ class Game:
             kind = IllegalMoveError if isinstance(error, IllegalMoveError) else NotationError
             raise kind(f"cannot load {path}: {where}{error}") from None
         return game
+
+    def _with_history(self, played: Iterable[_Played]) -> Game:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _table=self._table.copy(), _played=Pile(played))
+        return twin
 
     def _refusal(self, move: Move) -> str | None:
         for place in WORK_PLACES[self._rules.work_piles :]:
@@ -162,6 +165,11 @@ class Game:
     def __repr__(self) -> str:
         deal = f"deal {self._start}, " if isinstance(self._start, int) else ""
         return f"<Game: {deal}{len(self._played)} moves, score {self.score}>"
+
+
+def last_move(game: Game) -> Move | None:
+    """The end of `game.history`, without the cost of listing it."""
+    return None if game._played.top is None else game._played.top.move
 
 
 def checked_game(game: object) -> Game:

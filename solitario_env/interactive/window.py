@@ -106,7 +106,7 @@ class Window:
             self._file_name += letter
 
 
-def show_frames(frames: Iterable[tuple[Image.Image, int]], title: str) -> None:
+def show_frames(frames: Iterable[tuple[Image.Image, float]], title: str) -> None:
     """Show each picture for its milliseconds, or until the window is closed."""
     screen = Screen()
     try:

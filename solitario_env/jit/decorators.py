@@ -1,4 +1,4 @@
-"""The three ways to compile a function. None of them can allocate, and none checks bounds."""
+"""The ways to compile a function. None of them can allocate, and none checks bounds."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -46,4 +46,9 @@ def called(function: F) -> F:
 
 def kernel(function: F) -> F:
     """Compile and cache a function that Python calls. It frees the GIL."""
-    return cast("F", compile_kernel(function, KernelCache(function)))
+    return cast("F", compile_kernel(function, KernelCache(function), frees_gil=True))
+
+
+def atomic_kernel(function: F) -> F:
+    """A short `kernel` that keeps the GIL, so that no other thread sees its work half done."""
+    return cast("F", compile_kernel(function, KernelCache(function), frees_gil=False))

@@ -38,9 +38,9 @@ def compile_helper(function: Callable[..., Any], inline: bool) -> Any:
     return compiled
 
 
-def compile_kernel(function: Callable[..., Any], store: Store) -> Any:
-    """A function for Python callers, which frees the GIL and is cached in `store`."""
-    compiled = _njit(function, nogil=True)
+def compile_kernel(function: Callable[..., Any], store: Store, frees_gil: bool) -> Any:
+    """A function for Python callers, which is cached in `store`."""
+    compiled = _njit(function, nogil=frees_gil)
     compiled._cache = _StoreCache(store)
     return compiled
 

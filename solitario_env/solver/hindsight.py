@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from solitario_env.game.game import Game, Positions, checked_game
 from solitario_env.game.moves import Move, is_rearrangement
 from solitario_env.game.table import pile_at
+from solitario_env.solver.detours import allowed_line
 from solitario_env.solver.effort import REVIEW_EFFORT
 from solitario_env.solver.solving import Solution, Verdict, solve
 
@@ -45,13 +46,16 @@ class Review:
         ]
         if winnable is None:
             return [*findings, "No position was proven winnable. More effort may tell more."]
-        if lost == winnable + 1:
-            move = self.game.history[winnable]
-            card = pile_at(Positions(self.game)[winnable].table, move.source).top
+        between = self.game.history[winnable : None if lost is None else lost - 1]
+        if not all(map(is_rearrangement, between)):
+            unsure = "(what came next is unknown at this effort)"
+            return [*findings, f"Last proven winnable {unsure}: {_when(winnable)}."]
+        if lost is not None:
+            move = self.game.history[lost - 1]
+            card = pile_at(Positions(self.game)[lost - 1].table, move.source).top
             findings.append(f"That move, {move}, took {card} to {move.destination}.")
-            return [*findings, f"Last proven winnable: {_when(winnable)}."]
-        unsure = "(what came next is unknown at this effort)"
-        return [*findings, f"Last proven winnable {unsure}: {_when(winnable)}."]
+        barred = " After that the env's repeat rule bars the ways back to a win that were found."
+        return [*findings, f"Last proven winnable: {_when(winnable)}.{barred if between else ''}"]
 
 
 def _when(moves: int) -> str:
@@ -62,7 +66,8 @@ def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
     """Find, in hindsight, where a game was lost. Printing the result says it in words.
 
     The result has `last_winnable` and `first_lost`, each a number of moves played or None, and
-    the `line` that would have won from the first of them. `effort` is for each position solved.
+    the `line` that would have won from the first of them. If the env allows the game's moves, it
+    allows that line too. `effort` is for each position solved.
     """
     game = checked_game(game).copy()
     stages = Positions(game)
@@ -95,4 +100,5 @@ def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
     first_lost = None if lost < 0 else [*ends, -1][lost + 1] + 1
     if won < 0:
         return Review(game, None, first_lost, ())
-    return Review(game, ends[won], first_lost, solved[won].moves)
+    last_winnable, line = allowed_line(stages[ends[won]], solved[won].moves, effort)
+    return Review(game, last_winnable, first_lost, line)

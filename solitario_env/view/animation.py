@@ -1,18 +1,18 @@
 """A game as moving pictures."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from PIL import Image
 
 from solitario_env.game.cards import all_cards
-from solitario_env.game.game import Game, Positions, checked_game
+from solitario_env.game.game import Game, checked_game
 from solitario_env.game.moves import DRAW
 from solitario_env.game.table import pile_at
 from solitario_env.support.checks import one_of
-from solitario_env.support.files import FilePath, check_writable, replacing
+from solitario_env.support.files import FilePath, replacing
 from solitario_env.view import layout
 from solitario_env.view.art.cards import card_face
+from solitario_env.view.gif import COLOURS, write_gif
 from solitario_env.view.picture import Marks, table_picture
 from solitario_env.view.styles import CARD_STYLES
 
@@ -25,19 +25,24 @@ def checked_speed(moves_per_second: float) -> float:
     return moves_per_second
 
 
-def frames(game: Game, style: str, scale: float, speed: float) -> Iterator[tuple[Image.Image, int]]:
+def frames(
+    game: Game, style: str, scale: float, speed: float
+) -> Iterator[tuple[Image.Image, float]]:
     """Pictures of a game from its start, each with the milliseconds that it stays."""
-    move_ms = round(1000 / speed)
+    move_ms, shown = 1000 / speed, Game(game.start, game.rules)
     glide = (0.35, 0.75) if move_ms >= 4 * _GLIDE_MS else ()
-    for move, (before, after) in zip(game.history, pairwise(Positions(game)), strict=True):
+    for move in game.history:
         steps = () if move == DRAW else glide
-        yield table_picture(before, style, scale), move_ms - _GLIDE_MS * len(steps)
-        card = pile_at(before.table, move.source).top
-        x, y = layout.top_spot(before.table, move.source)
-        to_x, to_y = layout.top_spot(after.table, move.destination, card)
+        yield table_picture(shown, style, scale), move_ms - _GLIDE_MS * len(steps)
+        card = pile_at(shown.table, move.source).top
+        x, y = layout.top_spot(shown.table, move.source)
+        shown.play(move)
+        to_x, to_y = layout.top_spot(shown.table, move.destination, card)
+        shown.undo()
         for share in steps:
             carried = x + share * (to_x - x), y + share * (to_y - y)
-            yield table_picture(before, style, scale, Marks(move.source, (), carried)), _GLIDE_MS
+            yield table_picture(shown, style, scale, Marks(move.source, (), carried)), _GLIDE_MS
+        shown.play(move)
     yield table_picture(game, style, scale), _LAST_FRAME_MS
 
 
@@ -55,15 +60,8 @@ def save_gif(
     checked_speed(speed)
     if not isinstance(scale, int | float) or not 0.25 <= scale <= 4:
         raise ValueError(f"scale must be from 0.25 to 4, not {scale!r}")
-    check_writable(path)
-    palette = _palette(game, card_style, scale)
-    pictures, durations = [], []
-    for picture, milliseconds in frames(game, card_style, scale, speed):
-        pictures.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
-        durations.append(milliseconds)
-    with replacing(path) as scratch:
-        first, *rest = pictures
-        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        write_gif(file, frames(game, card_style, scale, speed), _palette(game, card_style, scale))
 
 
 def _palette(game: Game, style: str, scale: float) -> Image.Image:
@@ -75,4 +73,4 @@ def _palette(game: Game, style: str, scale: float) -> Image.Image:
         sheet.paste(picture, (i * picture.width, 0))
     for i, face in enumerate(faces):
         sheet.paste(face, (i % 14 * face.width, ends[0].height + i // 14 * face.height), face)
-    return sheet.quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
+    return sheet.quantize(COLOURS, Image.Quantize.MEDIANCUT, kmeans=2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, last_move
 from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
 from solitario_env.game.table import pile_at
 from solitario_env.view import layout
@@ -36,7 +36,7 @@ def table_picture(
     game: Game, style: str = "spanish", scale: float = 1, marks: Marks = NO_MARKS
 ) -> Image.Image:
     """What a player at the table sees. It shows nothing of the stock but its size."""
-    table, history = game.table, game.history
+    table, move = game.table, last_move(game)
     picture = furniture.felt(style, game.rules.work_piles, scale).copy()
 
     def lay(sprite: Image.Image, x: float, y: float, inset: float = 0) -> None:
@@ -62,9 +62,7 @@ def table_picture(
         )
     write(f"{game.score} / {game.rules.deck_size}", MARGIN + 16, SCORE_Y + 2, 30, CREAM)
     lay(furniture.score_bar(game.score, game.rules.deck_size, scale), MARGIN + 16, SCORE_Y + 26)
-    write(
-        _in_words(history[-1]) if history else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, 16, CREAM
-    )
+    write(_in_words(move) if move else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, 16, CREAM)
     if ending := outcome(game):
         lay(furniture.banner(ending, scale), MARGIN, LAST_MOVE_Y + 42)
 

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, last_move
 from solitario_env.game.notation import SUIT_LETTERS
 
 
@@ -23,8 +23,8 @@ def table_text(game: Game) -> str:
         [f"[{n}]", *(map(str, pile) if pile else ["--"])] for n, pile in enumerate(table.work, 1)
     ]
     status = [f"score {game.score}/{game.rules.deck_size}"]
-    if game.history:
-        status.append(f"last move {game.history[-1]}")
+    if move := last_move(game):
+        status.append(f"last move {move}")
     if ending := outcome(game):
         status.append(ending)
     lines = [

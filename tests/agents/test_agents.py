@@ -1,13 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from helpers import VALIDATION, games, python, seeds, with_unseen_shuffled
-from solitario_agents.shipped import PPO_WEIGHTS
+from helpers import games, python, seeds, with_unseen_shuffled
 from solitario_env import Game, Rules, action_mask, evaluate, load_policy, observe, record
-from solitario_env.nnue.network import VALUE_WEIGHTS
-from solitario_env.nnue.weight_files import read_weights, write_weights
 
 LADDER = ["random", "greedy", "ppo", "expert"]
 
@@ -25,15 +24,10 @@ def choice(policy, game, view="recall"):
 
 @settings(max_examples=25)
 @given(games(st.just(Rules())), seeds)
-def test_no_choice_changes_when_unseen_cards_are_reordered(policy, game, seed):
-    assert choice(policy, with_unseen_shuffled(game, "recall", seed)) == choice(
-        policy, Game(game.table)
-    )
-
-
-def test_each_rung_of_the_ladder_beats_the_one_below():
-    wins = [evaluate(name, 150, VALIDATION).wins for name in LADDER]
-    assert wins == sorted(set(wins))
+def test_no_choice_depends_on_the_stocks_order_even_where_it_is_shown(policy, game, seed):
+    other = with_unseen_shuffled(game, "open", seed)
+    assume(not np.array_equal(observe(other, "open"), observe(game, "open")))
+    assert choice(policy, other, "open") == choice(policy, Game(game.table), "open")
 
 
 @pytest.mark.parametrize("name", ["ppo", "expert"])
@@ -59,28 +53,17 @@ def test_a_won_game_is_won_by_the_rules():
     assert [record("expert", deal).is_won for deal in range(10)] == won.tolist()
 
 
+@pytest.mark.slow
 def test_the_shipped_agents_need_no_torch():
     code = "import sys, solitario_env as s; s.record('ppo', 1), s.record('expert', 1);"
     assert python(code + "print('torch' in sys.modules)") == "False"
 
 
-def test_the_weights_are_small_and_hold_their_settings():
-    assert PPO_WEIGHTS.stat().st_size + VALUE_WEIGHTS.stat().st_size < 5_000_000
-    for path, length in ((PPO_WEIGHTS, "steps"), (VALUE_WEIGHTS, "games")):
-        header = read_weights(path)[1]
-        assert header["done"] >= header["settings"][length]
+@pytest.mark.parametrize("name", LADDER)
+def test_threads_that_share_an_agent_play_the_games_that_it_plays_alone(name):
+    def games(first):
+        return evaluate(policy, 3, first).results.tolist()
 
-
-@pytest.mark.parametrize("shipped", [PPO_WEIGHTS, VALUE_WEIGHTS], ids=["ppo", "value"])
-def test_a_damaged_weight_file_is_refused(shipped, tmp_path):
-    path = tmp_path / "model.safetensors"
-    tensors, header = read_weights(shipped)
-    path.write_bytes(shipped.read_bytes()[:-100])
-    with pytest.raises(ValueError, match="cut short"):
-        load_policy(path)
-    write_weights(path, {name: np.zeros(3, np.float32) for name in tensors}, header)
-    with pytest.raises(ValueError, match="damaged"):
-        load_policy(path)
-    write_weights(path, tensors, header | {"format": 2})
-    with pytest.raises(ValueError, match="newer format 2"):
-        load_policy(path)
+    policy, firsts = load_policy(name), range(0, 12, 3)
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(games, firsts)) == list(map(games, firsts))

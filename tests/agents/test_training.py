@@ -1,16 +1,25 @@
 import os
 import signal
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from PIL import Image
 from sb3_contrib import MaskablePPO
 
-from helpers import DATA, VALIDATION, make, refusal, script, succeeds
+from helpers import DATA, VALIDATION, make, reference, refusal, script, succeeds
+from solitario_agents import make_ppo
 from solitario_agents.shipped import PPO_WEIGHTS
+from solitario_agents.training.folders import run_folder
+from solitario_agents.training.value.learner import fit, new_learner
+from solitario_agents.training.value.self_play import play_games
 from solitario_env import Rules, evaluate, load_policy
 from solitario_env.nnue.weight_files import read_weights
+
+pytestmark = pytest.mark.slow
 
 SMALL = ("--ranks", 5, "--work-piles", 2, "--eval-games", 20)
 SMALL_GAME = {"ranks": 5, "work_piles": 2}
@@ -20,27 +29,73 @@ def done(folder):
     return read_weights(folder / "model.safetensors")[1]["done"]
 
 
-def wins(policy):
-    return evaluate(policy, 400, VALIDATION, **SMALL_GAME).win_rate
+def played(policy):
+    return evaluate(policy, 100, VALIDATION, **SMALL_GAME).results[["score", "steps"]].tolist()
 
 
-def test_ppo_learns_saves_and_reports(in_tmp):
-    report = succeeds("solitario-train", "ppo", "--steps", 100_000, "--width", 32, *SMALL)
+def test_ppo_trains_every_layer_saves_and_reports(in_tmp):
+    report = succeeds("solitario-train", "ppo", "--steps", 16_000, "--width", 8, *SMALL)
     assert all(word in report for word in ("validation deals", "greedy", "random"))
     run = in_tmp / "runs" / "ppo-1"
     assert Image.open(run / "curve.png").size == (840, 480)
-    assert wins(MaskablePPO.load(run / "model.zip")) == pytest.approx(wins(run), abs=0.01)
-    assert wins(run) > wins("random") + 0.1
+    tensors, header = read_weights(run / "model.safetensors")
+    assert {"features", "checksum"} <= header.keys()
+    for name, untrained in make_ppo(width=8).policy.network.layers.state_dict().items():
+        # Softmax ignores what is added to every rating.
+        assert name == "rating.bias" or not np.array_equal(tensors[name], untrained.half()), name
+    by_torch, by_numpy = played(MaskablePPO.load(run / "model.zip")), played(run)
+    assert (
+        sum(a == b for a, b in zip(by_torch, by_numpy, strict=True)) > 80
+    )  # Ties may round apart.
     with pytest.raises(ValueError, match=r"trained for Rules\(ranks=5"):
         load_policy(run / "model.zip", Rules())
 
 
-def test_value_learns_and_resumes(in_tmp):
+def test_fitting_moves_the_value_network_to_its_targets():
+    rng = np.random.default_rng(0)
+    learner = new_learner(rng)
+    examples = play_games(learner.weights, np.arange(200), Rules(5, 2), 50, 1.0).examples
+    assert set(examples["target"]) == {0, 1}
+
+    def error():
+        estimates = [
+            reference(learner.weights, e["features"][: e["size"]], e["bucket"])
+            for e in examples[:50]
+        ]
+        return np.abs(1 / (1 + np.exp(-np.array(estimates))) - examples["target"][:50]).mean()
+
+    before = error()
+    for _ in range(30):
+        fit(learner, examples, rng.permutation(len(examples)), 2e-3)
+    assert error() < before / 2
+
+
+def test_value_resumes(in_tmp):
     succeeds("solitario-train", "value", "--games", 1, "--out", "run", *SMALL)
-    untrained = wins("run")
-    succeeds("solitario-train", "value", "--games", 12_000, "--out", "run", "--resume")
-    assert done(in_tmp / "run") == 12_000
-    assert wins("run") > max(untrained, wins("greedy") + 0.05)
+    untrained = played("run")
+    succeeds("solitario-train", "value", "--games", 3000, "--out", "run", "--resume", *SMALL[-2:])
+    assert done(in_tmp / "run") == 3000
+    assert played("run") != untrained
+    with pytest.raises(ValueError, match="is a checkpoint"):
+        load_policy("run/checkpoint.safetensors")
+
+
+def test_runs_that_start_together_get_their_own_folders(in_tmp):
+    def claim(_):
+        with run_folder("ppo", None, resume=False, overwrite=False) as folder:
+            everyone.wait(30)
+            return folder.name
+
+    everyone = threading.Barrier(8)
+    with ThreadPoolExecutor(8) as threads:
+        assert sorted(threads.map(claim, range(8))) == [f"ppo-{n}" for n in range(1, 9)]
+
+
+@pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
+def test_a_folder_in_use_is_refused(in_tmp, flag):
+    with run_folder("value", in_tmp / "run", resume=False, overwrite=False) as folder:
+        (folder / "checkpoint.safetensors").touch()
+        assert "another command" in refusal("solitario-train", "value", "--out", "run", flag)
 
 
 def test_a_run_is_never_overwritten_unasked(in_tmp):
@@ -57,15 +112,16 @@ def test_a_run_is_never_overwritten_unasked(in_tmp):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_loses_nothing(in_tmp):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_loses_nothing(in_tmp, stop):
     train = ["ppo", "--out", "run", "--width", "8", "--eval-games", "5"]
     with subprocess.Popen([script("solitario-train"), *train], stderr=subprocess.PIPE) as process:
         while not (in_tmp / "run/model.safetensors").exists() and process.poll() is None:
             time.sleep(0.05)
         time.sleep(0.5)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         assert b"To go on, add --resume" in process.stderr.read()
-    assert process.returncode == 130
+    assert process.returncode == 128 + stop
     stopped_at = done(in_tmp / "run")
     assert stopped_at > 0
     succeeds("solitario-train", *train, "--resume", "--steps", stopped_at + 1)

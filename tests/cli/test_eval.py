@@ -73,6 +73,7 @@ def test_a_refusal_is_one_line(in_tmp, args, why):
     assert (in_tmp / "taken.csv").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_workers_import_a_policy_that_cannot_be_pickled(in_tmp):
     (in_tmp / "locked.py").write_text(
         "import functools, threading\n"

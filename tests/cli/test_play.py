@@ -51,10 +51,11 @@ def test_undo_restart_save_and_load(in_tmp):
 
 
 def test_without_a_display_it_uses_the_terminal(monkeypatch):
-    monkeypatch.setattr("solitario_env.envs.rendering.has_display", lambda: False)
+    monkeypatch.setattr("solitario_env.cli.showing.has_display", lambda: False)
     assert "[s]tock" in typed("quit", options=())
 
 
+@pytest.mark.slow
 def test_watch_and_replay_write_the_same_gif(in_tmp):
     succeeds("solitario", "watch", "greedy", "--deal", 4, "--gif", "a.gif", "--save", "game.json")
     succeeds("solitario", "replay", "game.json", "--gif", "b.gif")
@@ -64,6 +65,7 @@ def test_watch_and_replay_write_the_same_gif(in_tmp):
 
 
 @pytest.mark.parametrize("where", [["--terminal"], ["--speed", 50]], ids=["terminal", "window"])
+@pytest.mark.slow
 def test_replay_runs_to_the_end(in_tmp, where):
     scripted(WON_GAME, 3).save("game.json")
     assert "unfinished after 3 moves" in succeeds("solitario", "replay", "game.json", *where)

@@ -59,6 +59,7 @@ def test_it_goes_on_from_a_file_that_was_cut_anywhere(in_tmp):
     assert [row["deal"] for row in csv.DictReader(file.open())] == list("01234")
 
 
+@pytest.mark.slow
 def test_two_workers_go_on_after_a_kill_and_write_what_one_does(in_tmp):
     job, file = ["solve", "0..1499", *map(str, SMALL), "--out"], in_tmp / "killed.csv"
     with subprocess.Popen([script("solitario"), *job, file, "--workers", "2"]) as process:
@@ -112,6 +113,7 @@ def test_a_refusal_is_one_line(in_tmp, args, why):
     assert (in_tmp / "notes.txt").read_text() == "1\nbuy milk"
 
 
+@pytest.mark.slow
 def test_review_prints_what_python_finds(in_tmp):
     scripted(STUCK_GAME).save("game.json")
     found = review(scripted(STUCK_GAME))

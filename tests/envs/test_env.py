@@ -2,6 +2,7 @@ import copy
 import pickle
 import warnings
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
@@ -194,18 +195,18 @@ def test_a_waste_may_hold_the_whole_deck(view):
 
 
 def test_an_interrupted_step_leaves_room_for_the_next(monkeypatch):
-    env = make(allow_repeats=True).unwrapped
-    env.reset(options={"deal": Table(stock=Deck.numbered(1))})
-    step_one = kernels.step_one
+    envs = gymnasium.make_vec("Solitario-v0", 1, allow_repeats=True)
+    envs.reset(options={"deal": Table(stock=Deck.numbered(1))})
+    step_rows = kernels.step_rows
 
-    def interrupted(episodes, settings, seen, logs, *others):
-        assert episodes["moves"][0] < logs.shape[1]
-        step_one(episodes, settings, seen, logs, *others)
+    def interrupted(memory, *others):
+        assert memory.episodes["moves"][0] < memory.logs.shape[1]
+        step_rows(memory, *others)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(kernels, "step_one", interrupted)
+    monkeypatch.setattr(kernels, "step_rows", interrupted)
     moves = ["sw", "w1", *["12", "21"] * 250]
     for move in moves:
         with pytest.raises(KeyboardInterrupt):
-            env.step(ACTIONS.index(Move.parse(move)))
-    assert list(map(str, env.game.history)) == moves
+            envs.step([ACTIONS.index(Move.parse(move))])
+    assert list(map(str, envs.get_attr("game")[0].history)) == moves

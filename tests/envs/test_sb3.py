@@ -3,11 +3,13 @@ import warnings
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.wrappers import ClipReward
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
 from helpers import assert_same, make, pick
@@ -31,6 +33,7 @@ def test_sb3s_checker_passes():
     ],
     ids=["plain", "dummy", "subprocess", "compiled", "monitored"],
 )
+@pytest.mark.slow
 def test_maskable_ppo_learns_with_no_illegal_move(make_env):
     infos = []
     model = MaskablePPO("MlpPolicy", make_env(), n_steps=256, n_epochs=1, seed=0)
@@ -46,11 +49,18 @@ def test_maskable_ppo_learns_with_no_illegal_move(make_env):
 @pytest.mark.parametrize(
     ("algorithm", "kwargs"), [(PPO, {"n_steps": 64}), (DQN, {"buffer_size": 500})]
 )
-def test_algorithms_without_masks_run(algorithm, kwargs, make_env):
-    model = algorithm("MlpPolicy", make_env(), seed=0, **kwargs).learn(128)
-    env = make()
-    action, _ = model.predict(env.reset(seed=0)[0])
-    assert env.step(action)[-1]["deal"] == 0
+def test_algorithms_without_masks_learn_while_masked_actions_are_ignored(
+    algorithm, kwargs, make_env
+):
+    steps = []
+    model = algorithm("MlpPolicy", make_env(), seed=0, **kwargs)
+    before = model.policy.parameters_to_vector()
+    model.learn(
+        128, lambda now, _: steps.extend(zip(now["infos"], now["rewards"], strict=True)) or True
+    )
+    assert not np.array_equal(model.policy.parameters_to_vector(), before)
+    assert {info["illegal"] for info, _ in steps} == {True, False}
+    assert not any(reward for info, reward in steps if info["illegal"])
 
 
 def test_the_adapter_equals_sb3s_own_vector_env():
@@ -67,6 +77,7 @@ def test_the_adapter_equals_sb3s_own_vector_env():
             if info.get("episode", {}).pop("t", None):
                 endings.add(info["TimeLimit.truncated"])
         assert_same(*results)
+        assert_same(ours.reset_infos, theirs.reset_infos)
     assert endings == {True, False}
 
 
@@ -77,3 +88,56 @@ def test_sb3s_evaluation_finds_masks_and_statistics():
     assert 0 < mean < 1
     assert not env.has_attr("wings")
     assert env.get_attr("render_mode", [0, 2]) == [None, None]
+
+
+def reset_with(options):
+    def call(envs):
+        envs.seed(0)
+        envs.set_options(options)
+        return envs.reset(), list(envs.reset_infos), envs.reset()
+
+    return call
+
+
+def set_and_get(envs):
+    envs.set_attr("level", 1)
+    envs.set_attr("level", 2, [1])
+    return envs.get_attr("level"), envs.has_attr("level")
+
+
+CONTRACT = {
+    "options for some": reset_with([{}, {"deal": 7}, {}]),
+    "options for all": reset_with({"deal": 7}),
+    "reset": lambda envs: envs.env_method("reset"),
+    "reset some": lambda envs: envs.env_method("reset", seed=4, indices=[2, 0]),
+    "reset to a deal": lambda envs: envs.env_method("reset", options={"deal": 5}, indices=-1),
+    "masks": lambda envs: envs.env_method("action_masks", indices=1),
+    "render": lambda envs: (envs.env_method("render"), envs.render(), envs.get_images()),
+    "methods": lambda envs: [method() for method in envs.get_attr("action_masks", [2, 1])],
+    "spec": lambda envs: [(s.id, s.kwargs, s.max_episode_steps) for s in envs.get_attr("spec")],
+    "spaces": lambda envs: (envs.get_attr("action_space"), envs.get_attr("observation_space", 0)),
+    "metadata": lambda envs: (envs.metadata, envs.get_attr("metadata"), envs.render_mode),
+    "games": lambda envs: [game.history for game in envs.get_attr("game")],
+    "has_attr": lambda envs: [envs.has_attr(name) for name in ("reset", "game", "spec", "wings")],
+    "set_attr": set_and_get,
+    "wrappers": lambda envs: [envs.env_is_wrapped(each, [0]) for each in (Monitor, ClipReward)],
+    "seed": lambda envs: (envs.seed(3), envs.reset()),
+}
+
+
+@pytest.mark.parametrize("call", CONTRACT.values(), ids=CONTRACT)
+def test_the_adapter_keeps_the_contract_of_dummy_vec_env(call):
+    kwargs = {"ranks": 5, "max_episode_steps": 4, "render_mode": "rgb_array"}
+    seen = []
+    for envs in make_sb3_env(3, **kwargs), DummyVecEnv([lambda: Monitor(make(**kwargs))] * 3):
+        envs.seed(7), envs.reset(), envs.step(np.zeros(3, int))
+        answer, steps = call(envs), [envs.step(np.zeros(3, int)) for _ in range(5)]
+        for info in (info for step in steps for info in step[3]):
+            info.get("episode", {}).pop("t", None)
+        seen.append((answer, steps))
+    assert_same(*seen)
+
+
+def test_the_envs_own_settings_cannot_be_set_to_no_effect():
+    with pytest.raises(AttributeError, match="give it to make_sb3_env"):
+        make_sb3_env(2).set_attr("deals", [1])

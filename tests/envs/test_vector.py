@@ -140,6 +140,7 @@ def test_threads_change_no_result(threads):
 
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.slow
 def test_an_env_whose_threads_have_run_works_in_a_child_process(method, tmp_path):
     (tmp_path / "child.py").write_text(f"""
 import gymnasium, multiprocessing, solitario_env

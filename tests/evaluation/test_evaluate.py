@@ -62,6 +62,7 @@ def test_the_same_evaluation_twice_gives_the_same_results(agent):
     assert (game.score, len(game.history)) == first[["score", "steps"]][3].item()
 
 
+@pytest.mark.slow
 def test_results_are_the_same_however_they_are_spread():
     alone = evaluate("random", 350, VALIDATION).results
     assert np.array_equal(evaluate("random", 350, VALIDATION, workers=2).results, alone)
@@ -69,6 +70,7 @@ def test_results_are_the_same_however_they_are_spread():
         assert np.array_equal(evaluate("random", 350, VALIDATION, executor=threads).results, alone)
 
 
+@pytest.mark.slow
 def test_a_lambda_reaches_other_processes():
     spread = evaluate(lambda _, masks: masks.argmax(1), 200, VALIDATION, workers=2)
     assert outcomes(spread) == outcomes(evaluate(first_allowed, 200, VALIDATION))
@@ -133,6 +135,16 @@ def test_games_at_the_step_limit_count_as_cut_off():
     found = evaluate(lambda _, masks: (masks * (1 + shuffles)).argmax(1), 20, 0, allow_repeats=True)
     assert found.cut_off_rate > 0.5
     assert set(found.results["steps"][found.results["cut_off"]]) == {1000}
+    assert f"{found.results['cut_off'].sum()} cut off at the step limit" in str(found)
+    assert "cut off" not in str(evaluate("greedy", 5, 0))
+
+
+@pytest.mark.parametrize("limit", [-1, None])
+def test_an_endless_game_is_cut_off_even_with_no_limit(limit):
+    shuffles = np.array([str(move).isdigit() for move in ACTIONS])
+    how = {"allow_repeats": True, "max_episode_steps": limit}
+    found = evaluate(lambda _, masks: (masks * (1 + shuffles)).argmax(1), 5, 0, **how)
+    assert set(found.results["steps"][found.results["cut_off"]]) == {10_000}
 
 
 def raises_on_deal_7(observations, masks):

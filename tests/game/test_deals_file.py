@@ -41,8 +41,35 @@ def test_encodings_and_line_ends_change_nothing(read, encoding, end):
         f"deal,agent,won\n12,a,1\n12,b,0\n{DECK},a,1\n3,a,0\n3,b,0",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*My 3 deals")
 def test_what_people_and_spreadsheets_add_changes_nothing(read, text):
     assert read(text) == [12, DECK, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "deals"),
+    [
+        ("Deal 42 / Deal 57 / Deal 99 / 100", [42, 57, 99, 100]),
+        ("Deal #42 # hard / deal: 57 / Deal no. 99", [42, 57, 99]),
+        (",deal / 0,42 / 1,57", [42, 57]),
+        ("#,deal,note / 1,42,a / 2,57,b", [42, 57]),
+        ("note,deal / first,42 / #2 try,57 / third,99", [42, 57, 99]),
+        ('note,deal / # hard ones, "all lost / first,42 / # 7', [42]),
+        ("deal,note / 42,a # or b, c / #57,left out / 99,c,,", [42, 99]),
+        ("deal,agent / 1,a / 2,a / 1,b / 2,b", [1, 2]),
+        ("# seed, deal, note / ######## / 42", [42]),
+        ("Deal / deal,note / 42,a", [42]),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_no_row_is_lost_or_invented(read, text, deals):
+    assert read(text.replace(" / ", "\n")) == deals
+
+
+@pytest.mark.parametrize("text", ["Game 42\n1", "Game #42\n1", "42 hard\n1", "deal\n1\n#####"])
+def test_a_line_that_may_hold_a_deal_gets_a_notice(read, text):
+    with pytest.warns(UserWarning, match=r"line \d: .* not a deal"):
+        assert read(text) == [1]
 
 
 def test_a_deal_listed_twice_stays_twice(read):
@@ -65,6 +92,12 @@ def test_a_deal_listed_twice_stays_twice(read):
         ("deal,won\n1,0\n#N/A,1", "line 3: a cell holds #N/A"),
         ("1\n#REF!\n", "line 2: a cell holds #REF!"),
         ('deal,note\n1,"open\n2,', "line 2"),
+        *((f"deal\n{cell}\n1000\n7", "line 2") for cell in ("n/a", "NaN", "inf", "about 42")),
+        ("NaN\n7", "line 1"),
+        ("deal,agent\n1,a\n########,a", "line 3: a cell holds ########"),
+        ("agent,deal\na,1\na,########", "line 3: a cell holds ########"),
+        ("deal,note\n1,000,hard\n12,345,easy", "line 2: it has more cells than the header"),
+        ("note,deal\nfirst,1\nsecond", "line 3: the deal is empty"),
         ("# nothing\n", "holds no deal"),
         ("", "holds no deal"),
     ],

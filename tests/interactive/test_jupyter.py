@@ -69,6 +69,7 @@ def lab(tmp_path):
             server.terminate()
 
 
+@pytest.mark.slow
 def test_moves_undo_and_the_slider_in_jupyterlab(lab, tmp_path):
     cells = [
         f"import solitario_env\ntable = solitario_env.play({WON_GAME['deal']})\ntable",

@@ -11,13 +11,13 @@ from solitario_agents.training.cli import app as train_app
 from solitario_env.cli.main import app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_code_samples_run(page, in_tmp):
     names = {"__name__": "__main__"}
@@ -27,25 +27,44 @@ def test_the_code_samples_run(page, in_tmp):
         exec(compile(sample, page.name, "exec"), names)
 
 
-@pages
-def test_the_commands_shown_are_well_formed(page):
-    apps = {"solitario": app, "solitario-train": train_app}
-    for line in "".join(blocks(page, "sh")).splitlines():
-        program, *words = shlex.split(line, comments=True) or [""]
-        if program in apps:
-            command = typer.main.get_command(apps[program]).commands[words[0]]
-            command.make_context(words[0], words[1:])
+APPS = {"solitario": app, "solitario-train": train_app}
+TEXT = "\n".join(page.read_text() for page in PAGES)
+COMMANDS = [
+    words
+    for page in PAGES
+    for line in "".join(blocks(page, "sh")).splitlines()
+    if (words := shlex.split(line, comments=True)) and words[0] in APPS
+]
 
 
-@pages
-def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_a_command_shown_is_well_formed(words):
+    program, name, *arguments = words
+    command = typer.main.get_command(APPS[program]).commands[name]
+    assert command.make_context(name, arguments).args == []
+
+
+def test_every_command_is_shown():
+    groups = {program: typer.main.get_command(each) for program, each in APPS.items()}
+    every = {(program, name) for program, group in groups.items() for name in group.commands}
+    assert {(program, name) for program, name, *_ in COMMANDS} == every
+
+
+def test_links_and_paths_lead_somewhere():
+    links = [
+        page.parent / to for page in PAGES for to in re.findall(r"\]\(([^)#]+)", page.read_text())
+    ]
+    assert set(PAGES[1:]) <= set(links)
+    assert [link for link in links if not link.exists()] == []
+    roots = ROOT, ROOT / "solitario_env", ROOT / "agents/solitario_agents"
+    paths = re.findall(r"`((?:\w+/)+\w+\.(?:py|safetensors))`", TEXT)
+    assert paths
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
 @pytest.mark.parametrize("name", solitario_env.__all__)
 def test_every_public_name_is_documented(name):
-    assert f"`{name}" in "".join(page.read_text() for page in PAGES)
+    assert re.search(rf"`{name}[`(\[]", TEXT)
     public = getattr(solitario_env, name)
     if callable(public):
         members = vars(public).items() if inspect.isclass(public) else ()

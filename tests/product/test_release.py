@@ -12,7 +12,16 @@ from gymnasium.envs.registration import EnvSpec
 import released
 from helpers import DATA, make, succeeds
 from released import digest
-from solitario_env import Game, PolicyError, Rules, evaluate, load_policy, observe, solve, sparse_features
+from solitario_env import (
+    Game,
+    PolicyError,
+    Rules,
+    evaluate,
+    load_policy,
+    observe,
+    solve,
+    sparse_features,
+)
 
 STORED = DATA / "format_1"
 DIGESTS = json.loads((STORED / "digests.json").read_text())
@@ -73,6 +82,7 @@ def test_the_env_spec():
     assert np.array_equal(gymnasium.make_vec(spec, 2).reset(seed=0)[0][1], expected)
 
 
+@pytest.mark.slow
 def test_the_value_run_plays_the_same_games_and_goes_on_training(in_tmp):
     """Its table of features began at zero, not at random, so that it packs small."""
     zipfile.ZipFile(STORED / "value.zip").extractall("run")

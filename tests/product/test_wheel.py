@@ -3,6 +3,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from helpers import ROOT
 
 USE = """
@@ -15,6 +17,7 @@ print(env.render().shape, solitario_env.solve(3).verdict)
 """
 
 
+@pytest.mark.slow
 def test_the_wheel_plays_renders_and_solves_outside_the_checkout_without_torch(tmp_path):
     def run(*command):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

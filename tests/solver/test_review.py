@@ -1,8 +1,31 @@
+from itertools import pairwise
+
 import pytest
 
-from helpers import VALIDATION, WON_GAME, scripted, wander
-from solitario_env import Game, Rules, record, review, solve
+from helpers import VALIDATION, WON_GAME, make, scripted, wander
+from solitario_env import ACTIONS, Game, Rules, action_mask, record, review, solve
 from solitario_env.game.game import Positions
+
+
+def is_allowed_lately(stages):
+    """Whether the env allows the work-to-work moves that lead up to the last stage."""
+    for before, after in reversed(list(pairwise(stages))):
+        if not str(after.history[-1]).isdigit():
+            break
+        if not action_mask(before)[ACTIONS.index(after.history[-1])]:
+            return False
+    return True
+
+
+def is_winnable_in_the_env(game):
+    """Try every series of allowed work-to-work moves, and then every other move."""
+    for action in action_mask(game).nonzero()[0]:
+        after = game.copy()
+        after.play(ACTIONS[action])
+        shuffles = str(ACTIONS[action]).isdigit()
+        if is_winnable_in_the_env(after) if shuffles else solve(after).verdict == "winnable":
+            return True
+    return game.is_won
 
 
 @pytest.mark.parametrize("deal", range(40))
@@ -13,10 +36,10 @@ def test_it_finds_what_solving_every_position_finds(deal):
     winnable = [at for at, verdict in enumerate(verdicts) if verdict == "winnable"]
     lost = [at for at, verdict in enumerate(verdicts) if verdict == "unwinnable"]
     found = review(game)
-    assert (found.last_winnable, found.first_lost) == (
-        max(winnable, default=None),
-        min(lost, default=None),
-    )
+    assert found.first_lost == min(lost, default=None)
+    if winnable and is_allowed_lately(stages[: winnable[-1] + 1]):
+        winnable = [next(at for at in reversed(winnable) if is_winnable_in_the_env(stages[at]))]
+    assert found.last_winnable == max(winnable, default=None)
     if winnable:
         for move in found.line:
             stages[found.last_winnable].play(move)
@@ -58,5 +81,17 @@ def test_it_reports_all_that_it_proved_though_some_positions_stay_unknown(deal, 
 
     monkeypatch.setattr("solitario_env.solver.hindsight.solve", noting)
     found = review(record("greedy", deal), 3000)
+    assert proofs["unknown"]
     assert found.last_winnable == max(proofs["winnable"], default=None)
     assert found.first_lost <= min(proofs["unwinnable"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("deal", [18, 29, 118])
+def test_the_history_and_then_the_line_play_in_the_default_env(deal):
+    game = record("ppo", VALIDATION + deal)
+    found, env = review(game, 200_000), make(on_illegal="raise")
+    env.reset(options={"deal": game.start})
+    for move in (*game.history[: found.last_winnable], *found.line):
+        info = env.step(ACTIONS.index(move))[-1]
+    assert info["is_success"]

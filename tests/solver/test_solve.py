@@ -96,6 +96,7 @@ def assert_wins(game, moves):
 
 
 @pytest.mark.parametrize(("rules", "size"), SAMPLES, ids=str)
+@pytest.mark.slow
 def test_it_agrees_with_an_exhaustive_search(rules, size):
     for game, winnable in sample(rules, size):
         solution = solve(game)
@@ -107,14 +108,16 @@ def test_it_agrees_with_an_exhaustive_search(rules, size):
 
 
 @pytest.mark.parametrize(("rules", "size"), SAMPLES, ids=str)
+@pytest.mark.slow
 def test_the_easier_game_prunes_no_win(rules, size):
     # `solve` turns to it only in hard deals, so here it is used from the first pass.
     for game, winnable in sample(rules, size):
         attempt = Attempt(pack(game.table, rules), 10**8)
-        attempt.run_pass(width=2000, patience=10_000)
+        attempt.run_pass(width=2000, node_budget=10_000)
         assert (attempt.line is not None, attempt.is_lost) == (winnable, not winnable), game.table
 
 
+@pytest.mark.slow
 def test_a_good_share_of_those_positions_is_lost():
     truths = Counter(winnable for each in SAMPLES for _, winnable in sample(*each))
     assert min(truths[True], truths[False]) > 800
@@ -137,6 +140,7 @@ def test_a_whole_deal_is_proven_lost():
     assert solve(LOST).verdict == "unwinnable"
 
 
+@pytest.mark.slow
 def test_a_loss_that_needs_a_very_wide_pass_is_proven():
     assert solve(VALIDATION + 732, 4_000_000).verdict == "unwinnable"
 
@@ -179,17 +183,18 @@ def test_a_wrong_argument_is_named(call, why):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_search():
     code = f"""
 import signal, solitario_env
 from solitario_env.solver import beam
 solitario_env.solve(0)
-advance, spells = beam.advance, []
-beam.advance = lambda *arguments: spells.append(advance(*arguments)) or spells[-1]
+advance, chunks = beam.advance, []
+beam.advance = lambda *arguments: chunks.append(advance(*arguments)) or chunks[-1]
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.alarm(2)
 try: solitario_env.solve({SLOW}, effort=10**12)
-except KeyboardInterrupt: print(max(spells))
+except KeyboardInterrupt: print(max(chunks))
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
     assert 0 < int(done.stdout) < 200_000  # the most positions between two chances to stop

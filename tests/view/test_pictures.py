@@ -5,7 +5,7 @@ import numpy as np
 import pygame
 import pytest
 from hypothesis import given, settings
-from PIL import Image
+from PIL import Image, ImageSequence
 from stable_baselines3.common.vec_env import VecVideoRecorder
 
 from helpers import WON_GAME, games, make, scripted, seeds, with_unseen_shuffled
@@ -95,3 +95,23 @@ def test_a_gif_ends_on_the_last_position(tmp_path):
     ]
     assert np.argmin(gaps) == 12
     assert gaps[12] < 3
+
+
+@pytest.mark.parametrize("speed", [4, 15, 26, 35, 50])
+def test_a_gif_plays_at_the_speed_asked_for(tmp_path, speed):
+    save_gif(scripted(WON_GAME, 30), tmp_path / "game.gif", speed=speed, scale=0.25)
+    frames = ImageSequence.Iterator(Image.open(tmp_path / "game.gif"))
+    *moves, _ = (frame.info["duration"] for frame in frames)
+    assert sum(moves) == pytest.approx(30_000 / speed, abs=5)
+    assert min(moves) >= 20  # Browsers slow a shorter frame down.
+
+
+def test_rendering_each_step_never_goes_over_the_history(monkeypatch):
+    env = make(render_mode="ansi", ranks=4)
+    env.reset(seed=0), env.render()
+    for name in ("history", "copy"):
+        monkeypatch.delattr(Game, name)
+    for _ in range(5):
+        env.step(0)
+        assert "last move sw" in env.render()
+        assert table_picture(env.unwrapped._batch.own_game(0)).size == (720, 560)

@@ -30,8 +30,8 @@ def decode(observations: Any) -> tuple[Array, Array]:
     rows = np.asarray(observations)
     if rows.ndim != 2 or rows.shape[1] != OBSERVATION_SIZE or rows.dtype.kind != "f":
         raise ValueError(
-            f"an observation is {OBSERVATION_SIZE} floats,"
-            f" not {rows.dtype} of shape {rows.shape[1:]}"
+            f"observations are rows of {OBSERVATION_SIZE} floats, in shape (n, {OBSERVATION_SIZE}),"
+            f" not {rows.dtype} of shape {rows.shape}"
         )
     if not ((rows >= 0) & (rows <= 1)).all():
         raise ValueError("an observation's values lie from 0 to 1: was it normalised?")

@@ -1,0 +1,81 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from helpers import ROOT, python
+
+pytestmark = pytest.mark.slow
+
+# A small kernel in `nnue/`, which rests on files in `engine/` and `jit/`.
+PROBE = """
+from solitario_env.jit.decorators import kernel
+from solitario_env.nnue.features.pile_bounds import fewest_piles
+
+@kernel
+def piles(cards):
+    return fewest_piles(cards)
+"""
+ASK = "from solitario_env.probe import piles; print(piles(0b0111), len(piles.stats.cache_hits))"
+COMPILED, CACHED = "3 0", "3 1"
+
+
+@pytest.fixture
+def install(tmp_path):
+    folder = tmp_path / "install" / "solitario_env"
+    shutil.copytree(ROOT / "solitario_env", folder, ignore=lambda *_: ["__pycache__"])
+    (folder / "probe.py").write_text(PROBE)
+    return folder
+
+
+def ask(install, before="", **variables):
+    cache = {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(install.parent.parent / "cache")}
+    environment = os.environ | cache | {"PYTHONDONTWRITEBYTECODE": "1"} | variables
+    return python(f"{before}\n{ASK}", cwd=install.parent, env=environment)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG_CACHE_HOME")
+def test_it_lies_outside_the_install_and_is_never_stale(install, tmp_path):
+    files = set(install.rglob("*"))
+    assert [ask(install), ask(install)] == [COMPILED, CACHED]
+    assert set(install.rglob("*")) == files
+    assert list(tmp_path.glob("cache/solitario/*"))
+
+    for name, old, new, piles in (
+        ("nnue/features/pile_bounds.py", "return unpaired +", "return 10 + unpaired +", 13),
+        ("engine/card_sets.py", "return (pairs & 3 * CLUBS) + ", "return ", 11),
+        ("jit/bits.py", "builder.ctpop(bits)", "bits.type(0)", 10),
+    ):
+        (install / name).write_text((install / name).read_text().replace(old, new))
+        assert ask(install) == f"{piles} 0", name
+
+
+def test_a_damaged_file_is_compiled_again(install, tmp_path):
+    where = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    ask(install, **where)
+    (file,) = tmp_path.glob("cache/solitario/*")
+    whole = file.read_bytes()
+    for damaged in (b"", whole[:-100], whole[:500] + bytes(1000) + whole[1500:]):
+        file.write_bytes(damaged)
+        assert ask(install, **where) == COMPILED
+    assert ask(install, **where) == CACHED
+
+
+def test_it_runs_with_nowhere_to_cache(install):
+    assert ask(install, NUMBA_CACHE_DIR=str(install / "probe.py")) == COMPILED
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_it_runs_on_a_full_disk(install, tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert ask(install, full, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == COMPILED
+    assert not list(tmp_path.glob("cache/solitario/*"))
+
+
+def test_it_says_that_it_cannot_run_uncompiled():
+    code = "import gymnasium; gymnasium.make('solitario_env:Solitario-v0')"
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, env=environment)
+    assert b"RuntimeError: NUMBA_DISABLE_JIT is set" in done.stderr

@@ -1,0 +1,63 @@
+"""The compiled network and its gradient, against plain NumPy."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+
+from helpers import games, reference, wander
+from solitario_agents.training.value import learner as learning
+from solitario_agents.training.value.self_play import EXAMPLE
+from solitario_env import Game, observe, sparse_features
+from solitario_env.engine.packing import pack
+from solitario_env.engine.state import load
+from solitario_env.nnue.evaluator import log_odds, new_evaluator
+from solitario_env.nnue.network import layers, shipped_weights
+
+
+def described(game):
+    features = sparse_features(observe(game)[None]).position_indices
+    return features, int(np.searchsorted([4, 11, 21], len(game.table.stock)))
+
+
+@numba.njit
+def compiled(evaluator, deal):
+    return log_odds(evaluator, deal, load(deal.start))
+
+
+@numba.njit
+def backpropagate(learner, example):
+    learning.backpropagate(learner, example)
+
+
+@pytest.mark.slow
+@given(games())
+def test_the_evaluator_equals_the_reference(game):
+    evaluator, deal = new_evaluator(shipped_weights()), pack(game.table, game.rules)
+    first, from_cache = compiled(evaluator, deal), compiled(evaluator, deal)
+    assert first == from_cache
+    assert first == pytest.approx(reference(shipped_weights(), *described(game)), abs=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moves", [0, 45, 90])
+def test_the_gradient_equals_finite_differences(moves):
+    rng, target = np.random.default_rng(moves), 0.8
+    features, bucket = described(wander(Game(1), moves, 1))
+    learner, example = learning.new_learner(rng), np.zeros(1, EXAMPLE)[0]
+    example["target"], example["bucket"], example["size"] = target, bucket, len(features)
+    example["features"][: len(features)] = features
+    backpropagate(learner, example)
+
+    def loss(weights):
+        odds = reference(weights, features, bucket)
+        return np.logaddexp(0, odds) - target * odds
+
+    for name in layers(learner.weights):
+        direction = np.zeros(len(learner.weights))
+        layers(direction)[name][...] = rng.normal(size=layers(direction)[name].shape)
+        slope = (
+            loss(learner.weights + 1e-7 * direction) - loss(learner.weights - 1e-7 * direction)
+        ) / 2e-7
+        assert abs(slope) > 1e-5, name
+        assert learner.gradient @ direction == pytest.approx(slope, rel=1e-3), name
