@@ -26,7 +26,7 @@ def _steps(size: int) -> int:
     return int(np.clip(200_000 // size, 8, 2000))
 
 
-def _random_allowed(masks: Any, rng: np.random.Generator) -> Any:
+def random_allowed(masks: Any, rng: np.random.Generator) -> Any:
     return np.argmax((rng.random(np.shape(masks), np.float32) + 0.1) * masks, axis=-1)
 
 
@@ -53,7 +53,7 @@ def _vector(envs: Any, choose: Callable[[Any], Any]) -> Replay:
 def solitario_vector(size: int, threads: int = 1) -> Replay:
     rng = np.random.default_rng(0)
     envs = gymnasium.make_vec("Solitario-v0", size, threads=threads)
-    return _vector(envs, lambda infos: _random_allowed(infos["action_mask"], rng))
+    return _vector(envs, lambda infos: random_allowed(infos["action_mask"], rng))
 
 
 def cartpole_vector(size: int) -> Replay:
@@ -66,7 +66,7 @@ def solitario_single() -> Replay:
     env, rng, actions = gymnasium.make("Solitario-v0"), np.random.default_rng(0), []
     info = env.reset(seed=0)[1]
     for _ in range(20_000):
-        actions.append(int(_random_allowed(info["action_mask"], rng)))
+        actions.append(int(random_allowed(info["action_mask"], rng)))
         _, _, terminated, truncated, info = env.step(actions[-1])
         if terminated or truncated:
             info = env.reset()[1]
@@ -120,7 +120,7 @@ def pgx_2048(size: int) -> Replay:
     start = state = jax.jit(jax.vmap(env.init))(keys.pop())
     actions = []
     for key in keys:
-        actions.append(jax.numpy.asarray(_random_allowed(np.asarray(state.legal_action_mask), rng)))
+        actions.append(jax.numpy.asarray(random_allowed(np.asarray(state.legal_action_mask), rng)))
         state = step(state, actions[-1], key)
 
     def run() -> None:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from solitario_env.evaluation.policies import PolicyError, load_policy
     from solitario_env.interactive.notebook import play, replay
     from solitario_env.nnue.features.sparse import sparse_features
+    from solitario_env.search.states import States
+    from solitario_env.search.values import action_values, values
     from solitario_env.solver.hindsight import review
     from solitario_env.solver.solving import solve
     from solitario_env.view.animation import save_gif
@@ -44,9 +46,11 @@ __all__ = [
     "PolicyError",
     "Rank",
     "Rules",
+    "States",
     "Suit",
     "Table",
     "action_mask",
+    "action_values",
     "evaluate",
     "load_policy",
     "make_sb3_env",
@@ -59,6 +63,7 @@ __all__ = [
     "save_gif",
     "solve",
     "sparse_features",
+    "values",
 ]
 
 # These load Numba, Pillow or an extra, so each is imported at its first use.
@@ -71,6 +76,9 @@ _LAZY = {
     "PolicyError": "evaluation.policies",
     "load_policy": "evaluation.policies",
     "sparse_features": "nnue.features.sparse",
+    "States": "search.states",
+    "action_values": "search.values",
+    "values": "search.values",
     "review": "solver.hindsight",
     "solve": "solver.solving",
     "play": "interactive.notebook",

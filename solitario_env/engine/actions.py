@@ -10,6 +10,8 @@ import numpy as np
 
 from solitario_env.engine.state import PILES
 from solitario_env.jit.arrays import Array
+from solitario_env.jit.decorators import inlined
+from solitario_env.jit.simd.integers import store_flags
 
 ActionSet = int
 
@@ -42,3 +44,10 @@ ALL_ACTIONS: ActionSet = (1 << ACTION_COUNT) - 1
 REARRANGEMENTS: ActionSet = int(as_sets((SOURCE < PILES) & (DESTINATION < PILES)))
 TO_FOUNDATION: ActionSet = int(as_sets(DESTINATION == FOUNDATION))
 FROM_WASTE: ActionSet = int(as_sets(SOURCE == WASTE))
+
+
+@inlined
+def store_mask(mask: Array, actions: ActionSet) -> None:
+    """Write a set as 22 bytes of 0 or 1, in two stores of 16 that overlap."""
+    store_flags(mask, 0, actions)
+    store_flags(mask, ACTION_COUNT - 16, actions >> ACTION_COUNT - 16)

@@ -13,6 +13,7 @@ from solitario_env.engine.kernels import Memory, Outputs
 from solitario_env.engine.observation.fields import OBSERVATION_SIZE, VIEWS
 from solitario_env.engine.packing import unpack
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of_deals
+from solitario_env.engine.state import DEAL
 from solitario_env.engine.stuck import new_scratch
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
@@ -65,7 +66,7 @@ class Batch:
         threads: int = 1,
     ) -> None:
         self._arguments = {name: value for name, value in locals().items() if name != "self"}
-        self.size, self.rules, self._pool = size, rules, pool
+        self.size, self.rules, self.allow_repeats, self._pool = size, rules, allow_repeats, pool
         self.lock = threading.RLock()
         self._episodes: Array = np.zeros(size, EPISODE)
         self._episodes["stream"] = np.random.default_rng().integers(2**63, size=size)
@@ -78,6 +79,7 @@ class Batch:
             seen=np.zeros((size, 24), np.int64),
             logs=np.zeros((size, 200), np.uint8),
         )
+        self._make_room_for(pool)
         self._may_be_full = False
         self._games: dict[int, tuple[int, int, Game]] = {}
         self._threads = ThreadPool(size, threads)
@@ -88,15 +90,15 @@ class Batch:
             deals, streams, steps = (self._episodes[name] for name in ("deal", "stream", "steps"))
             moves = [self._log(row).tobytes() for row in range(self.size)]
             saved = pickling.SavedBatch(self._arguments, deals, streams, steps, moves)
-            return pickling.to_state(saved)
+            return pickling.sealed(saved._asdict())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        saved = pickling.from_state(state)
+        saved = pickling.saved_batch(state)
         Batch.__init__(self, **saved.arguments)
         if saved.deals["deck"].all():
-            self.reset(starts=pool_of_deals(np.array(saved.deals)))
+            self.reset(starts=pool_of_deals(saved.deals))
             if not all(map(self.replay, range(self.size), saved.moves)):
-                raise pickling.damaged("one of its moves is illegal")
+                raise pickling.damaged("env", "one of its moves is illegal")
         self._episodes["stream"], self._episodes["steps"] = saved.streams, saved.steps
 
     def reset(
@@ -115,6 +117,7 @@ class Batch:
                     if not len(self._pool.entries):
                         entries[row] = seed % 2**63
             if starts is not None:
+                self._make_room_for(starts)
                 entries = np.where(starts.entries == kernels.FROM_STREAM, entries, starts.entries)
             if which is not None:
                 entries[~which] = kernels.KEEP
@@ -169,6 +172,15 @@ class Batch:
             in_range = bool((moves < ACTION_COUNT).all())
             return in_range and kernels.replay(self._memory, self._scratches[0], row, moves)
 
+    def snapshot(self) -> Pool:
+        """Each row's game so far, as a start."""
+        with self.lock:
+            while True:  # Another thread's `step_one` may lengthen a trail meanwhile.
+                trails = np.zeros((self.size, self._episodes["seen"].max() + 1), np.uint8)
+                pool = pool_of_deals(np.empty(self.size, DEAL), trails)
+                if kernels.snapshot(self._memory, pool):
+                    return pool
+
     def masks(self) -> Array:
         """What each row allows, as booleans."""
         return as_masks(self._episodes["allowed"])
@@ -211,8 +223,13 @@ class Batch:
         with self.lock:
             self._widen(self._episodes["seen"].max(), self._episodes["moves"].max())
 
+    def _make_room_for(self, pool: Pool) -> None:
+        self._widen(seen=pool.trails.shape[1], logs=pool.trails.shape[1])
+
     def _widen(self, seen: int, logs: int) -> None:
         memory = self._memory
+        if seen < memory.seen.shape[1] and logs < memory.logs.shape[1]:
+            return
         self._memory = memory._replace(
             seen=_widened(memory.seen, seen), logs=_widened(memory.logs, logs)
         )

@@ -25,5 +25,6 @@ def deal_numbered(deal: Record, number: int, ranks: int, piles: int) -> None:
         deal.start.work[pile] = (pile < piles) << cards[pile]
     for spot in range(size - piles):
         cards[spot] = cards[index(spot + piles)]
+    deal.barred = 0
     deal.start.home, deal.start.waste, deal.start.drawn = 0, 1, 1
     deal.number, deal.deck, deal.piles, deal.spots = number, (1 << size) - 1, piles, size - piles

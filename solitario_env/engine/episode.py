@@ -57,7 +57,8 @@ def update_mask(episode: Record, allow_repeats: bool, seen: Array, scratch: Arra
     episode.legal = allowed = legal_actions(episode.deal, position)
     if not allow_repeats:
         allowed = without_repeats(position.work, allowed, seen, episode.seen)
-    episode.allowed = unless_stuck(episode.deal, position, episode.legal, allowed, scratch)
+    allowed = unless_stuck(episode.deal, position, episode.legal, allowed, scratch)
+    episode.allowed = allowed & ~only_if(episode.moves == 0, episode.deal.barred)
 
 
 @called

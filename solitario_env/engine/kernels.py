@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
-from solitario_env.engine.actions import TO_FOUNDATION
+from solitario_env.engine.actions import DESTINATION, SOURCE, TO_FOUNDATION
 from solitario_env.engine.episode import advance, begin, next_entry, update_mask
 from solitario_env.engine.observation.encode import encode
 from solitario_env.engine.pool import Pool
+from solitario_env.engine.rules import moved, pile_at
+from solitario_env.engine.state import load, store, top, with_work
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import has, index, popcount
-from solitario_env.jit.decorators import atomic_kernel, inlined, kernel
+from solitario_env.jit.bits import as_int, has, index, popcount
+from solitario_env.jit.decorators import atomic_kernel, called, inlined, kernel
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
@@ -52,6 +54,16 @@ def _step(memory: Memory, row: int, action: int) -> tuple[float, bool]:
     advance(episode, settings, action, memory.seen[row])
     reward = has(TO_FOUNDATION, action) * settings.card_reward
     return reward + (episode.position.home == episode.deal.deck) * settings.win_reward, False
+
+
+@called
+def _begin(memory: Memory, row: int, entry: int, pool: Pool) -> None:
+    """Begin a pool's entry, and play its trail. `seen` and `logs` must have room for that."""
+    episode, settings = memory.episodes[row], memory.settings[0]
+    begin(episode, settings, entry, pool.packed)
+    while entry < 0 and pool.trails[~entry, episode.moves]:
+        action = memory.logs[row, episode.moves] = as_int(pool.trails[~entry, episode.moves])
+        advance(episode, settings, action, memory.seen[row])
 
 
 @inlined
@@ -126,7 +138,7 @@ def step_rows(
             if episode.allowed and episode.steps < settings.step_limit:
                 reward, illegal = _step(memory, row, actions[row])
             elif autoreset:
-                begin(episode, settings, next_entry(episode, pool.entries), pool.packed)
+                _begin(memory, row, next_entry(episode, pool.entries), pool)
             out.rewards[row], out.illegal[row] = reward, illegal
         for i in range(start, stop):
             _update_mask(memory, index(i), scratch)
@@ -150,9 +162,9 @@ def reset_rows(
         row, entry = index(rows[i]), starts.entries[i]
         episode = memory.episodes[row]
         if entry == FROM_STREAM:
-            begin(episode, memory.settings[0], next_entry(episode, pool.entries), pool.packed)
+            _begin(memory, row, next_entry(episode, pool.entries), pool)
         elif entry != KEEP:
-            begin(episode, memory.settings[0], entry, starts.packed)
+            _begin(memory, row, entry, starts)
         _update_mask(memory, row, scratch)
         _report(memory, row, out)
 
@@ -167,4 +179,25 @@ def replay(memory: Memory, scratch: Array, row: int, actions: Array) -> bool:
         episode.allowed = episode.legal
         _step(memory, row, actions[i])
         _update_mask(memory, row, scratch)
+    return True
+
+
+@atomic_kernel
+def snapshot(memory: Memory, pool: Pool) -> bool:
+    """Fill a pool with each row's game so far. False if its trails, all zeros, are too short."""
+    for row in range(len(memory.episodes)):
+        episode, deal, trail = memory.episodes[row], pool.packed[row], pool.trails[row]
+        if episode.seen >= len(trail):
+            return False
+        position = load(episode.position)
+        work = position.work
+        for i in range(episode.seen - 1, -1, -1):  # Take the trail's moves back.
+            action = trail[i] = memory.logs[row, episode.moves - episode.seen + i]
+            work = moved(work, top(pile_at(work, DESTINATION[action])), SOURCE[action])
+        pool.packed[row] = episode.deal
+        store(deal.start, with_work(position, work))
+        if episode.moves:
+            deal.barred = 0
+        if episode.moves > episode.seen:
+            deal.number = -1
     return True

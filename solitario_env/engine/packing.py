@@ -35,7 +35,7 @@ def pack(table: Table, rules: Rules) -> Record:
     start = (work, home, (1 << len(table.waste)) - 1, len(table.waste))
     deck = (1 << rules.deck_size) - 1
     padded = talon + [0] * (CARDS - len(talon))
-    return np.array([(-1, deck, rules.work_piles, len(talon), padded, start)], DEAL)[0]
+    return np.array([(-1, deck, rules.work_piles, len(talon), 0, padded, start)], DEAL)[0]
 
 
 def unpack(deal: Record) -> Table:

@@ -12,7 +12,7 @@ import numpy as np
 
 from solitario_env.engine.observation.fields import VIEWS
 from solitario_env.engine.packing import pack, unpack
-from solitario_env.engine.pool import Pool
+from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.state import DEAL
 from solitario_env.game.rules import Rules
 from solitario_env.jit.arrays import Array
@@ -28,27 +28,34 @@ class SavedBatch(NamedTuple):
     moves: list[bytes]  # the actions that each row has played
 
 
-def to_state(saved: SavedBatch) -> dict[str, Any]:
-    data = pickle.dumps(saved._asdict())
+def sealed(contents: dict[str, Any]) -> dict[str, Any]:
+    """A state to pickle, with a checksum, for anything that compiled code will trust."""
+    data = pickle.dumps(contents)
     return {"format": FORMAT, "data": data, "checksum": hashlib.sha256(data).digest()}
 
 
-def from_state(state: dict[str, Any]) -> SavedBatch:
-    """Read what `to_state` or release 0.1 wrote, or raise a ValueError."""
+def unsealed(state: dict[str, Any], what: str) -> dict[str, Any]:
+    if state.get("format") != FORMAT:
+        raise ValueError(f"the pickled {what} is damaged, or of a newer release's format")
+    data = state.get("data")
+    if not isinstance(data, bytes) or hashlib.sha256(data).digest() != state.get("checksum"):
+        raise damaged(what, "its checksum does not match")
+    contents: dict[str, Any] = pickle.loads(data)
+    return contents
+
+
+def saved_batch(state: dict[str, Any]) -> SavedBatch:
+    """Read what this release or release 0.1 pickled, or raise a ValueError."""
+    if "episodes" not in state:
+        return SavedBatch(**unsealed(state, "env"))
     try:
-        if "episodes" in state:
-            return _from_format_1(state)
-        if state["format"] != FORMAT:
-            raise ValueError(f"its format is {state['format']}, which may need a newer release")
-        if hashlib.sha256(state["data"]).digest() != state["checksum"]:
-            raise ValueError("its checksum does not match")
-        return SavedBatch(**pickle.loads(state["data"]))
+        return _from_format_1(state)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise damaged(str(error)) from None
+        raise damaged("env", str(error)) from None
 
 
-def damaged(cause: str) -> ValueError:
-    return ValueError(f"the pickled env is damaged: {cause}")
+def damaged(what: str, cause: str) -> ValueError:
+    return ValueError(f"the pickled {what} is damaged: {cause}")
 
 
 def _from_format_1(state: dict[str, Any]) -> SavedBatch:
@@ -64,7 +71,7 @@ def _from_format_1(state: dict[str, Any]) -> SavedBatch:
         "view": VIEWS[settings["view_kind"]],
         "allow_repeats": bool(settings["allow_repeats"]),
         "reward": "win" if settings["win_reward"] else "cards",
-        "pool": Pool(entries, _repacked(pool.packed, rules)),
+        "pool": pool_of_deals(_repacked(pool.packed, rules))._replace(entries=entries),
         "step_limit": int(settings["step_limit"]),
         "threads": state["crew"].size,
     }

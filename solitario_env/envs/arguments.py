@@ -1,23 +1,21 @@
 """The arguments, spaces and checks that the single and the vector env share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from solitario_env.engine.batch import Batch
+from solitario_env.engine.kernels import FROM_STREAM
 from solitario_env.engine.observation.fields import OBSERVATION_SIZE, VIEWS
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of
-from solitario_env.game.errors import IllegalMoveError
 from solitario_env.game.game import Game
-from solitario_env.game.moves import ACTIONS
 from solitario_env.game.rules import Rules
-from solitario_env.game.starts import Start
+from solitario_env.game.starts import Start, checked_list
+from solitario_env.search.states import pool_of_states
 from solitario_env.support.checks import checked_flag, one_of, quoted, whole_number
 
-_LARGEST_POOL = 10_000_000
 _MOST_THREADS = 1024
 
 
@@ -32,7 +30,7 @@ def new_batch(
     allow_repeats: bool,
     reward: str,
     on_illegal: str,
-    deals: Iterable[Start] | None,
+    deals: Iterable[Game | Start] | None,
     step_limit: int | None = None,
     threads: int = 1,
 ) -> Batch:
@@ -40,8 +38,8 @@ def new_batch(
     one_of("view", view, VIEWS)
     one_of("reward", reward, ("cards", "win"))
     one_of("on_illegal", on_illegal, ("ignore", "raise"))
-    pool = NO_POOL if deals is None else checked_pool("deals", deals, rules)
     repeats = checked_flag("allow_repeats", allow_repeats)
+    pool = NO_POOL if deals is None else checked_pool("deals", deals, rules, repeats)
     return Batch(
         size,
         rules,
@@ -54,24 +52,37 @@ def new_batch(
     )
 
 
-def checked_list(name: str, starts: Any) -> list[Any]:
-    if isinstance(starts, str | bytes) or not isinstance(starts, Iterable):
-        raise ValueError(f"{name} must be a list of starts, not {quoted(starts)}")
-    listed = list(islice(starts, _LARGEST_POOL + 1))
-    if len(listed) > _LARGEST_POOL:
-        raise ValueError(f"{name} may hold at most {_LARGEST_POOL:,} starts")
-    return listed
-
-
-def checked_pool(name: str, starts: Any, rules: Rules) -> Pool:
+def checked_pool(name: str, starts: Any, rules: Rules, allow_repeats: bool) -> Pool:
     starts = checked_list(name, starts)
     try:
-        pool = pool_of(starts, rules)
+        pool = pool_of(starts, rules, allow_repeats)
     except ValueError as error:
         raise type(error)(f"{name}: {error}") from None
     if not len(pool.entries):
         raise ValueError(f"{name} is empty: give at least one start")
     return pool
+
+
+def checked_starts(options: Mapping[str, Any], batch: Batch) -> Pool | None:
+    """The starts that a reset's options ask for: one for all the rows, or one for each."""
+    given = [name for name in ("deal", "deals", "states") if name in options]
+    if len(given) > 1:
+        raise ValueError(f'options has both "{given[0]}" and "{given[1]}": give one')
+    if not given:
+        return None
+    name, value = f'options["{given[0]}"]', options[given[0]]
+    if "deal" in options:
+        return checked_pool(name, [value], batch.rules, batch.allow_repeats)
+    if "states" in options:
+        starts = pool_of_states(value, batch.rules)
+    else:
+        listed = checked_list(name, value)
+        filled = [0 if start is None else start for start in listed]  # Deal 0 only holds the place.
+        starts = checked_pool(name, filled, batch.rules, batch.allow_repeats)
+        starts.entries[[start is None for start in listed]] = FROM_STREAM
+    if len(starts.entries) != batch.size:
+        raise ValueError(f"{name} lists {len(starts.entries)} starts for {batch.size} envs")
+    return starts
 
 
 def checked_seed(seed: object) -> int | None:
@@ -86,16 +97,6 @@ def checked_options(options: object, *known: str) -> Mapping[str, Any]:
     for name in options:
         one_of("each key of options", name, known)
     return options
-
-
-def refuse(game: Game, action: int, where: str = "") -> NoReturn:
-    """Raise an `IllegalMoveError` that says why the mask bars `action` in a spare game."""
-    try:
-        game.play(ACTIONS[action])
-        reason = f"cannot play {ACTIONS[action]}: it brings back a position of this episode"
-    except IllegalMoveError as error:
-        reason = str(error)
-    raise IllegalMoveError(f"action {action}{where} is masked: {reason}")
 
 
 def implied_seeds(env: Any, size: int, is_first_reset: bool) -> Sequence[int] | None:

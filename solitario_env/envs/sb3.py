@@ -20,6 +20,7 @@ from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array
+from solitario_env.search.states import States
 
 _METHODS = ("action_masks", "render", "reset")
 _NOT_OF_ONE_ENV = ("max_episode_steps", "threads")
@@ -48,7 +49,7 @@ class SolitarioVecEnv(VecEnv):
         return super().seed(checked_seed(seed))
 
     def reset(self) -> Array:
-        starts = [checked_options(each, "deal").get("deal") for each in self._options]
+        starts = list(map(_start_in, self._options))
         observations, infos = self._envs.reset(seed=self._seeds, options={"deals": starts})
         self.reset_infos = list(map(_as_reset_info, _by_env(infos)))
         self._reset_seeds()
@@ -83,7 +84,7 @@ class SolitarioVecEnv(VecEnv):
         return self._envs.action_masks()
 
     def has_attr(self, attr_name: str) -> bool:
-        return attr_name == "game" or super().has_attr(attr_name)
+        return attr_name in ("game", "states") or super().has_attr(attr_name)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._rows(indices)
@@ -141,10 +142,23 @@ class SolitarioVecEnv(VecEnv):
     ) -> tuple[Array, dict[str, Any]]:
         if not any(self.reset_infos):
             self.reset()  # The vector env cannot begin with only some of its envs.
-        only = {"reset_mask": np.arange(self.num_envs) == row, **checked_options(options, "deal")}
+        starts = [_start_in(options) if each == row else None for each in range(self.num_envs)]
+        only = {"reset_mask": np.arange(self.num_envs) == row, "deals": starts}
         observations, infos = self._envs.reset(seed=[seed] * self.num_envs, options=only)
         self._returns[row] = self._lengths[row] = 0
         return observations[row].copy(), _as_reset_info(_by_env(infos, [row])[0])
+
+
+def _start_in(options: Any) -> Any:
+    """The start that one env's options ask for, if any."""
+    chosen = checked_options(options, "deal", "states")
+    if "states" not in chosen:
+        return chosen.get("deal")
+    if len(chosen) > 1 or not isinstance(chosen["states"], States) or len(chosen["states"]) != 1:
+        raise ValueError(
+            'options["states"] must be the States of one game, with no "deal" beside it'
+        )
+    return chosen["states"].game(0)
 
 
 def _spec(kwargs: dict[str, Any]) -> EnvSpec:

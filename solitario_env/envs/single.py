@@ -9,11 +9,13 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.refusals import refuse
 from solitario_env.envs import arguments
 from solitario_env.envs.rendering import METADATA, Renderer
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
+from solitario_env.search.states import States, states_of
 from solitario_env.support.checks import whole_number
 
 Observation = NDArray[np.float32]
@@ -45,7 +47,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         reward: str = "cards",
         allow_repeats: bool = False,
         on_illegal: str = "ignore",
-        deals: Iterable[Start] | None = None,
+        deals: Iterable[Game | Start] | None = None,
         render_mode: str | None = None,
         card_style: str = "spanish",
     ) -> None:
@@ -66,15 +68,21 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         self._require_reset("reading the game")
         return self._batch.game(0)
 
+    @property
+    def states(self) -> States:
+        """A snapshot of the game, which `reset(options={"states": ...})` restores."""
+        self._require_reset("reading the states")
+        return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Begin `options["deal"]`, or else deal `seed`, or else the stream's next deal."""
+        """Begin `options["deal"]` or `options["states"]`, or else deal `seed`, or else the next."""
         seed = arguments.checked_seed(seed)
-        chosen = arguments.checked_options(options, "deal")
-        start = None
-        if "deal" in chosen:
-            start = arguments.checked_pool('options["deal"]', [chosen["deal"]], self._batch.rules)
+        chosen = arguments.checked_options(options, "deal", "states")
+        start = arguments.checked_starts(chosen, self._batch)
+        if "states" in chosen and chosen["states"].over[0]:
+            raise ValueError('options["states"]: this game is already over')
         super().reset(seed=seed)
         seeds = arguments.implied_seeds(self, 1, self._deal is None) if seed is None else [seed]
         out = self._batch.reset(seeds, start)
@@ -99,7 +107,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         if type(action) is not int or not 0 <= action < ACTION_COUNT:
             action = whole_number("action", action, 0, ACTION_COUNT - 1)
         if self._raises and not self.action_masks()[action]:
-            arguments.refuse(self.game, action)
+            refuse(self.game, action)
         observation, mask, reward, terminated, illegal, score = self._batch.step_one(action)
         self._playing = not terminated
         if self.render_mode == "human":

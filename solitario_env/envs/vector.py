@@ -11,14 +11,15 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.engine.kernels import FROM_STREAM, Outputs
-from solitario_env.engine.pool import Pool
+from solitario_env.engine.kernels import Outputs
+from solitario_env.engine.refusals import refuse
 from solitario_env.envs import arguments
 from solitario_env.envs.rendering import METADATA, Renderer
 from solitario_env.game.game import Game
 from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.starts import Start
 from solitario_env.jit.arrays import Array
+from solitario_env.search.states import States, states_of
 from solitario_env.support.checks import quoted, whole_number
 
 _SHARED = ("render_mode", "metadata", "spec")
@@ -44,7 +45,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         reward: str = "cards",
         allow_repeats: bool = False,
         on_illegal: str = "ignore",
-        deals: Iterable[Start] | None = None,
+        deals: Iterable[Game | Start] | None = None,
         render_mode: str | None = None,
         card_style: str = "spanish",
         max_episode_steps: int | None = STEP_LIMIT,
@@ -72,6 +73,12 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.closed = False
 
+    @property
+    def states(self) -> States:
+        """A snapshot of every game, which `reset(options={"states": ...})` restores."""
+        self._require_reset("reading the states")
+        return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
+
     def reset(
         self,
         *,
@@ -81,11 +88,11 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         """Reset every env, or those in `options["reset_mask"]`.
 
         `options["deals"]` gives each env its start, or None to leave it to its seed or stream.
-        `options["deal"]` gives all the same one.
+        `options["deal"]` gives all the same one, and `options["states"]` restores a snapshot.
         """
         seeds = self._checked_seeds(seed)
-        chosen = arguments.checked_options(options, "deal", "deals", "reset_mask")
-        starts = self._checked_starts(chosen)
+        chosen = arguments.checked_options(options, "deal", "deals", "states", "reset_mask")
+        starts = arguments.checked_starts(chosen, self._batch)
         which = self._checked_reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else None
         if seeds and seeds[0] is not None:
             super().reset(seed=seeds[0])
@@ -124,6 +131,9 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         """What each single env would give for this method or attribute."""
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "states":
+            states = self.states
+            return tuple(states[row] for row in range(self.num_envs))
         if name == "game":
             return tuple(game.copy() for game in self._games())
         if name in ("observation_space", "action_space"):
@@ -184,7 +194,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             masked = ~self._batch.masks()[np.arange(self.num_envs), checked] & ~self._batch.over()
             if masked.any():
                 row = int(masked.argmax())
-                arguments.refuse(self._batch.game(row), int(checked[row]), f" of env {row}")
+                refuse(self._batch.game(row), int(checked[row]), f" of env {row}")
         return checked
 
     def _checked_seeds(self, seed: Any) -> Sequence[int | None] | None:
@@ -195,25 +205,6 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         if len(seeds) != self.num_envs:
             raise ValueError(f"seed lists {len(seeds)} seeds for {self.num_envs} envs")
         return seeds
-
-    def _checked_starts(self, options: Any) -> Pool | None:
-        rules = self._batch.rules
-        if "deal" in options and "deals" in options:
-            raise ValueError('options has both "deal" and "deals": give one')
-        if "deal" in options:
-            return arguments.checked_pool('options["deal"]', [options["deal"]], rules)
-        if "deals" not in options:
-            return None
-        listed = arguments.checked_list('options["deals"]', options["deals"])
-        if len(listed) != self.num_envs:
-            raise ValueError(
-                f'options["deals"] lists {len(listed)} starts for {self.num_envs} envs'
-            )
-        # Deal 0 only holds the place of each None.
-        filled = [0 if start is None else start for start in listed]
-        starts = arguments.checked_pool('options["deals"]', filled, rules)
-        starts.entries[[start is None for start in listed]] = FROM_STREAM
-        return starts
 
     def _checked_reset_mask(self, given: Any) -> Array:
         mask = np.asarray(given)

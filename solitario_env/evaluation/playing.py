@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import gymnasium
@@ -14,7 +15,7 @@ from solitario_env.evaluation.shipped_verdicts import known_winnable
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.game.starts import Start, checked_start
+from solitario_env.game.starts import Start
 from solitario_env.jit.arrays import Array
 from solitario_env.support.checks import one_of, quoted
 
@@ -99,16 +100,25 @@ def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
     return rollout.results
 
 
-def record(policy: Any, start: Start, wrapper: Wrapper | None = None, **env_kwargs: Any) -> Game:
+def record(
+    policy: Any, start: Game | Start, wrapper: Wrapper | None = None, **env_kwargs: Any
+) -> Game:
     """The `Game` that a policy, or the agent of that name, plays from `start`.
 
-    The other arguments are those of `evaluate`.
+    From a `Game`, it is a copy played on from there. The other arguments are those of `evaluate`.
     """
+    for name, size in asdict(start.rules).items() if isinstance(start, Game) else ():
+        if env_kwargs.setdefault(name, size) != size:
+            raise ValueError(f"the game has {name} {size}, not {quoted(env_kwargs[name])}")
     setup = Setup(wrapper, env_kwargs)
-    starts = [checked_start(start, setup.rules)]
+    game = Game(start, setup.rules)
+    starts = [game if game.history else game.start]
     rollout = WrappedRollout(starts, setup.env_kwargs, setup.wrapper, _seeds(starts))
+    env = rollout.envs[0].unwrapped
+    known = len(env.game.history) if game.history else 0
     _play_out(setup.wrapped(setup.policy(policy)), rollout, starts)
-    game: Game = rollout.envs[0].unwrapped.game
+    for move in env.game.history[known:]:
+        game.play(move)
     return game
 
 
@@ -118,14 +128,14 @@ def suggest(policy: Policy, game: Game, view: str) -> Move:
     return ACTIONS[int(_ask(policy, observation[None], mask[None], [game.start], 1)[0])]
 
 
-def _seeds(starts: Sequence[Start]) -> list[int]:
+def _seeds(starts: Sequence[Game | Start]) -> list[int]:
     """One seed a game: a hash of its deal's number, and so the same in any batch."""
     labels = (str(start if isinstance(start, int) else "").encode() for start in starts)
     return [int.from_bytes(hashlib.blake2b(label, digest_size=4).digest()) for label in labels]
 
 
 def _play_out(
-    policy: Policy, rollout: VectorRollout | WrappedRollout, starts: Sequence[Start]
+    policy: Policy, rollout: VectorRollout | WrappedRollout, starts: Sequence[Game | Start]
 ) -> None:
     step = 0
     while rollout.masks.any():
@@ -134,11 +144,11 @@ def _play_out(
 
 
 def _ask(
-    policy: Policy, observations: Any, masks: Array, starts: Sequence[Start], step: int
+    policy: Policy, observations: Any, masks: Array, starts: Sequence[Game | Start], step: int
 ) -> Array:
     """The policy's checked actions for one step. Step 1 resets it first."""
 
-    def failure(what: str, rows: Sequence[Start] = starts) -> PolicyError:
+    def failure(what: str, rows: Sequence[Game | Start] = starts) -> PolicyError:
         where = f"deal {rows[0]}" if isinstance(rows[0], int) else "the start given"
         batch = f" (in a batch of {len(rows)}, up to deal {rows[-1]})" if len(rows) > 1 else ""
         return PolicyError(f"on {where}{batch}, at step {step}, the policy {what}")

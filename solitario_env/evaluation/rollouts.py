@@ -9,6 +9,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.evaluation.results import RESULT
+from solitario_env.game.game import Game
 from solitario_env.game.starts import Start
 from solitario_env.jit.arrays import Array
 
@@ -19,7 +20,7 @@ Wrapper = Callable[[Any], Any]
 class VectorRollout:
     """All the games in one vector env."""
 
-    def __init__(self, starts: Sequence[Start], env_kwargs: Mapping[str, Any]) -> None:
+    def __init__(self, starts: Sequence[Game | Start], env_kwargs: Mapping[str, Any]) -> None:
         self._envs = SolitarioVectorEnv(len(starts), **{**env_kwargs, "on_illegal": "ignore"})
         self.observations, infos = self._envs.reset(options={"deals": starts})
         self.masks: Array = infos["action_mask"].astype(bool)
@@ -43,7 +44,7 @@ class WrappedRollout:
 
     def __init__(
         self,
-        starts: Sequence[Start],
+        starts: Sequence[Game | Start],
         env_kwargs: Mapping[str, Any],
         wrapper: Wrapper | None,
         seeds: Sequence[int],

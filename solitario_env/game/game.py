@@ -31,12 +31,20 @@ class _Played(NamedTuple):
 
 
 class Game:
-    """One game, begun from a deal's number, a `Deck`, the text of either, or a `Table`."""
+    """One game, begun from a deal's number, a `Deck`, the text of either, or a `Table`.
 
-    def __init__(self, start: Start, rules: Rules = STANDARD) -> None:
-        self._rules = checked_rules(rules)
-        self._start = checked_start(start, rules)
-        self._table = opening_table(self._start, rules)
+    Begun from another `Game`, it is a copy, with that game's rules and history.
+    """
+
+    def __init__(self, start: Game | Start, rules: Rules = STANDARD) -> None:
+        if isinstance(start, Game):
+            if checked_rules(rules) not in (STANDARD, start.rules):
+                raise ValueError(f"the game has {start.rules}, not {rules}")
+            vars(self).update(vars(start.copy()))
+            return
+        self._rules: Rules = checked_rules(rules)
+        self._start: int | Deck | Table = checked_start(start, rules)
+        self._table: Table = opening_table(self._start, rules)
         self._played: Pile[_Played] = Pile()
 
     @property

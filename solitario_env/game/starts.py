@@ -1,6 +1,9 @@
 """Starts: the ways to say where a game begins."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
 
 from solitario_env.game.deck import Deck, deal_number
 from solitario_env.game.errors import NotationError
@@ -10,6 +13,7 @@ from solitario_env.support.checks import quoted
 
 Start = int | str | Deck | Table
 
+_LARGEST_POOL = 10_000_000
 _NUMERIC = re.compile(r"[-+\u2212]?[\d.,_]*\d[\d.,_]*(e[-+]?\d+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"\+?\d{1,30}|\d{1,3}(_\d{3}){1,9}")
 
@@ -45,7 +49,8 @@ def checked_start(start: Start, rules: Rules) -> int | Deck | Table:
     if hasattr(start, "__index__") or isinstance(start, float):
         return deal_number(start)
     raise ValueError(
-        f"a start is a deal's number, a Deck, the text of either, or a Table, not {quoted(start)}"
+        "a start is a deal's number, a Deck, the text of either, a Table or a Game,"
+        f" not {quoted(start)}"
     )
 
 
@@ -54,3 +59,12 @@ def opening_table(start: int | Deck | Table, rules: Rules) -> Table:
     if isinstance(start, Table):
         return start.copy()
     return dealt(start if isinstance(start, Deck) else Deck.numbered(start, rules.ranks), rules)
+
+
+def checked_list(name: str, starts: Any) -> list[Any]:
+    if isinstance(starts, str | bytes) or not isinstance(starts, Iterable):
+        raise ValueError(f"{name} must be a list of starts, not {quoted(starts)}")
+    listed = list(islice(starts, _LARGEST_POOL + 1))
+    if len(listed) > _LARGEST_POOL:
+        raise ValueError(f"{name} may hold at most {_LARGEST_POOL:,} starts")
+    return listed

@@ -20,8 +20,6 @@ _ENDINGS = {
 
 def new_game(start: Start | Game | None, rules: Rules) -> Game:
     """A copy of a game, the game of a start, or a random deal whose number is easy to note."""
-    if isinstance(start, Game):
-        return start.copy()
     return Game(secrets.randbelow(1_000_000) if start is None else start, rules)
 
 

@@ -16,6 +16,7 @@ from solitario_env.engine.card_sets import (
 from solitario_env.engine.observation.fields import AT, OBSERVATION_SIZE, OPEN, VIEWS
 from solitario_env.engine.observation.waste_tracker import card_of_code
 from solitario_env.engine.state import DEAL, PILES
+from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import lsb, popcount
 from solitario_env.jit.decorators import inlined, kernel
@@ -40,6 +41,16 @@ def decode(observations: Any) -> tuple[Array, Array]:
     if not _decode_rows(np.array(rows, np.float32, order="C"), views, deals):
         raise ValueError("the observation shows no position of the game: was it changed?")
     return deals, views
+
+
+def rules_of(deals: Array) -> Rules:
+    """The rules that all the deals share; the standard ones if there are no deals."""
+    if not len(deals):
+        return STANDARD
+    deck, piles = deals["deck"][0], deals["piles"][0]
+    if (deals["deck"] != deck).any() or (deals["piles"] != piles).any():
+        raise ValueError("the observations come from games with different rules")
+    return Rules(int(deck).bit_count() // SUITS, piles)
 
 
 @inlined

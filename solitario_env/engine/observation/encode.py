@@ -7,7 +7,7 @@ hides. SIMD vectors work out each field for all its cards, piles or ranks at onc
 
 import numpy as np
 
-from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.actions import store_mask
 from solitario_env.engine.card_sets import (
     ACES,
     CARDS,
@@ -54,7 +54,6 @@ from solitario_env.jit.simd.integers import (
     narrowed,
     nibbles,
     popcounts,
-    store_flags,
     store_fractions,
     unless,
     where,
@@ -240,8 +239,7 @@ def encode(episode: Record, view: int, out: Array, mask: Array) -> None:
     _encode_ranks(position.work, first, second, visible, out)
     store_fractions(out, AT.waste_burying, _bit_lanes(tracker.burying_depths), 1, 16)
     store_fractions(out, AT.legal, _bit_lanes(episode.legal), 1, 22)
-    store_flags(mask, 0, episode.allowed)
-    store_flags(mask, ACTION_COUNT - 16, episode.allowed >> ACTION_COUNT - 16)
+    store_mask(mask, episode.allowed)
     if view == OPEN:
         for spot in range(position.drawn, deal.spots):
             wait = spot - position.drawn

@@ -1,0 +1,109 @@
+"""`values` and `action_values`: the value network with a short search, on observations."""
+
+import functools
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW
+from solitario_env.engine.observation.decode import decode, rules_of
+from solitario_env.engine.observation.fields import OBSERVATION_FIELDS, TABLE
+from solitario_env.engine.pool import pool_of_deals
+from solitario_env.engine.state import load, stock_size
+from solitario_env.game.rules import STANDARD
+from solitario_env.jit.arrays import Array
+from solitario_env.jit.bits import as_int, index
+from solitario_env.jit.decorators import kernel
+from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
+from solitario_env.nnue.network import chance, shipped_weights
+from solitario_env.search.best_first import WON, Tree, new_tree, search
+from solitario_env.search.states import States, pool_of_states, states_of
+from solitario_env.support.checks import whole_number
+
+DEFAULT_EFFORT = 16
+_MOST_EFFORT = 100_000
+# Once at most one card is left to draw, a search for the win replaces the network. Its positions
+# take far less time, and a win that it misses counts as a loss, so it gets more of them.
+_FEWEST_ENDING_POSITIONS = 600
+_CHUNK = 500_000  # positions between two chances for Python to hear Ctrl-C
+_ROWS_AT_ONCE = 1024  # of `action_values`, each of which has up to 56 children
+
+
+def values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.float32]:
+    """The estimated chance of winning from each observation, for a player as strong as `expert`.
+
+    It is the network's best estimate among about `effort` positions that can be reached without a
+    draw. At an effort of 1 it is the chance for a player who draws now. It needs the standard
+    rules, and the recall or the open view, whose order of the stock it ignores.
+    """
+    return _estimates(_checked_deals(observations), whole_number("effort", effort, 1, _MOST_EFFORT))
+
+
+def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.float32]:
+    """The `values` after each action, of shape (n, 22); NaN where the bare rules forbid it.
+
+    That of a draw is the mean over all the cards that could come.
+    """
+    deals, effort = _checked_deals(observations), whole_number("effort", effort, 1, _MOST_EFFORT)
+    legal = np.asarray(observations)[:, OBSERVATION_FIELDS["legal"].slice] > 0
+    found = np.where(legal, np.float32(0), np.float32(np.nan))  # A stuck game's moves keep the 0.
+    for start in range(0, len(deals), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        states = states_of(pool_of_deals(deals[part]), STANDARD, allow_repeats=True)
+        rows, actions = (states.masks & (np.arange(ACTION_COUNT) != DRAW)).nonzero()
+        found[start + rows, actions] = _of_states(states[rows].step(actions), effort)
+        children, parents = states.draws()
+        rows, counts = np.unique(parents, return_counts=True)
+        found[start + rows, DRAW] = (
+            np.bincount(parents, _of_states(children, effort))[rows] / counts
+        )
+    return found
+
+
+def _checked_deals(observations: ArrayLike) -> Array:
+    deals, views = decode(observations)
+    if (views == TABLE).any():
+        raise ValueError("values cannot be given for the table view: they need the waste's order")
+    if (rules := rules_of(deals)) != STANDARD:
+        raise ValueError(f"values are known only for {STANDARD}, not for {rules}")
+    return deals
+
+
+def _of_states(states: States, effort: int) -> Array:
+    """These states allow repeats, so they have no trails, and each deal starts where it stands."""
+    return _estimates(pool_of_states(states, STANDARD).packed, effort)
+
+
+class _Workspaces(threading.local):
+    def __init__(self) -> None:
+        self.evaluator = new_evaluator(shipped_weights())
+        self.tree: Any = functools.lru_cache(maxsize=1)(new_tree)
+
+
+_workspaces = functools.cache(_Workspaces)
+
+
+def _estimates(deals: Array, effort: int) -> NDArray[np.float32]:
+    ending_effort, own = max(effort, _FEWEST_ENDING_POSITIONS), _workspaces()
+    found, rows = np.empty(len(deals), np.float32), _CHUNK // ending_effort
+    for start in range(0, len(deals), rows):
+        part = slice(start, start + rows)
+        tree = own.tree(ending_effort)
+        _search_each(tree, own.evaluator, deals[part], effort, ending_effort, found[part])
+    return found
+
+
+@kernel
+def _search_each(
+    tree: Tree, evaluator: Evaluator, deals: Array, effort: int, ending_effort: int, found: Array
+) -> None:
+    for row in range(len(deals)):
+        deal, position = deals[row], load(deals[row].start)
+        is_ending = stock_size(deal, position) <= 1
+        limit = ending_effort if is_ending else effort
+        clear_cache(evaluator)
+        best = search(tree, evaluator, deal, position, limit, ALL_ACTIONS, is_ending)
+        value = tree.nodes[index(best)].value
+        found[row] = as_int(value == WON) if is_ending else chance(value)

@@ -1,0 +1,102 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import (
+    STUCK_GAME,
+    WON_GAME,
+    games,
+    reference,
+    scripted,
+    seeds,
+    wander,
+    with_unseen_shuffled,
+)
+from solitario_env import (
+    ACTIONS,
+    Game,
+    Rules,
+    States,
+    action_values,
+    observe,
+    record,
+    solve,
+    sparse_features,
+    values,
+)
+from solitario_env.game.game import Positions
+from solitario_env.nnue.network import shipped_weights
+
+standard_games = games(st.just(Rules()))
+
+
+@given(standard_games, seeds)
+def test_no_value_changes_when_hidden_cards_are_reordered(game, seed):
+    other = with_unseen_shuffled(game, "recall", seed)
+    observations = np.array([observe(game), observe(game, "open"), observe(other, "open")])
+    for found in (values(observations), action_values(observations)):
+        np.testing.assert_array_equal(found, found[[0, 0, 0]])
+
+
+@given(standard_games)
+def test_an_actions_value_is_that_of_what_follows_it(game):
+    (found,) = action_values(observe(game)[None], effort=30)
+    assert [ACTIONS[i] for i in np.isfinite(found).nonzero()[0]] == game.legal_moves()
+    for move in game.legal_moves():
+        after = game.copy()
+        after.play(move)
+        following = States(game).draws()[0] if str(move) == "sw" else States(after)
+        assert found[ACTIONS.index(move)] == pytest.approx(
+            values(following.observe(), 30).mean(), abs=1e-6
+        )
+
+
+def test_at_the_least_effort_it_is_the_network_alone():
+    observations = observe(Game(1))[None]
+    odds = reference(shipped_weights(), sparse_features(observations).position_indices, bucket=3)
+    assert values(observations, 1)[0] == pytest.approx(1 / (1 + np.exp(-odds)), abs=1e-4)
+    assert values(observations, 1)[0] < values(observations, 100)[0] < 1
+
+
+def test_once_nothing_is_hidden_it_agrees_with_the_solver():
+    stages = [stage for deal in range(30) for stage in Positions(record("greedy", deal))]
+    endings = [stage for stage in stages if len(stage.table.stock) <= 1]
+    truths = [solve(stage).verdict == "winnable" for stage in endings]
+    assert 20 < sum(truths) < len(truths) - 20
+    assert values(States(endings).observe(), 100_000).tolist() == truths
+
+
+def test_finished_games_and_no_games():
+    observations = States([scripted(WON_GAME), scripted(STUCK_GAME)]).observe()
+    assert values(observations).tolist() == [1, 0]
+    assert not np.nan_to_num(action_values(observations)).any()
+    assert (values(observations[:0]).shape, action_values(observations[:0]).shape) == (
+        (0,),
+        (0, 22),
+    )
+
+
+def test_a_value_depends_on_neither_the_batch_nor_other_threads():
+    observations = States([wander(Game(deal), deal, 0) for deal in range(90)]).observe()
+    alone = np.concatenate([action_values(row[None]) for row in observations])
+    with ThreadPoolExecutor(2) as threads:
+        for found in threads.map(action_values, [np.tile(observations, (12, 1))] * 2):
+            np.testing.assert_array_equal(found, np.tile(alone, (12, 1)))
+
+
+@pytest.mark.parametrize("function", [values, action_values])
+@pytest.mark.parametrize(
+    ("observation", "effort", "why"),
+    [
+        (observe(Game(1), "table"), 1, "table view"),
+        (observe(Game(1, Rules(10, 3))), 1, "not for Rules"),
+        (observe(Game(1)), 0, "effort"),
+        (observe(Game(1)), 10**9, "effort"),
+    ],
+)
+def test_what_it_cannot_value_is_refused(function, observation, effort, why):
+    with pytest.raises(ValueError, match=why):
+        function(observation[None], effort)
