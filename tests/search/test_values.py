@@ -58,7 +58,13 @@ def test_at_the_least_effort_it_is_the_network_alone():
     observations = observe(Game(1))[None]
     odds = reference(shipped_weights(), sparse_features(observations).position_indices, bucket=3)
     assert values(observations, 1)[0] == pytest.approx(1 / (1 + np.exp(-odds)), abs=1e-4)
-    assert values(observations, 1)[0] < values(observations, 100)[0] < 1
+
+
+def test_more_effort_finds_better_positions():
+    observations = States(range(50)).observe()
+    gains = values(observations, 100) - values(observations, 1)
+    assert gains.min() >= 0
+    assert gains.max() > 0.05
 
 
 def test_once_nothing_is_hidden_it_agrees_with_the_solver():

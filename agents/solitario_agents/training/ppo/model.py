@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepRetu
 from solitario_agents.training.ppo.policy import SparsePolicy
 from solitario_agents.training.settings import PpoSettings, training_deals
 from solitario_env import make_sb3_env
+from solitario_env.engine.observation.fields import OBSERVATION_SIZE
 
 ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
@@ -82,6 +83,10 @@ def _as_vec_env(env: Any) -> VecEnv:
     if not isinstance(env, VecEnv):
         raise ValueError(
             f"env must come from gymnasium.make or make_sb3_env, not be a {type(env).__name__}"
+        )
+    if env.observation_space.shape != (OBSERVATION_SIZE,):
+        raise ValueError(
+            f"make_ppo needs the observations of Solitario-v0 unchanged, not {env.observation_space}"
         )
     return env
 

@@ -1,0 +1,62 @@
+import re
+import runpy
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import ROOT, VALIDATION, VIEWS, games
+from solitario_env import Game, Table, evaluate, observe
+
+EXAMPLES = ROOT / "agents" / "examples"
+BRIEF = {
+    "ppo": "--steps 512 --envs 16",
+    "dqn": "--steps 512 --envs 16 --memory 8 --batch-size 16",
+    "search": "--beam 2 --depth 3",
+    "imitation": "--episodes 3 --epochs 1",
+}
+pytestmark = pytest.mark.slow
+
+
+def names_in(example):
+    return runpy.run_path(str(EXAMPLES / f"{example}.py"))
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_it_runs_and_ends_with_a_rating(path, in_tmp, monkeypatch, capsys):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
+    monkeypatch.setattr(sys, "argv", [path.name, *BRIEF[path.stem].split(), "--games", "4"])
+    runpy.run_path(str(path), run_name="__main__")
+    assert re.search(r"of 4 games won .* mean score [\d.]+>$", capsys.readouterr().out)
+    assert len(path.read_text().splitlines()) <= 200
+
+
+def test_the_search_plays_a_game_alike_in_any_batch():
+    names = names_in("search")
+    searcher = names["Searcher"](names["Settings"](beam=3, depth=4), names["Progress"]())
+    alone = [evaluate(searcher, 1, VALIDATION + deal).results for deal in range(4)]
+    assert np.array_equal(evaluate(searcher, 4, VALIDATION).results, np.concatenate(alone))
+
+
+@pytest.fixture(scope="module")
+def with_suits_permuted():
+    return names_in("imitation")["with_suits_permuted"]
+
+
+@given(game=games(), order=st.permutations(range(4)), view=st.sampled_from(VIEWS))
+def test_permuting_an_observations_suits_equals_permuting_the_cards(
+    with_suits_permuted, game, order, view
+):
+    renaming = str.maketrans("CDHS", "".join("CDHS"[suit] for suit in order))
+
+    def renamed(pile):
+        return " ".join(str(card.turned_up()) for card in pile).translate(renaming)
+
+    table = game.table
+    homes = [renamed(table.foundations[order.index(suit)]) for suit in range(4)]
+    other = Table(renamed(table.stock), renamed(table.waste), list(map(renamed, table.work)), homes)
+    permuted = with_suits_permuted(observe(game, view)[None], np.array(order))[0]
+    np.testing.assert_allclose(permuted, observe(Game(other, game.rules), view), atol=1e-6)
