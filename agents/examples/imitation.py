@@ -31,9 +31,9 @@ CODED = ("waste", "work")
 
 @dataclass(frozen=True)
 class Settings:
-    episodes: int = 2500
+    episodes: int = 2000
     """Games of `expert` in the dataset, on deals 0, 1, 2 and so on."""
-    epochs: int = 16
+    epochs: int = 14
     batch_size: int = 512
     learning_rate: float = 2e-3
     """At the start. It falls to zero."""
