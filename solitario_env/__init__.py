@@ -1,6 +1,7 @@
 """Solitario, a 40-card Spanish patience, as a Gymnasium environment.
 
-Importing this package registers `Solitario-v0`. Only the names in `__all__` are public.
+Importing this package registers `Solitario-v0` and `Solitario-Endgame-v0`. Only the names in
+`__all__` are public.
 """
 
 import importlib
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from solitario_env.nnue.features.sparse import sparse_features
     from solitario_env.search.states import States
     from solitario_env.search.values import action_values, values
+    from solitario_env.solver.exact_values import exact_action_values
     from solitario_env.solver.hindsight import review
     from solitario_env.solver.solving import solve
     from solitario_env.view.animation import save_gif
@@ -52,6 +54,7 @@ __all__ = [
     "action_mask",
     "action_values",
     "evaluate",
+    "exact_action_values",
     "load_policy",
     "make_sb3_env",
     "observe",
@@ -79,6 +82,7 @@ _LAZY = {
     "States": "search.states",
     "action_values": "search.values",
     "values": "search.values",
+    "exact_action_values": "solver.exact_values",
     "review": "solver.hindsight",
     "solve": "solver.solving",
     "play": "interactive.notebook",
@@ -103,5 +107,11 @@ if "Solitario-v0" not in gymnasium.registry:
         "Solitario-v0",
         entry_point="solitario_env.envs.single:SolitarioEnv",
         vector_entry_point="solitario_env.envs.vector:SolitarioVectorEnv",
+        max_episode_steps=STEP_LIMIT,
+    )
+    gymnasium.register(
+        "Solitario-Endgame-v0",
+        entry_point="solitario_env.envs.endgame:EndgameEnv",
+        vector_entry_point="solitario_env.envs.endgame:EndgameVectorEnv",
         max_episode_steps=STEP_LIMIT,
     )

@@ -98,7 +98,7 @@ class ReplayBuffer:
             column[self.steps % self.settings.memory] = values
         self.steps += 1
 
-    def loss(self, model: DuelingNetwork, target: DuelingNetwork, rng: Any) -> Tensor:
+    def loss(self, model: DuelingNetwork, target: DuelingNetwork, rng: Any) -> Any:
         """The squared error of the Q-values of a random batch."""
         memory, n, size = self.settings.memory, self.settings.n_step, self.settings.batch_size
         times = rng.integers(max(self.steps - memory, 0), self.steps - n, size)
@@ -134,7 +134,10 @@ def train(settings: Settings) -> DuelingNetwork:
     with Progress() as progress:
         bar = progress.add_task("Training", total=rounds)
         for done_rounds in range(rounds):
-            masks, epsilon = envs.action_masks(), max(1 - 20 * done_rounds / rounds, settings.epsilon)
+            masks, epsilon = (
+                envs.action_masks(),
+                max(1 - 20 * done_rounds / rounds, settings.epsilon),
+            )
             any_allowed = np.where(masks, rng.random(masks.shape), -1).argmax(1)
             exploring = rng.random(settings.envs) < epsilon
             actions = np.where(exploring, any_allowed, model.act(observations, masks))

@@ -74,10 +74,10 @@ def expert_dataset(episodes: int) -> minari.MinariDataset:
     name = f"solitario/expert-{episodes}-v0"
     if name not in minari.list_local_datasets():
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* is set to None")  # It asks for an author and more.
-            minari.create_dataset_from_buffers(
-                name, list(play_episodes(episodes)), "Solitario-v0"
-            )
+            warnings.filterwarnings(
+                "ignore", ".* is set to None"
+            )  # It asks for an author and more.
+            minari.create_dataset_from_buffers(name, list(play_episodes(episodes)), "Solitario-v0")
     return minari.load_dataset(name)
 
 
@@ -141,8 +141,9 @@ def train(settings: Settings) -> Classifier:
             if settings.augment:
                 inputs = with_suits_permuted(inputs, rng.choice(SUIT_ORDERS))
             logits = model(inputs, masks[batch])
+            loss: Any = nn.functional.cross_entropy(logits, torch.from_numpy(actions[batch]))
             optimizer.zero_grad()
-            nn.functional.cross_entropy(logits, torch.from_numpy(actions[batch])).backward()
+            loss.backward()
             optimizer.step()
             schedule.step()
     return model.eval()

@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.game.deck import BENCHMARK_START, VALIDATION_START
 from solitario_env.support.commands import Overwrite
 from solitario_env.support.files import check_apart, new_output
 
@@ -18,7 +17,15 @@ def evaluate(
         list[str],
         Argument(metavar="NAME...", help="An agent's name, module:attribute, or a model's path."),
     ],
-    games: Annotated[int, Option(help="How many deals each agent plays.", min=1)] = 10_000,
+    games: Annotated[
+        int | None,
+        Option(
+            help="How many deals each agent plays.", show_default="10000, or all endgames", min=1
+        ),
+    ] = None,
+    deals: Annotated[
+        str | None, Option(help="benchmark, validation or endgames.", show_default="benchmark")
+    ] = None,
     validation: Annotated[
         bool, Option("--validation", help="Play the validation deals, which are for tuning.")
     ] = False,
@@ -37,8 +44,8 @@ def evaluate(
     """Rate agents on the same deals, and compare them."""
     if validation and first_deal is not None:
         raise ValueError("give --validation or --first-deal, not both")
-    if first_deal is None:
-        first_deal = VALIDATION_START if validation else BENCHMARK_START
+    if validation and deals not in (None, "validation"):
+        raise ValueError("give --validation or --deals, not both")
     env_kwargs = {"ranks": ranks, "work_piles": work_piles, "view": view}
     with ExitStack() as stack:
         stack.enter_context(new_output(csv_path, overwrite))
@@ -46,12 +53,16 @@ def evaluate(
             check_apart(csv_path, *names)
         from solitario_env.evaluation import reports
         from solitario_env.evaluation.comparison import compare
+        from solitario_env.evaluation.deal_sets import deal_set
 
-        write = stack.enter_context(reports.result_file(csv_path, names)) if csv_path else None
+        chosen = deal_set("validation" if validation else deals, games, first_deal)
+        write = (
+            stack.enter_context(reports.result_file(csv_path, names, chosen)) if csv_path else None
+        )
         processes, executor = stack.enter_context(options.computing(workers, cluster))
-        comparison = compare(names, games, first_deal, env_kwargs, processes, executor, write)
+        comparison = compare(names, chosen, env_kwargs, processes, executor, write)
         # Shown before the file takes its place, so that a failure there does not hide the figures.
         if as_json:
-            print(json.dumps(reports.comparison_json(comparison, first_deal, env_kwargs), indent=2))
+            print(json.dumps(reports.comparison_json(comparison, env_kwargs), indent=2))
         else:
-            reports.show_comparison(comparison, first_deal)
+            reports.show_comparison(comparison)

@@ -19,7 +19,7 @@ def review(
     effort: options.Effort = REVIEW_EFFORT,
     as_json: options.Json = False,
 ) -> None:
-    """Find, in hindsight, where a saved game was lost."""
+    """Find the mistakes in a saved game, and where it was lost."""
     game = Game.load(file)
     from solitario_env.solver import hindsight
 
@@ -27,6 +27,12 @@ def review(
     if as_json:
         marks = {"last_winnable": found.last_winnable, "first_lost": found.first_lost}
         line = " ".join(map(str, found.line))
-        print(json.dumps({"format": FORMAT, **marks, "line": line}, indent=2))
+        mistakes = [
+            {"number": each.number, "played": str(each.played), "best": str(each.best)}
+            | {"line": " ".join(map(str, each.line)), "loss": each.loss, "exact": each.exact}
+            for each in found.mistakes
+        ]
+        judged = {"mistakes": mistakes, "values": found.values}
+        print(json.dumps({"format": FORMAT, **marks, "line": line, **judged}, indent=2))
     else:
         out.print(str(found))

@@ -1,10 +1,21 @@
-"""Numbered deals."""
+"""Shuffling, and numbered deals."""
 
 from solitario_env.engine.card_sets import SUITS
 from solitario_env.engine.state import PILES
 from solitario_env.jit.arrays import Record
 from solitario_env.jit.bits import index, remainder, splitmix
-from solitario_env.jit.decorators import called
+from solitario_env.jit.decorators import called, inlined
+
+
+@inlined
+def shuffle_talon(deal: Record, first: int, end: int, state: int) -> int:
+    """A Fisher-Yates shuffle of some spots. It takes and returns a SplitMix64 state."""
+    cards = deal.talon
+    for i in range(end - 1, first, -1):
+        state, bits = splitmix(state)
+        j = index(first + remainder(bits, i - first + 1))
+        cards[index(i)], cards[j] = cards[j], cards[index(i)]
+    return state
 
 
 @called
@@ -15,11 +26,7 @@ def deal_numbered(deal: Record, number: int, ranks: int, piles: int) -> None:
     for suit in range(SUITS):
         for rank in range(ranks):
             cards[index(suit * ranks + rank)] = SUITS * rank + suit
-    state = number
-    for i in range(size - 1, 0, -1):
-        state, bits = splitmix(state)
-        j = index(remainder(bits, i + 1))
-        cards[index(i)], cards[j] = cards[j], cards[index(i)]
+    shuffle_talon(deal, 0, size, number)
 
     for pile in range(PILES):
         deal.start.work[pile] = (pile < piles) << cards[pile]

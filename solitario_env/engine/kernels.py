@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from solitario_env.engine.actions import DESTINATION, SOURCE, TO_FOUNDATION
+from solitario_env.engine.dealing import shuffle_talon
 from solitario_env.engine.episode import advance, begin, next_entry, update_mask
 from solitario_env.engine.observation.encode import encode
 from solitario_env.engine.pool import Pool
@@ -64,6 +65,17 @@ def _begin(memory: Memory, row: int, entry: int, pool: Pool) -> None:
     while entry < 0 and pool.trails[~entry, episode.moves]:
         action = memory.logs[row, episode.moves] = as_int(pool.trails[~entry, episode.moves])
         advance(episode, settings, action, memory.seen[row])
+
+
+@inlined
+def _begin_next(memory: Memory, row: int, pool: Pool) -> None:
+    """Begin the next deal of a row's stream."""
+    episode = memory.episodes[row]
+    _begin(memory, row, next_entry(episode, pool.entries), pool)
+    if pool.shuffles:
+        deal = episode.deal
+        episode.stream = shuffle_talon(deal, deal.start.drawn, deal.spots, episode.stream)
+        deal.number = -1
 
 
 @inlined
@@ -138,7 +150,7 @@ def step_rows(
             if episode.allowed and episode.steps < settings.step_limit:
                 reward, illegal = _step(memory, row, actions[row])
             elif autoreset:
-                _begin(memory, row, next_entry(episode, pool.entries), pool)
+                _begin_next(memory, row, pool)
             out.rewards[row], out.illegal[row] = reward, illegal
         for i in range(start, stop):
             _update_mask(memory, index(i), scratch)
@@ -160,9 +172,8 @@ def reset_rows(
     """Begin `rows` anew, each as its entry of `starts` says, and report them."""
     for i in range(len(rows)):
         row, entry = index(rows[i]), starts.entries[i]
-        episode = memory.episodes[row]
         if entry == FROM_STREAM:
-            _begin(memory, row, next_entry(episode, pool.entries), pool)
+            _begin_next(memory, row, pool)
         elif entry != KEEP:
             _begin(memory, row, entry, starts)
         _update_mask(memory, row, scratch)

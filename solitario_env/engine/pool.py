@@ -23,6 +23,8 @@ class Pool(NamedTuple):
     packed: Array  # (k,) of DEAL: the starts that have no number
     #: (k, width) uint8: the trail of each. Every trail ends in a 0, which is no rearrangement.
     trails: Array = np.zeros((0, 1), np.uint8)
+    #: Whether an episode that is drawn from the pool gets its stock in a new order.
+    shuffles: bool = False
 
 
 NO_POOL = Pool(np.zeros(0, np.int64), np.zeros(0, DEAL))

@@ -39,7 +39,9 @@ def new_batch(
     one_of("reward", reward, ("cards", "win"))
     one_of("on_illegal", on_illegal, ("ignore", "raise"))
     repeats = checked_flag("allow_repeats", allow_repeats)
-    pool = NO_POOL if deals is None else checked_pool("deals", deals, rules, repeats)
+    pool = NO_POOL if deals is None else deals
+    if not isinstance(pool, Pool):
+        pool = checked_pool("deals", pool, rules, repeats)
     return Batch(
         size,
         rules,

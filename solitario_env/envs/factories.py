@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
 
-def make_sb3_env(num_envs: int, seed: int | None = None, **kwargs: Any) -> "VecEnv":
+def make_sb3_env(
+    num_envs: int, seed: int | None = None, *, env_id: str = "Solitario-v0", **kwargs: Any
+) -> "VecEnv":
     """The compiled vector env as a stable-baselines3 `VecEnv`, with masks and episode statistics.
 
-    The keyword arguments are those of `Solitario-v0`.
+    `env_id` may also be "Solitario-Endgame-v0". The other keyword arguments are that env's.
     """
     with needs_extra("train", "make_sb3_env"):
         from solitario_env.envs.sb3 import SolitarioVecEnv
 
-    env = SolitarioVecEnv(num_envs, **kwargs)
+    env = SolitarioVecEnv(num_envs, env_id, **kwargs)
     if seed is not None:
         env.seed(seed)
     return env

@@ -15,13 +15,16 @@ from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from solitario_env.envs.arguments import checked_options, checked_seed
+from solitario_env.envs.endgame import EndgameVectorEnv
 from solitario_env.envs.rendering import METADATA
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array
 from solitario_env.search.states import States
+from solitario_env.support.checks import one_of
 
+_VECTOR_ENVS = {"Solitario-v0": SolitarioVectorEnv, "Solitario-Endgame-v0": EndgameVectorEnv}
 _METHODS = ("action_masks", "render", "reset")
 _NOT_OF_ONE_ENV = ("max_episode_steps", "threads")
 _FIXED = (*signature(SolitarioVectorEnv).parameters, "observation_space", "action_space")
@@ -33,11 +36,12 @@ class SolitarioVecEnv(VecEnv):
     #: What `set_attr` was given, by name and env. Pickles of release 0.1 lack it.
     _attributes: Mapping[str, dict[int, Any]] = MappingProxyType({})
 
-    def __init__(self, num_envs: int, **kwargs: Any) -> None:
+    def __init__(self, num_envs: int, env_id: str, **kwargs: Any) -> None:
+        one_of("env_id", env_id, tuple(_VECTOR_ENVS))
         if "autoreset_mode" in kwargs:
             raise ValueError("autoreset_mode cannot be chosen: SB3 always resets in the same step")
-        self._envs = envs = SolitarioVectorEnv(num_envs, autoreset_mode="same_step", **kwargs)
-        envs.spec = _spec(kwargs)
+        self._envs = envs = _VECTOR_ENVS[env_id](num_envs, autoreset_mode="same_step", **kwargs)
+        envs.spec = _spec(env_id, kwargs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = dict(METADATA)
         self._actions: Array = None
@@ -161,14 +165,14 @@ def _start_in(options: Any) -> Any:
     return chosen["states"].game(0)
 
 
-def _spec(kwargs: dict[str, Any]) -> EnvSpec:
+def _spec(env_id: str, kwargs: dict[str, Any]) -> EnvSpec:
     """What each env's `spec` would be, had it come from `gymnasium.make`."""
     own = {name: value for name, value in kwargs.items() if name not in _NOT_OF_ONE_ENV}
     if isinstance(own.get("deals"), Iterator):  # It is used up, and could not be pickled.
         del own["deals"]
     limit = kwargs.get("max_episode_steps", STEP_LIMIT)
     limit = None if limit == -1 else limit
-    return replace(gymnasium.spec("Solitario-v0"), kwargs=own, max_episode_steps=limit)
+    return replace(gymnasium.spec(env_id), kwargs=own, max_episode_steps=limit)
 
 
 def _as_reset_info(info: dict[str, Any]) -> dict[str, Any]:

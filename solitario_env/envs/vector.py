@@ -22,8 +22,6 @@ from solitario_env.jit.arrays import Array
 from solitario_env.search.states import States, states_of
 from solitario_env.support.checks import quoted, whole_number
 
-_SHARED = ("render_mode", "metadata", "spec")
-
 
 class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     """Many games in one compiled loop. Make it with `gymnasium.make_vec("Solitario-v0", n)`.
@@ -34,6 +32,9 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: an `AutoresetMode`, or "next_step", "same_step" or "disabled".
         threads: how many threads share each step. The results do not depend on it.
     """
+
+    #: The attributes that all the envs have in common.
+    _shared: tuple[str, ...] = ("render_mode", "metadata", "spec")
 
     def __init__(
         self,
@@ -138,7 +139,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             return tuple(game.copy() for game in self._games())
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
-        if name in _SHARED:
+        if name in self._shared:
             return (getattr(self, name),) * self.num_envs
         raise AttributeError(f"the envs of a compiled vector env have no attribute {name!r}")
 

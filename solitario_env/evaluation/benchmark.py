@@ -1,4 +1,4 @@
-"""Rating policies on numbered deals."""
+"""Rating policies on a set of deals."""
 
 import time
 from collections.abc import Generator, Sequence
@@ -8,12 +8,13 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from solitario_env.evaluation.deal_sets import DealSet, deal_set
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.evaluation.policies import Policy, PolicyError, registered_agents
 from solitario_env.evaluation.results import Evaluation
 from solitario_env.evaluation.rollouts import Wrapper
-from solitario_env.game.deck import BENCHMARK_START, LAST_DEAL
 from solitario_env.jit.arrays import Array
+from solitario_env.search.states import States
 from solitario_env.support.checks import whole_number
 from solitario_env.support.parallel import parallel_map
 
@@ -32,7 +33,7 @@ class _Match:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Match, (list(map(_for_workers, self._players, self._policies)), self._setup)
 
-    def __call__(self, deals: range) -> list[tuple[Array, float]]:
+    def __call__(self, deals: DealSet) -> list[tuple[Array, float]]:
         played: list[tuple[Array, float]] = []
         for policy in self._policies:
             began = time.perf_counter()
@@ -60,27 +61,26 @@ def _for_workers(player: Any, policy: Policy) -> Any:
 
 def rate(
     players: Sequence[Any],
-    games: int,
-    first_deal: int,
+    deals: DealSet,
     setup: Setup,
     workers: int = 1,
     executor: Executor | None = None,
 ) -> Generator[list[tuple[Array, float]], None, None]:
     """For batch after batch of deals, each player's results and the seconds that they took."""
-    first = whole_number("first_deal", first_deal, 0, LAST_DEAL)
-    end = first + whole_number("games", games, 1, LAST_DEAL + 1 - first)
-    workers = min(whole_number("workers", workers, 1), -((first - end) // _BATCH))
-    batches = (range(start, min(start + _BATCH, end)) for start in range(first, end, _BATCH))
+    deals.check_game(setup.rules, setup.view)
+    workers = min(whole_number("workers", workers, 1), -(-deals.size // _BATCH))
+    batches = (deals[start : start + _BATCH] for start in range(0, deals.size, _BATCH))
     return parallel_map(_Match(players, setup), batches, workers, executor)
 
 
 def evaluate(
     policy: Any,
-    games: int = 10_000,
-    first_deal: int = BENCHMARK_START,
+    games: int | None = None,
+    first_deal: int | None = None,
     wrapper: Wrapper | None = None,
     workers: int = 1,
     *,
+    deals: str | None = None,
     executor: Executor | None = None,
     **env_kwargs: Any,
 ) -> Evaluation:
@@ -88,20 +88,23 @@ def evaluate(
 
     Args:
         policy: a policy, an SB3 model, or anything that `load_policy` takes.
-        games: how many deals.
+        games: how many deals: by default 10,000, or all the endgames.
         first_deal: the default is the benchmark, on which nothing may be trained, tuned or
             selected. The validation deals, for that, start at 20_000_000_000.
         wrapper: a function from env to env, or from SB3 `VecEnv` to `VecEnv`, for a policy
             that was trained behind one.
         workers: how many local processes to use. The results do not depend on it.
+        deals: a set's name in place of `first_deal`: "benchmark", "validation" or "endgames".
+            For the last, the result has the `optimum` and the `regret`.
         executor: any `concurrent.futures.Executor` to use instead, such as Dask's.
         env_kwargs: the arguments of `Solitario-v0`.
     """
-    evaluation = Evaluation()
-    batches = []
-    setup = Setup(wrapper, env_kwargs)
-    for ((results, seconds),) in rate([policy], games, first_deal, setup, workers, executor):
+    chosen, setup = deal_set(deals, games, first_deal), Setup(wrapper, env_kwargs)
+    evaluation, batches = Evaluation(_best_wins=chosen.best_wins), []
+    for ((results, seconds),) in rate([policy], chosen, setup, workers, executor):
         evaluation.add(results, seconds)
         batches.append(results)
     evaluation.results = np.concatenate(batches)
+    if isinstance(starts := chosen.starts(), States):
+        evaluation.starts = starts
     return evaluation

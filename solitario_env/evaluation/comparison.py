@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitario_env.evaluation.benchmark import rate
+from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.playing import Setup
 from solitario_env.evaluation.policies import PolicyError
 from solitario_env.evaluation.results import Tally
@@ -32,9 +33,9 @@ class Difference(NamedTuple):
 class Comparison:
     """Running totals for each player and each pair of players."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
-        self.tallies = [Tally() for _ in names]
+    def __init__(self, names: Sequence[str], deals: DealSet) -> None:
+        self.names, self.deals = names, deals
+        self.tallies = [Tally(_best_wins=deals.best_wins) for _ in names]
         self._both_won = dict.fromkeys(combinations(range(len(names)), 2), 0)
 
     def add(self, batch: Played) -> None:
@@ -57,17 +58,16 @@ class Comparison:
 
 def compare(
     names: Sequence[str],
-    games: int,
-    first_deal: int,
+    deals: DealSet,
     env_kwargs: Mapping[str, Any],
     workers: int = 1,
     executor: Executor | None = None,
     on_batch: Callable[[Played], None] | None = None,
 ) -> Comparison:
     """Rate the agents behind a progress bar."""
-    comparison = Comparison(names)
-    batches = rate(names, games, first_deal, Setup(None, env_kwargs), workers, executor)
-    with progress_bar("Playing", games) as progress, closing(batches):
+    comparison = Comparison(names, deals)
+    batches = rate(names, deals, Setup(None, env_kwargs), workers, executor)
+    with progress_bar("Playing", deals.size) as progress, closing(batches):
         try:
             for batch in batches:
                 comparison.add(batch)

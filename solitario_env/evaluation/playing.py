@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from solitario_env.envs.observing import action_mask, observe
+from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.policies import Policy, PolicyError, as_policy
 from solitario_env.evaluation.rollouts import VectorRollout, WrappedRollout, Wrapper
 from solitario_env.evaluation.shipped_verdicts import known_winnable
@@ -49,8 +50,12 @@ class Setup:
     def rules(self) -> Rules:
         return Rules(self.env_kwargs.get("ranks", 10), self.env_kwargs.get("work_piles", 4))
 
+    @property
+    def view(self) -> Any:
+        return self.env_kwargs.get("view", "recall")
+
     def policy(self, player: Any) -> Policy:
-        return as_policy(player, self.rules, self.env_kwargs.get("view", "recall"))
+        return as_policy(player, self.rules, self.view)
 
     def wrapped(self, policy: Policy) -> Policy:
         if self._vec_wrapper is None:
@@ -79,22 +84,23 @@ def _wants_vec_env(wrapper: Wrapper, env_kwargs: Mapping[str, Any]) -> bool:
     return False
 
 
-def play_deals(policy: Policy, deals: range, setup: Setup) -> Array:
+def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> Array:
     """Play each deal once, all in one batch, and give the results by deal."""
     rollout: VectorRollout | WrappedRollout
-    wrapped = setup.wrapped(policy)
+    wrapped, starts = setup.wrapped(policy), deals.starts()
     if setup.wrapper is None:
-        rollout = VectorRollout(deals, setup.env_kwargs)
+        rollout = VectorRollout(starts, setup.env_kwargs)
     else:
-        rollout = WrappedRollout(deals, setup.env_kwargs, setup.wrapper, _seeds(deals))
+        rollout = WrappedRollout(starts, setup.env_kwargs, setup.wrapper, _seeds(deals.numbers))
     try:
-        _play_out(wrapped, rollout, deals)
+        _play_out(wrapped, rollout, deals.numbers, "endgame" if deals.is_endgames else "deal")
     except PolicyError as error:
-        if error.__cause__ is not None and len(deals) > 1:
+        if error.__cause__ is not None and deals.size > 1:
             # An exception does not say which row caused it, so look for a deal that raises alone.
-            for row in range(len(deals)):
+            for row in range(deals.size):
                 play_deals(policy, deals[row : row + 1], setup)
         raise
+    rollout.results["deal"] = deals.numbers
     if setup.rules == STANDARD:
         rollout.results["known_winnable"] = known_winnable(rollout.results["deal"])
     return rollout.results
@@ -135,22 +141,30 @@ def _seeds(starts: Sequence[Game | Start]) -> list[int]:
 
 
 def _play_out(
-    policy: Policy, rollout: VectorRollout | WrappedRollout, starts: Sequence[Game | Start]
+    policy: Policy,
+    rollout: VectorRollout | WrappedRollout,
+    starts: Sequence[Game | Start],
+    noun: str = "deal",
 ) -> None:
     step = 0
     while rollout.masks.any():
         step += 1
-        rollout.step(_ask(policy, rollout.observations, rollout.masks, starts, step))
+        rollout.step(_ask(policy, rollout.observations, rollout.masks, starts, step, noun))
 
 
 def _ask(
-    policy: Policy, observations: Any, masks: Array, starts: Sequence[Game | Start], step: int
+    policy: Policy,
+    observations: Any,
+    masks: Array,
+    starts: Sequence[Game | Start],
+    step: int,
+    noun: str = "deal",
 ) -> Array:
     """The policy's checked actions for one step. Step 1 resets it first."""
 
     def failure(what: str, rows: Sequence[Game | Start] = starts) -> PolicyError:
-        where = f"deal {rows[0]}" if isinstance(rows[0], int) else "the start given"
-        batch = f" (in a batch of {len(rows)}, up to deal {rows[-1]})" if len(rows) > 1 else ""
+        where = f"{noun} {rows[0]}" if isinstance(rows[0], int) else "the start given"
+        batch = f" (in a batch of {len(rows)}, up to {noun} {rows[-1]})" if len(rows) > 1 else ""
         return PolicyError(f"on {where}{batch}, at step {step}, the policy {what}")
 
     try:

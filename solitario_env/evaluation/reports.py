@@ -10,8 +10,8 @@ from rich import box
 from rich.table import Column, Table
 
 from solitario_env.evaluation.comparison import Comparison, Played
+from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.shipped_verdicts import verdict_count
-from solitario_env.game.deck import BENCHMARK_START, VALIDATION_START
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 
@@ -19,11 +19,15 @@ FORMAT = 1
 
 
 @contextmanager
-def result_file(path: Path, names: Sequence[str]) -> Iterator[Callable[[Played], None]]:
+def result_file(
+    path: Path, names: Sequence[str], deals: DealSet
+) -> Iterator[Callable[[Played], None]]:
     """Give `write(batch)`. The file takes its place once all is written."""
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         rows = csv.writer(file)
-        rows.writerow(["deal", "agent", "won", "score", "steps", "cut_off", "known_winnable"])
+        # An endgame's number is no deal's, so its file must not read as a deals file.
+        number = "endgame" if deals.is_endgames else "deal"
+        rows.writerow([number, "agent", "won", "score", "steps", "cut_off", "known_winnable"])
         yield lambda batch: rows.writerows(_rows(names, batch))
 
 
@@ -35,7 +39,8 @@ def _rows(names: Sequence[str], batch: Played) -> Iterator[list[Any]]:
             yield [deal, name, *map(int, outcome)]
 
 
-def comparison_json(comparison: Comparison, first_deal: int, env: dict[str, Any]) -> dict[str, Any]:
+def comparison_json(comparison: Comparison, env: dict[str, Any]) -> dict[str, Any]:
+    deals = comparison.deals
     keys = (
         "wins",
         "win_rate",
@@ -45,11 +50,12 @@ def comparison_json(comparison: Comparison, first_deal: int, env: dict[str, Any]
         "seconds_per_game",
         "known_winnable",
         "winnable_win_rate",
+        *(("optimum", "regret") if deals.is_endgames else ()),
     )
     return {
         "format": FORMAT,
         "games": comparison.tallies[0].games,
-        "first_deal": first_deal,
+        **({"deals": "endgames"} if deals.is_endgames else {"first_deal": deals.numbers.start}),
         **env,
         "agents": [
             {"name": name} | {key: getattr(tally, key) for key in keys}
@@ -59,12 +65,13 @@ def comparison_json(comparison: Comparison, first_deal: int, env: dict[str, Any]
     }
 
 
-def show_comparison(comparison: Comparison, first_deal: int) -> None:
+def show_comparison(comparison: Comparison) -> None:
     """Print the table of win rates, and the paired differences."""
-    kind = {BENCHMARK_START: "benchmark deals", VALIDATION_START: "validation deals"}
-    deals = kind.get(first_deal, f"deals from {first_deal}")
+    out.print(str(comparison.deals))
+    if comparison.deals.is_endgames:
+        _show_regrets(comparison)
+        return
     known = comparison.tallies[0].known_winnable
-    out.print(f"{comparison.tallies[0].games:,} {deals}")
     extra = ["Of winnable"] if known else []
     table = _table("Agent", "Wins", "95% interval", *extra, "Score", "Cut off", "ms/game")
     for name, tally in zip(comparison.names, comparison.tallies, strict=True):
@@ -87,6 +94,23 @@ def show_comparison(comparison: Comparison, first_deal: int) -> None:
             interval = f"{100 * low:+.1f} to {100 * high:+.1f}"
             table.add_row(f"{first} - {second}", f"{100 * difference:+.1f}", interval)
         out.print(table)
+
+
+def _show_regrets(comparison: Comparison) -> None:
+    """No interval is due: with every order played, a deterministic policy's figures are exact."""
+    optimum = comparison.tallies[0].optimum or 0
+    table = _table("Agent", "Wins", "Regret, points", "Of optimum", "Cut off", "ms/game")
+    table.add_row("the optimum", f"{optimum:.2%}")
+    for name, tally in zip(comparison.names, comparison.tallies, strict=True):
+        table.add_row(
+            name,
+            f"{tally.win_rate:.2%}",
+            f"{100 * (optimum - tally.win_rate):.2f}",
+            f"{tally.win_rate / optimum:.1%}",
+            f"{tally.cut_off_rate:.1%}",
+            f"{1000 * tally.seconds_per_game:.2f}",
+        )
+    out.print(table)
 
 
 def _table(first: str, *others: str) -> Table:

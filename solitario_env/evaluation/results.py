@@ -6,6 +6,7 @@ import numpy as np
 
 from solitario_env.evaluation.statistics import wilson
 from solitario_env.jit.arrays import Array
+from solitario_env.search.states import States
 
 RESULT = np.dtype(
     [
@@ -31,6 +32,7 @@ class Tally:
     _total_score: int = 0
     _cut_offs: int = 0
     _seconds: float = 0.0
+    _best_wins: int | None = None
 
     def add(self, results: Array, seconds: float) -> None:
         self.games += len(results)
@@ -57,6 +59,16 @@ class Tally:
         return self._winnable_wins / self.known_winnable if self.known_winnable else None
 
     @property
+    def optimum(self) -> float | None:
+        """For endgames, the share that the best play wins; None for other deals."""
+        return None if self._best_wins is None else self._best_wins / self.games
+
+    @property
+    def regret(self) -> float | None:
+        """For endgames, the optimum minus the win rate; None for other deals."""
+        return None if self._best_wins is None else (self._best_wins - self.wins) / self.games
+
+    @property
     def mean_score(self) -> float:
         """The mean number of cards on the foundations at the end."""
         return self._total_score / self.games
@@ -74,6 +86,11 @@ class Tally:
     def __repr__(self) -> str:
         low, high = self.interval
         cut_off = f", {self._cut_offs:,} cut off at the step limit" if self._cut_offs else ""
+        if self.optimum is not None:
+            return (
+                f"<{self.win_rate:.1%} of {self.games:,} endgames won, against an optimum of"
+                f" {self.optimum:.1%}: regret {self.regret:.2%}{cut_off}>"
+            )
         return (
             f"<{self.win_rate:.1%} of {self.games:,} games won ({low:.1%} to {high:.1%}),"
             f" mean score {self.mean_score:.1f}{cut_off}>"
@@ -86,6 +103,8 @@ class Evaluation(Tally):
 
     `results` is a NumPy record array with one row a deal and the fields `deal`, `won`, `score`,
     `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
+    For endgames, `deal` is the row of `starts` where the game began.
     """
 
     results: Array = field(default_factory=lambda: np.zeros(0, RESULT))
+    starts: States | None = None

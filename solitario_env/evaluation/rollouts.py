@@ -12,20 +12,22 @@ from solitario_env.evaluation.results import RESULT
 from solitario_env.game.game import Game
 from solitario_env.game.starts import Start
 from solitario_env.jit.arrays import Array
+from solitario_env.search.states import States
 
 #: A function from env to env, or from one of SB3's `VecEnv` to another.
 Wrapper = Callable[[Any], Any]
+Starts = Sequence[Game | Start] | States
 
 
 class VectorRollout:
     """All the games in one vector env."""
 
-    def __init__(self, starts: Sequence[Game | Start], env_kwargs: Mapping[str, Any]) -> None:
+    def __init__(self, starts: Starts, env_kwargs: Mapping[str, Any]) -> None:
         self._envs = SolitarioVectorEnv(len(starts), **{**env_kwargs, "on_illegal": "ignore"})
-        self.observations, infos = self._envs.reset(options={"deals": starts})
+        option = "states" if isinstance(starts, States) else "deals"
+        self.observations, infos = self._envs.reset(options={option: starts})
         self.masks: Array = infos["action_mask"].astype(bool)
         self.results: Array = np.zeros(len(starts), RESULT)
-        self.results["deal"] = infos["deal"]
 
     def step(self, actions: Array) -> None:
         live = self.masks.any(axis=1)
@@ -44,26 +46,23 @@ class WrappedRollout:
 
     def __init__(
         self,
-        starts: Sequence[Game | Start],
+        starts: Starts,
         env_kwargs: Mapping[str, Any],
         wrapper: Wrapper | None,
         seeds: Sequence[int],
     ) -> None:
-        self.envs: list[Any] = [gymnasium.make("Solitario-v0", **env_kwargs) for _ in starts]
+        self.envs: list[Any] = [gymnasium.make("Solitario-v0", **env_kwargs) for _ in seeds]
         if wrapper is not None:
             self.envs = [wrapper(env) for env in self.envs]
             if not isinstance(self.envs[0], gymnasium.Env):
                 raise ValueError(f"wrapper must return an env, not {self.envs[0]!r}")
         self.results: Array = np.zeros(len(starts), RESULT)
         self._observations = []
-        for row, (env, start, seed) in enumerate(zip(self.envs, starts, seeds, strict=True)):
+        for row, (env, seed) in enumerate(zip(self.envs, seeds, strict=True)):
+            start = starts.game(row).table if isinstance(starts, States) else starts[row]
             self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
-            if isinstance(start, int):
-                if env.unwrapped.game.start != start:
-                    raise ValueError(
-                        "the wrapper's reset() must pass options on: they pick the deal"
-                    )
-                self.results["deal"][row] = start
+            if wrapper and not isinstance(start, Game) and not _began_at(env, start):
+                raise ValueError("the wrapper's reset() must pass options on: they pick the deal")
         self.masks: Array = np.array([_mask(env) for env in self.envs], bool)
 
     @property
@@ -87,3 +86,8 @@ class WrappedRollout:
 
 def _mask(env: Any) -> Array:
     return env.get_wrapper_attr("action_masks")()
+
+
+def _began_at(env: Any, start: Start) -> bool:
+    game = env.unwrapped.game
+    return bool(Game(game.start, game.rules).table == Game(start, game.rules).table)

@@ -2,6 +2,8 @@
 
 import functools
 import threading
+from collections.abc import Iterator
+from math import factorial
 from typing import Any
 
 import numpy as np
@@ -19,11 +21,18 @@ from solitario_env.jit.decorators import kernel
 from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
 from solitario_env.nnue.network import chance, shipped_weights
 from solitario_env.search.best_first import WON, Tree, new_tree, search
+from solitario_env.search.exact.nodes import LARGEST_STOCK
+from solitario_env.search.exact.solver import ExactSolver, stock_sizes
 from solitario_env.search.states import States, pool_of_states, states_of
 from solitario_env.support.checks import whole_number
 
 DEFAULT_EFFORT = 16
-_MOST_EFFORT = 100_000
+# Platt scaling of the log-odds, fitted to the games of `expert` on deals 0 to 2,499. The network
+# learned from a player that searches less, and so wins less often.
+_SLOPE, _SHIFT = 0.9, 0.4
+_LARGEST_SEARCH = 100_000  # positions for the network; more effort serves only the exact search
+# By the stock's size, the effort from which the exact search is tried. It then seldom runs out.
+_EXACT_FROM = np.array([max(20 * factorial(size), 1000) for size in range(LARGEST_STOCK + 1)])
 # Once at most one card is left to draw, a search for the win replaces the network. Its positions
 # take far less time, and a win that it misses counts as a loss, so it gets more of them.
 _FEWEST_ENDING_POSITIONS = 600
@@ -35,10 +44,18 @@ def values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.
     """The estimated chance of winning from each observation, for a player as strong as `expert`.
 
     It is the network's best estimate among about `effort` positions that can be reached without a
-    draw. At an effort of 1 it is the chance for a player who draws now. It needs the standard
-    rules, and the recall or the open view, whose order of the stock it ignores.
+    draw. At an effort of 1 it is the chance for a player who draws now. From an effort of 1,000
+    on, it is the exact value wherever the stock is small enough. It needs the standard rules, and
+    the recall or the open view, whose order of the stock it ignores.
     """
-    return _estimates(_checked_deals(observations), whole_number("effort", effort, 1, _MOST_EFFORT))
+    deals, effort = _checked_deals(observations), whole_number("effort", effort, 1)
+    found = np.full(len(deals), np.nan, np.float32)
+    for row, solver in _solvers(deals, effort):
+        if (value := solver.value(deals[row])) is not None:
+            found[row] = value
+    left = np.isnan(found)
+    found[left] = estimates(deals if left.all() else deals[left], effort)
+    return found
 
 
 def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.float32]:
@@ -46,20 +63,41 @@ def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDAr
 
     That of a draw is the mean over all the cards that could come.
     """
-    deals, effort = _checked_deals(observations), whole_number("effort", effort, 1, _MOST_EFFORT)
+    deals, effort = _checked_deals(observations), whole_number("effort", effort, 1)
     legal = np.asarray(observations)[:, OBSERVATION_FIELDS["legal"].slice] > 0
-    found = np.where(legal, np.float32(0), np.float32(np.nan))  # A stuck game's moves keep the 0.
-    for start in range(0, len(deals), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        states = states_of(pool_of_deals(deals[part]), STANDARD, allow_repeats=True)
-        rows, actions = (states.masks & (np.arange(ACTION_COUNT) != DRAW)).nonzero()
-        found[start + rows, actions] = _of_states(states[rows].step(actions), effort)
-        children, parents = states.draws()
-        rows, counts = np.unique(parents, return_counts=True)
-        found[start + rows, DRAW] = (
-            np.bincount(parents, _of_states(children, effort))[rows] / counts
-        )
+    found, left = np.zeros(legal.shape, np.float32), np.ones(len(deals), bool)
+    for row, solver in _solvers(deals, effort):
+        if exact := solver.action_values(deals[row], legal[row].nonzero()[0].tolist()):
+            found[row, legal[row]], left[row] = exact, False
+    rows = left.nonzero()[0]
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows[start : start + _ROWS_AT_ONCE]
+        found[part] = action_estimates(deals[part], effort)
+    found[~legal] = np.nan
     return found
+
+
+def _solvers(deals: Array, effort: int) -> Iterator[tuple[int, ExactSolver]]:
+    """An exact solver for each row that is likely to fit the effort."""
+    for row in (stock_sizes(deals) < (effort >= _EXACT_FROM).sum()).nonzero()[0]:
+        yield row, ExactSolver(deals[row], effort)
+
+
+def action_estimates(deals: Array, effort: int) -> Array:
+    """0 for illegal actions, and for all those of a stuck game."""
+    found = np.zeros((len(deals), ACTION_COUNT), np.float32)
+    states = states_of(pool_of_deals(deals), STANDARD, allow_repeats=True)
+    rows, actions = (states.masks & (np.arange(ACTION_COUNT) != DRAW)).nonzero()
+    found[rows, actions] = _of_states(states[rows].step(actions), effort)
+    found[:, DRAW] = draw_estimates(states, effort)
+    return found
+
+
+def draw_estimates(states: States, effort: int) -> Array:
+    """The mean estimate after each card that could come next; 0 if there is none."""
+    children, parents = states.draws()
+    totals = np.bincount(parents, _of_states(children, effort), len(states))
+    return totals / np.bincount(parents, minlength=len(states)).clip(1)
 
 
 def _checked_deals(observations: ArrayLike) -> Array:
@@ -73,7 +111,7 @@ def _checked_deals(observations: ArrayLike) -> Array:
 
 def _of_states(states: States, effort: int) -> Array:
     """These states allow repeats, so they have no trails, and each deal starts where it stands."""
-    return _estimates(pool_of_states(states, STANDARD).packed, effort)
+    return estimates(pool_of_states(states, STANDARD).packed, effort)
 
 
 class _Workspaces(threading.local):
@@ -85,7 +123,8 @@ class _Workspaces(threading.local):
 _workspaces = functools.cache(_Workspaces)
 
 
-def _estimates(deals: Array, effort: int) -> NDArray[np.float32]:
+def estimates(deals: Array, effort: int) -> NDArray[np.float32]:
+    effort = min(effort, _LARGEST_SEARCH)
     ending_effort, own = max(effort, _FEWEST_ENDING_POSITIONS), _workspaces()
     found, rows = np.empty(len(deals), np.float32), _CHUNK // ending_effort
     for start in range(0, len(deals), rows):
@@ -106,4 +145,4 @@ def _search_each(
         clear_cache(evaluator)
         best = search(tree, evaluator, deal, position, limit, ALL_ACTIONS, is_ending)
         value = tree.nodes[index(best)].value
-        found[row] = as_int(value == WON) if is_ending else chance(value)
+        found[row] = as_int(value == WON) if is_ending else chance(_SLOPE * value + _SHIFT)

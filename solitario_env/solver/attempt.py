@@ -9,8 +9,8 @@ from solitario_env.jit.arrays import Record
 from solitario_env.jit.heap import QUEUED
 from solitario_env.nnue.evaluator import new_evaluator
 from solitario_env.nnue.network import shipped_weights
+from solitario_env.search.equivalence import new_listing, new_representatives
 from solitario_env.solver import beam, relaxation
-from solitario_env.solver.equivalence import new_listing, new_representatives
 from solitario_env.solver.lines import trace_line
 
 _CHUNK = 20_000  # positions between two chances for Python to hear Ctrl-C

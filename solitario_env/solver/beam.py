@@ -32,8 +32,8 @@ from solitario_env.jit.bits import as_int, has, index, lsb, members, popcount, s
 from solitario_env.jit.decorators import called, inlined, kernel
 from solitario_env.jit.heap import pop, push
 from solitario_env.nnue.evaluator import Evaluator, log_odds
+from solitario_env.search.equivalence import Listing, list_class, representative
 from solitario_env.search.safe_moves import safe_action
-from solitario_env.solver.equivalence import Listing, list_class, representative
 from solitario_env.solver.relaxation import CHEAPER, Relaxation, is_hopeless
 
 NODE = np.dtype(

@@ -31,10 +31,10 @@ def allowed_line(game: Game, line: Line, effort: int) -> tuple[int, Line]:
     tried: set[object] = set()
     for moves in range(played, first - 1, -1):
         stage = stages[moves]
-        for way, outcome in _ways_on(stage):
+        for way, outcome in ways_on(stage):
             if outcome not in tried:
                 tried.add(outcome)
-                solution = solve(_after(stage, way), effort)
+                solution = solve(after(stage, way), effort)
                 if solution.verdict == Verdict.WINNABLE:
                     return moves, way + solution.moves
     # Before the first of those moves nothing is barred.
@@ -53,7 +53,7 @@ def _is_allowed(game: Game, line: Sequence[Move]) -> bool:
     return True
 
 
-def _ways_on(game: Game) -> Iterator[tuple[Line, object]]:
+def ways_on(game: Game) -> Iterator[tuple[Line, object]]:
     """Shortest first, the allowed ways to a move that cannot be played back, and what it does."""
     waiting: deque[tuple[Line, Game]] = deque([((), game)])
     seen = {_arrangement(game)}
@@ -64,16 +64,16 @@ def _ways_on(game: Game) -> Iterator[tuple[Line, object]]:
             if not is_rearrangement(move):
                 card = pile_at(stage.table, move.source).top
                 yield (*way, move), (card, pile_at(stage.table, move.destination, card).top)
-            elif (arrangement := _arrangement(after := _after(stage, [move]))) not in seen:
+            elif (arrangement := _arrangement(moved := after(stage, [move]))) not in seen:
                 seen.add(arrangement)
-                waiting.append(((*way, move), after))
+                waiting.append(((*way, move), moved))
 
 
 def _arrangement(game: Game) -> object:
     return frozenset(map(tuple, game.table.work))
 
 
-def _after(game: Game, line: Sequence[Move]) -> Game:
+def after(game: Game, line: Sequence[Move]) -> Game:
     game = game.copy()
     for move in line:
         game.play(move)

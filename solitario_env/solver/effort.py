@@ -3,3 +3,4 @@
 DEFAULT_EFFORT = 30_000_000
 #: A review solves about ten positions near the turn of a game, where they are hardest.
 REVIEW_EFFORT = 2_000_000
+EXACT_EFFORT = 30_000_000

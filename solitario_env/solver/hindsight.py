@@ -1,5 +1,8 @@
-"""`review`: where a game was lost, for a player who had known the stock."""
+"""`review`: a game's real mistakes, and where it was lost for a player who had known the stock."""
 
+import base64
+import html
+import importlib.util
 import textwrap
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -9,12 +12,12 @@ from solitario_env.game.moves import Move, is_rearrangement
 from solitario_env.game.table import pile_at
 from solitario_env.solver.detours import allowed_line
 from solitario_env.solver.effort import REVIEW_EFFORT
+from solitario_env.solver.mistakes import Mistake, values_and_mistakes
 from solitario_env.solver.solving import Solution, Verdict, solve
+from solitario_env.support.checks import whole_number
 
-_HINDSIGHT = (
-    "This is hindsight: the solver knows the order of the stock, and the player did not."
-    " A move that lost the game may still have been the best guess."
-)
+_HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
+_MISTAKES_SHOWN, _MOVES_SHOWN = 5, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +29,55 @@ class Review:
     first_lost: int | None
     #: The moves that would have won from `last_winnable`.
     line: tuple[Move, ...]
+    #: The chance of winning after 0, 1, 2... moves; None where it is not known.
+    values: tuple[float | None, ...] = ()
+    #: The moves that lowered it, worst first.
+    mistakes: tuple[Mistake, ...] = ()
 
     def __repr__(self) -> str:
         if self.game.is_won:
-            return f"The game was won in {len(self.game.history)} moves."
-        paragraphs = [" ".join(self._findings())]
+            return f"The game was won in {len(self.game.history)} moves.\n{self._mistakes_text()}"
+        findings = self._findings()
         if self.line:
-            paragraphs.append(f"A line that wins from there: {' '.join(map(str, self.line))}")
-        return "\n".join(textwrap.fill(each, 88) for each in (*paragraphs, _HINDSIGHT))
+            more = f" ... ({len(self.line)} moves)" if self.line[_MOVES_SHOWN:] else ""
+            findings.append(
+                f"A line that wins from there: {_words(self.line[:_MOVES_SHOWN])}{more}"
+            )
+        return f"{self._mistakes_text()}\n\n{_HINDSIGHT}\n{textwrap.fill(' '.join(findings), 88)}"
+
+    def _repr_html_(self) -> str | None:
+        """In a notebook, a chart comes above the text. The notebook extra brings matplotlib."""
+        if not importlib.util.find_spec("matplotlib"):
+            return None
+        from solitario_env.view.chance_chart import chance_chart
+
+        losses = {mistake.number: mistake.loss for mistake in self.mistakes}
+        png = base64.b64encode(chance_chart(self.game.history, self.values, losses)).decode()
+        return (
+            f'<img src="data:image/png;base64,{png}" alt="The chance of winning, move by move">'
+            f"<pre>{html.escape(repr(self))}</pre>"
+        )
+
+    def _mistakes_text(self) -> str:
+        lines = ["Mistakes, worst first:" if self.mistakes else "No mistake was found."]
+        stages = Positions(self.game)
+        for each in self.mistakes[:_MISTAKES_SHOWN]:
+            before = self.values[each.number - 1] or 0
+            card = pile_at(stages[each.number - 1].table, each.played.source).top
+            what = f"{card} to {each.played.destination}" if card and card.face_up else "a draw"
+            lines.append(
+                f"  Move {each.number}, {each.played} ({what}), took the chance of winning from"
+                f" {before:.1%} to {max(before - each.loss, 0):.1%}\n"
+                f"    ({'exact' if each.exact else 'an estimate'}). Better: {_words(each.line)}"
+            )
+        if hidden := len(self.mistakes[_MISTAKES_SHOWN:]):
+            lines.append(f"  And {hidden} smaller.")
+        if unknown := self.values[:-1].count(None):
+            lines.append(
+                f"The first {unknown} moves were not judged: the effort did not reach them, and"
+                "\nestimates need the standard rules."
+            )
+        return "\n".join(lines)
 
     def _findings(self) -> list[str]:
         winnable, lost, played = self.last_winnable, self.first_lost, len(self.game.history)
@@ -62,14 +106,29 @@ def _when(moves: int) -> str:
     return f"after move {moves}" if moves else "at the start"
 
 
-def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
-    """Find, in hindsight, where a game was lost. Printing the result says it in words.
+def _words(line: tuple[Move, ...]) -> str:
+    return " ".join(map(str, line))
 
-    The result has `last_winnable` and `first_lost`, each a number of moves played or None, and
-    the `line` that would have won from the first of them. If the env allows the game's moves, it
-    allows that line too. `effort` is for each position solved.
+
+def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
+    """Find a game's mistakes, and where it was lost. Printing the result says it in words.
+
+    Its `values` are the chance of winning after each number of moves, for a player who does not
+    see the stock. Its `mistakes` are the moves that lowered that chance, worst first, each with
+    `number`, `played`, `best`, `line`, `loss` and `exact`.
+
+    The hindsight of a solver that knows the stock gives `last_winnable` and `first_lost`, each a
+    number of moves played or None, and the `line` that would have won from the first of them. If
+    the env allows the game's moves, it allows that line too.
+
+    `effort` is for each position that the solver decides, and for all the exact values together.
     """
-    game = checked_game(game).copy()
+    game, effort = checked_game(game).copy(), whole_number("effort", effort, 1)
+    values, mistakes = values_and_mistakes(game, effort)
+    return Review(game, *_hindsight(game, effort), tuple(values), tuple(mistakes))
+
+
+def _hindsight(game: Game, effort: int) -> tuple[int | None, int | None, tuple[Move, ...]]:
     stages = Positions(game)
     # A work-to-work move can be played back, so it changes no verdict. One position stands for
     # each stretch between other moves, and they are listed from the end of the game.
@@ -99,6 +158,6 @@ def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
     )
     first_lost = None if lost < 0 else [*ends, -1][lost + 1] + 1
     if won < 0:
-        return Review(game, None, first_lost, ())
+        return None, first_lost, ()
     last_winnable, line = allowed_line(stages[ends[won]], solved[won].moves, effort)
-    return Review(game, last_winnable, first_lost, line)
+    return last_winnable, first_lost, line

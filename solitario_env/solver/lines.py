@@ -6,9 +6,9 @@ from solitario_env.engine.state import Position, load, load_work, with_work
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, index, lsb, members
 from solitario_env.jit.decorators import inlined, kernel
+from solitario_env.search.equivalence import list_class
 from solitario_env.search.safe_moves import safe_action
 from solitario_env.solver.beam import Search, settled
-from solitario_env.solver.equivalence import list_class
 
 
 @inlined

@@ -14,6 +14,7 @@ EXAMPLES = ROOT / "agents" / "examples"
 BRIEF = {
     "ppo": "--steps 512 --envs 16",
     "dqn": "--steps 512 --envs 16 --memory 8 --batch-size 16",
+    "endgames": "--rounds 2 --ppo-steps 1",
     "search": "--beam 2 --depth 3",
     "imitation": "--episodes 3 --epochs 1",
 }
@@ -30,7 +31,7 @@ def test_it_runs_and_ends_with_a_rating(path, in_tmp, monkeypatch, capsys):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
     monkeypatch.setattr(sys, "argv", [path.name, *BRIEF[path.stem].split(), "--games", "4"])
     runpy.run_path(str(path), run_name="__main__")
-    assert re.search(r"of 4 games won .* mean score [\d.]+>$", capsys.readouterr().out)
+    assert re.search(r"% of (4 |\d+ end)games won.*>$", capsys.readouterr().out)
     assert len(path.read_text().splitlines()) <= 200
 
 

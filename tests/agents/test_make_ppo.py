@@ -37,7 +37,9 @@ def test_it_learns_and_plays_the_same_after_saving(arguments, in_tmp):
     model.learn(2 * model.n_steps * model.n_envs).save("model")
     assert type(model) is MaskablePPO
     assert not torch.equal(weights(model), before)
-    assert np.array_equal(*(evaluate(each, 20, 0, **SMALL).results for each in (model, "model.zip")))
+    assert np.array_equal(
+        *(evaluate(each, 20, 0, **SMALL).results for each in (model, "model.zip"))
+    )
 
 
 def test_a_seed_fixes_the_training():
@@ -82,7 +84,9 @@ def test_the_network_exports_to_onnx_for_any_batch(in_tmp):
 def test_the_network_makes_no_tensor_off_its_device():
     """The meta device refuses to mix with the CPU, as a GPU does."""
     network = make_ppo(make(), width=8).policy.network.to("meta")
-    features = (torch.from_numpy(each).to("meta") for each in sparse_features(observations_of(3))[:6])
+    features = (
+        torch.from_numpy(each).to("meta") for each in sparse_features(observations_of(3))[:6]
+    )
     ratings, _ = network(*features)
     ratings.sum().backward()
     assert {each.grad.device.type for each in network.parameters()} == {"meta"}

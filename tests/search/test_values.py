@@ -1,4 +1,6 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import (
+    DATA,
     STUCK_GAME,
     WON_GAME,
     games,
@@ -20,6 +23,7 @@ from solitario_env import (
     Game,
     Rules,
     States,
+    Table,
     action_values,
     observe,
     record,
@@ -54,10 +58,12 @@ def test_an_actions_value_is_that_of_what_follows_it(game):
         )
 
 
-def test_at_the_least_effort_it_is_the_network_alone():
+def test_at_the_least_effort_it_is_the_scaled_network_alone():
     observations = observe(Game(1))[None]
     odds = reference(shipped_weights(), sparse_features(observations).position_indices, bucket=3)
-    assert values(observations, 1)[0] == pytest.approx(1 / (1 + np.exp(-odds)), abs=1e-4)
+    assert values(observations, 1)[0] == pytest.approx(
+        1 / (1 + np.exp(-0.9 * odds - 0.4)), abs=1e-4
+    )
 
 
 def test_more_effort_finds_better_positions():
@@ -100,9 +106,20 @@ def test_a_value_depends_on_neither_the_batch_nor_other_threads():
         (observe(Game(1), "table"), 1, "table view"),
         (observe(Game(1, Rules(10, 3))), 1, "not for Rules"),
         (observe(Game(1)), 0, "effort"),
-        (observe(Game(1)), 10**9, "effort"),
+        (observe(Game(1)), 0.5, "effort"),
     ],
 )
 def test_what_it_cannot_value_is_refused(function, observation, effort, why):
     with pytest.raises(ValueError, match=why):
         function(observation[None], effort)
+
+
+def test_they_are_exact_where_that_fits_the_effort():
+    known = json.loads((DATA / "endgames.json").read_text())
+    observations = States([Game(1), *(Table(**each["start"]) for each in known)]).observe()
+    found = action_values(observations, 200_000)
+    for row, each in zip(found[1:], known, strict=True):
+        chances = {str(ACTIONS[i]): row[i] for i in np.isfinite(row).nonzero()[0]}
+        assert chances == {move: np.float32(Fraction(p)) for move, p in each["chances"].items()}
+    np.testing.assert_array_equal(values(observations, 200_000)[1:], np.nanmax(found[1:], axis=1))
+    assert 0 < np.nanmin(found[0]) <= np.nanmax(found[0]) < 1

@@ -55,7 +55,7 @@ def test_it_names_the_move_and_says_that_it_is_hindsight():
     assert found.first_lost == found.last_winnable + 1
     assert f"First proven lost: after move {found.first_lost}. That move, sw," in words
     assert "hindsight" in words
-    assert " ".join(map(str, found.line)) in words
+    assert f"{' '.join(map(str, found.line[:8]))} ... ({len(found.line)} moves)" in words
 
 
 def test_a_won_game_needs_no_line():

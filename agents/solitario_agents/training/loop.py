@@ -14,8 +14,8 @@ from solitario_agents.training.folders import CURVE, FILES, WEIGHTS, run_folder
 from solitario_agents.training.kinds import KINDS
 from solitario_agents.training.runs import Run
 from solitario_env.evaluation.comparison import compare
+from solitario_env.evaluation.deal_sets import deal_set
 from solitario_env.evaluation.reports import show_comparison
-from solitario_env.game.deck import VALIDATION_START
 from solitario_env.support.commands import STOP_SIGNALS, Stopped
 from solitario_env.support.console import err, out, progress_bar
 from solitario_env.support.extras import needs_extra
@@ -81,10 +81,10 @@ def _learn(trainer: Trainer, checkpoint: Path) -> None:
 
 def _report(run: Run[Any], folder: Path, games: int) -> None:
     names = [f"{folder}{os.sep}", *_RIVALS]  # The slash keeps a folder apart from an agent's name.
-    comparison = compare(names, games, VALIDATION_START, run.settings.env_kwargs)
+    comparison = compare(names, deal_set("validation", games, None), run.settings.env_kwargs)
     rates = [tally.win_rate for tally in comparison.tallies]
     _save_curve(run, folder, dict(zip(_RIVALS, rates[1:], strict=True)))
-    show_comparison(comparison, VALIDATION_START)
+    show_comparison(comparison)
     saved = ", ".join(name for name in sorted(FILES) if (folder / name).exists())
     out.print(f"Saved in {folder}: {saved}")
 

@@ -86,7 +86,7 @@ def _as_vec_env(env: Any) -> VecEnv:
         )
     if env.observation_space.shape != (OBSERVATION_SIZE,):
         raise ValueError(
-            f"make_ppo needs the observations of Solitario-v0 unchanged, not {env.observation_space}"
+            f"make_ppo needs the plain observations of Solitario-v0, not {env.observation_space}"
         )
     return env
 

@@ -1,0 +1,58 @@
+"""Remake the shipped endgames, from games of `ppo`. Each game gives at most one position."""
+
+from collections.abc import Iterator
+from itertools import count, islice
+from math import factorial
+from typing import Any
+
+import numpy as np
+import typer
+
+from solitario_env import Rules, States, load_policy
+from solitario_env.engine.actions import DRAW
+from solitario_env.envs.endgame_sets import BENCHMARK, TRAINING, Endgames
+from solitario_env.search.exact.solver import ExactSolver, stock_sizes
+from solitario_env.search.states import pool_of_states
+
+#: For each file, by the cards in the stock: the first deal to play, and the positions to find.
+SETS = {
+    BENCHMARK: {4: (30_000_000_000, 200), 5: (31_000_000_000, 130)},
+    TRAINING: {4: (40_000_000_000, 6000), 5: (41_000_000_000, 4000)},
+}
+_BATCH = 500
+
+
+def undecided(first_deal: int, stock: int) -> Iterator[tuple[Any, int]]:
+    """Positions just after a draw that are neither surely won nor lost, and the orders won."""
+    ppo = load_policy("ppo")
+    for first in count(first_deal, _BATCH):
+        states = States(range(first, first + _BATCH))
+        while len(states):
+            actions = ppo(states.observe(), states.masks)
+            states = states.step(actions)
+            deals = pool_of_states(states, Rules()).packed
+            arrived = (actions == DRAW) & (stock_sizes(deals) == stock)
+            for deal in deals[arrived]:
+                if 0 < (value := ExactSolver(deal, 10**9).value(deal)) < 1:
+                    deal["talon"][deal["start"]["drawn"] : deal["spots"]].sort()
+                    yield deal, int(value * factorial(stock))
+            states = states[~arrived]
+
+
+def main() -> None:
+    """Write both files anew. The same release always finds the same positions."""
+    for path, parts in SETS.items():
+        found = [
+            each
+            for stock, (first, size) in parts.items()
+            for each in islice(undecided(first, stock), size)
+        ]
+        # Mixed, so that a set's first positions are a fair sample of it.
+        order = np.random.RandomState(0).permutation(len(found))
+        endgames = Endgames(*(np.array(column)[order] for column in zip(*found, strict=True)))
+        endgames.save(path)
+        print(f"{path.name}: {len(found):,} positions, {endgames.orders.sum():,} orders")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,77 @@
+"""`Solitario-Endgame-v0`: short episodes whose best possible return is known."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solitario_env.engine.pool import Pool, pool_of_deals
+from solitario_env.envs.arguments import checked_pool
+from solitario_env.envs.endgame_sets import TRAINING, load_endgames
+from solitario_env.envs.single import SolitarioEnv
+from solitario_env.envs.vector import SolitarioVectorEnv
+from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.states import pool_of_states, states_of
+
+_EFFORT = 30_000_000  # for each of the user's positions
+
+
+class _KnownValues:
+    """The part that the single and the vector env have in common."""
+
+    def _pool_for(self, deals: Any, kwargs: dict[str, Any]) -> Pool:
+        self._rules = Rules(kwargs.get("ranks", 10), kwargs.get("work_piles", 4))
+        if deals is not None:
+            self._pool = checked_pool(
+                "deals", deals, self._rules, kwargs.get("allow_repeats", False)
+            )
+        elif self._rules == STANDARD:
+            endgames = load_endgames(TRAINING)
+            self._pool = pool_of_deals(endgames.deals)
+            self.values = endgames.wins / endgames.orders
+        else:
+            raise ValueError(f"the shipped endgames have {STANDARD}: give deals for {self._rules}")
+        return self._pool._replace(shuffles=True)
+
+    @functools.cached_property
+    def values(self) -> NDArray[np.float64]:
+        """The exact value of each position. Those of `deals` are worked out at the first use."""
+        states, found = states_of(self._pool, self._rules, allow_repeats=True), list[float]()
+        for deal in pool_of_states(states, self._rules).packed:
+            if (value := ExactSolver(deal, _EFFORT).value(deal)) is None:
+                raise ValueError(
+                    f"deals[{len(found)}] has too many cards in its stock for an exact value"
+                )
+            found.append(float(value))
+        return np.array(found)
+
+    @property
+    def optimum(self) -> float:
+        """The share of episodes that the best play wins, if it does not see the stock's order."""
+        return float(self.values.mean())
+
+
+class EndgameEnv(SolitarioEnv, _KnownValues):
+    """`Solitario-v0`, begun near the end of a game, with the stock shuffled anew each episode.
+
+    It takes the same arguments. `deals` replaces the shipped positions.
+    """
+
+    def __init__(self, *, reward: str = "win", deals: Any = None, **kwargs: Any) -> None:
+        pool: Any = self._pool_for(deals, kwargs)
+        super().__init__(reward=reward, deals=pool, **kwargs)
+
+
+class EndgameVectorEnv(SolitarioVectorEnv, _KnownValues):
+    """The compiled vector env of `Solitario-Endgame-v0`."""
+
+    _shared = (*SolitarioVectorEnv._shared, "values", "optimum")
+
+    def __init__(
+        self, num_envs: int = 1, *, reward: str = "win", deals: Any = None, **kwargs: Any
+    ) -> None:
+        self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused.
+        pool: Any = self._pool_for(deals, kwargs)
+        super().__init__(num_envs, reward=reward, deals=pool, **kwargs)

@@ -1,0 +1,47 @@
+"""The shipped endgames: positions with a few cards in the stock, and their exact values.
+
+`benchmarks/make_endgames.py` writes both files.
+"""
+
+import functools
+from math import factorial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from solitario_env.engine.card_sets import ALL_CARDS
+from solitario_env.engine.state import DEAL, PILES
+from solitario_env.jit.arrays import Array
+from solitario_env.search.exact.solver import stock_sizes
+
+BENCHMARK = Path(__file__).with_name("endgames_benchmark.npz")
+TRAINING = Path(__file__).with_name("endgames_training.npz")
+_OF_START = ("work", "home", "waste", "drawn")
+
+
+class Endgames(NamedTuple):
+    """Positions of the standard rules."""
+
+    deals: Array  # (n,) of DEAL
+    wins: Array  # (n,): how many orders of its stock the best play wins
+
+    @property
+    def orders(self) -> Array:
+        return np.array([factorial(size) for size in stock_sizes(self.deals)])
+
+    def save(self, path: Path) -> None:
+        start = {name: self.deals["start"][name] for name in _OF_START}
+        talon, spots = self.deals["talon"], self.deals["spots"]
+        np.savez_compressed(path, talon=talon, spots=spots, wins=self.wins, **start)
+
+
+@functools.cache
+def load_endgames(path: Path) -> Endgames:
+    with np.load(path) as stored:
+        deals = np.zeros(len(stored["wins"]), DEAL)
+        deals["number"], deals["deck"], deals["piles"] = -1, ALL_CARDS, PILES
+        deals["talon"], deals["spots"] = stored["talon"], stored["spots"]
+        for name in _OF_START:
+            deals["start"][name] = stored[name]
+        return Endgames(deals, stored["wins"])

@@ -1,0 +1,1 @@
+"""Exact values with hidden cards: expectimax in whole numbers of stock orders."""

@@ -1,0 +1,88 @@
+"""The owner of an exact search's memory and effort."""
+
+from fractions import Fraction
+from math import factorial
+
+import numpy as np
+
+from solitario_env.engine.state import DEAL
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.search.exact import expectimax
+from solitario_env.search.exact.classes import new_classes
+from solitario_env.search.exact.expectimax import ANY_ACTION, STOPPED
+from solitario_env.search.exact.memo import ENTRY, copy_entries
+from solitario_env.search.exact.nodes import LARGEST_STOCK, NODE, ROOT
+
+_FIRST_ENTRIES, _MOST_ENTRIES = 1 << 12, 1 << 24  # 0.54 GB, and 0.13 more while it grows
+_CLASS_ROOMS = 1 << 12, 1 << 16, 1 << 20  # the last takes 0.28 GB, with its lists
+_SMALL_STOCK = 6  # A larger one skips the first room.
+_CHUNK = 200_000  # positions between two chances for Python to hear Ctrl-C
+
+
+def stock_sizes(deals: Array) -> Array:
+    return deals["spots"] - deals["start"]["drawn"]
+
+
+class ExactSolver:
+    """Values a deal's start and any position that can follow it, out of one supply of effort."""
+
+    _search: expectimax.Search
+    _spent: int  # since the memo was empty
+
+    def __init__(self, deal: Record, effort: int) -> None:
+        self.left = effort if stock_sizes(deal) <= LARGEST_STOCK else 0
+        talon, drawn = deal["talon"], deal["start"]["drawn"]
+        waste = talon[:drawn][deal["start"]["waste"] >> np.arange(drawn) & 1 == 1]
+        stock = np.sort(talon[drawn : deal["spots"]])[:LARGEST_STOCK]
+        roots, labels = np.zeros(1, ROOT), np.arange(1, len(stock) + 1)
+        roots["deal"], roots["cards"][0, labels], roots["labels"][0, stock] = deal, stock, labels
+        roots["deal"]["talon"][0, : len(waste)] = waste
+        self._roots, self._rooms = roots, list(_CLASS_ROOMS[len(stock) > _SMALL_STOCK :])
+        self._begin()
+
+    def value(self, deal: Record, action: int = ANY_ACTION) -> Fraction | None:
+        """The chance of winning from a deal's start; None if the effort or the memory ran out."""
+        deals = np.array([deal], DEAL)
+        while self.left > 0:
+            self._make_room()
+            state, allowed = self._search.state, min(self.left, _CHUNK, len(self._search.memo))
+            state["left"] = allowed
+            # A search that was stopped begins again, and the memo soon brings it to where it was.
+            count = expectimax.count_wins(self._search, deals, action)
+            spent = allowed - int(state["left"][0])
+            self.left, self._spent = self.left - spent, self._spent + spent
+            if self._search.classes.state["is_full"][0]:
+                self._begin()
+            elif count != STOPPED:
+                return Fraction(count, factorial(stock_sizes(deal)))
+        return None
+
+    def action_values(self, deal: Record, actions: list[int]) -> list[Fraction] | None:
+        """The value of each of some legal actions."""
+        self.value(deal)  # The best moves leave bounds that make the others quick.
+        found = [value for action in actions if (value := self.value(deal, action)) is not None]
+        return found if len(found) == len(actions) else None
+
+    def _begin(self) -> None:
+        """Forget everything, and take more room for classes; or give up if there is no more."""
+        if not self._rooms:
+            self.left = 0
+            return
+        room, self._spent = self._rooms.pop(0), 0
+        self._search = expectimax.Search(
+            np.zeros(1, expectimax.STATE),
+            self._roots,
+            np.zeros(_FIRST_ENTRIES, ENTRY),
+            new_classes(room),
+            stack=np.empty(room // 4, NODE),
+            reached=np.empty(room // 4, NODE),
+            seen=np.zeros(room // 2, expectimax.SEEN),
+        )
+
+    def _make_room(self) -> None:
+        old = self._search.memo
+        if len(old) < _MOST_ENTRIES and self._spent >= len(old):
+            memo = np.zeros(4 * len(old), ENTRY)
+            for start in range(0, len(old), _CHUNK):
+                copy_entries(old[start : start + _CHUNK], memo)
+            self._search = self._search._replace(memo=memo)

@@ -1,0 +1,110 @@
+import base64
+import io
+import json
+import re
+
+import pytest
+from PIL import Image
+
+from helpers import DATA, WON_GAME, scripted, succeeds, wander
+from solitario_env import Game, Move, Rules, Table, exact_action_values, record, review
+from solitario_env.game.game import Positions
+
+KNOWN = json.loads((DATA / "endgames.json").read_text())
+
+
+def value_of(game):
+    return max(exact_action_values(game).values(), default=game.is_won)
+
+
+def blundered():
+    """Its draw halves a sure win."""
+    game = Game(Table(**KNOWN[0]["start"]))
+    game.play("sw")
+    return game
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_exact_values_and_mistakes_equal_those_of_each_position(seed):
+    game = wander(Game(Table(**KNOWN[seed % len(KNOWN)]["start"])), 5 + seed, seed)
+    found, stages = review(game), list(Positions(game))
+    assert found.values == tuple(float(value_of(stage)) for stage in stages)
+    losses = {
+        number: float(value_of(stage) - exact_action_values(stage)[move])
+        for number, (stage, move) in enumerate(zip(stages, game.history, strict=False), 1)
+    }
+    assert {each.number: each.loss for each in found.mistakes} == {
+        number: loss for number, loss in losses.items() if loss
+    }
+    assert [each.loss for each in found.mistakes] == sorted(filter(None, losses.values()))[::-1]
+    for each in found.mistakes:
+        assert (each.exact, each.played) == (True, game.history[each.number - 1])
+        assert each.best == each.line[0]
+        stage = stages[each.number - 1].copy()
+        for move in each.line:
+            assert float(exact_action_values(stage)[move]) == found.values[each.number - 1]
+            stage.play(move)
+
+
+def test_the_text_leads_with_the_mistake():
+    words = " ".join(str(review(blundered())).split())
+    assert re.match(
+        r"Mistakes, worst first: Move 1, sw \(a draw\), took the chance of winning"
+        r" from 100.0% to 50.0% \(exact\). Better: [w2]f",
+        words,
+    )
+
+
+def test_a_whole_game_has_estimates_and_then_exact_values():
+    game = record("greedy", 3)
+    found, stages = review(game, 100_000), Positions(game)
+    assert len(found.values) == len(game.history) + 1
+    assert all(0 <= value <= 1 for value in found.values)
+    assert found.values[-1] == game.is_won
+    estimated = [each for each in found.mistakes if not each.exact]
+    assert estimated
+    assert "(an estimate)" in str(found)
+    for each in estimated:
+        stage = stages[each.number - 1]
+        assert each.line != (each.played,)
+        assert 0.05 <= each.loss <= found.values[each.number - 1]
+        if each.played != Move.parse("sw"):
+            assert found.values[each.number] == pytest.approx(
+                found.values[each.number - 1] - each.loss
+            )
+        for move in each.line:
+            stage.play(move)
+
+
+def test_no_value_depends_on_the_cards_still_in_the_stock():
+    start = Game(3).table
+    stock = list(start.stock)
+    swapped = Table([*stock[24::-1], *stock[25:]], start.waste, start.work)
+    first, second = (review(wander(Game(each), 10, 0), 1) for each in (start, swapped))
+    assert (first.values, first.mistakes) == (second.values, second.mistakes)
+
+
+def test_other_rules_get_no_estimates():
+    found = review(record("greedy", 1, ranks=7, work_piles=2), 20_000)
+    assert (found.values[0], found.values[-1]) == (None, found.game.is_won)
+    assert all(each.exact for each in found.mistakes)
+    assert "were not judged" in str(found)
+
+
+@pytest.mark.parametrize("game", [blundered(), Game(1, Rules(7)), scripted(WON_GAME)])
+def test_a_notebook_shows_a_chart_and_the_text(game):
+    found = review(game, 10_000)
+    page = found._repr_html_()
+    chart = Image.open(io.BytesIO(base64.b64decode(re.search(r'base64,(.*?)"', page)[1])))
+    assert chart.format == "PNG"
+    assert str(found).splitlines()[0] in page
+
+
+def test_the_command_gives_them_as_json(in_tmp):
+    blundered().save("game.json")
+    found = json.loads(succeeds("solitario", "review", "game.json", "--json"))
+    assert found.keys() >= {"format", "last_winnable", "first_lost", "line"}
+    assert found["values"][0] == 1
+    (mistake,) = found["mistakes"]
+    assert mistake.pop("best") == mistake.pop("line") != "sw"
+    assert mistake == {"number": 1, "played": "sw", "loss": 0.5, "exact": True}
