@@ -38,9 +38,9 @@ ENDGAME = Game(
 class Settings:
     rounds: int = 400
     """Of Q-learning. Each plays a batch of episodes."""
-    batch: int = 256
-    epsilon: float = 0.3
-    """The share of random actions."""
+    batch: int = 1024
+    epsilon: float = 0.8
+    """The share of random actions. Q-learning is off-policy, so it can be large."""
     plot: Path = Path("regret.png")
     ppo_steps: int = 700_000
     seed: int = 0
@@ -52,7 +52,8 @@ class QTable:
     """Tabular Q-learning. `States.keys` tells apart the positions that a player can."""
 
     def __init__(self) -> None:
-        self.values: dict[int, Any] = defaultdict(lambda: np.zeros(len(ACTIONS)))
+        # Every action begins as a sure win, so that each gets tried.
+        self.values: dict[int, Any] = defaultdict(lambda: np.ones(len(ACTIONS)))
         self.visits: dict[tuple[int, int], int] = defaultdict(int)
 
     def of(self, states: States) -> Any:
@@ -69,7 +70,8 @@ class QTable:
             targets = np.where(following.over, following.won, self.of(following).max(1))
             for key, action, target in zip(states.keys.tolist(), actions, targets, strict=True):
                 self.visits[key, action] += 1
-                rate = 3 / (2 + self.visits[key, action])  # an average that favours later targets
+                # Only a draw has luck to average out. Later targets are better, and count for more.
+                rate = 3 / (2 + self.visits[key, action]) if action == DRAW else 1
                 self.values[key][action] += rate * (target - self.values[key][action])
             states = following[~following.over]
 

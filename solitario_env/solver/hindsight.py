@@ -17,6 +17,7 @@ from solitario_env.solver.solving import Solution, Verdict, solve
 from solitario_env.support.checks import whole_number
 
 _HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
+_EXACT_SHARE = 8  # The exact search has so many times the effort. Its positions take less time.
 _MISTAKES_SHOWN, _MOVES_SHOWN = 5, 8
 
 
@@ -121,10 +122,10 @@ def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
     number of moves played or None, and the `line` that would have won from the first of them. If
     the env allows the game's moves, it allows that line too.
 
-    `effort` is for each position that the solver decides, and for all the exact values together.
+    `effort` is for each position that the solver decides. The exact values share 8 times as much.
     """
     game, effort = checked_game(game).copy(), whole_number("effort", effort, 1)
-    values, mistakes = values_and_mistakes(game, effort)
+    values, mistakes = values_and_mistakes(game, _EXACT_SHARE * effort)
     return Review(game, *_hindsight(game, effort), tuple(values), tuple(mistakes))
 
 
