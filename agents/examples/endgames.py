@@ -45,11 +45,11 @@ class Settings:
     ppo_steps: int = 700_000
     seed: int = 0
     games: int = 20_400
-    """Games of the endgame benchmark that PPO plays at the end."""
+    """Games of the endgame benchmark that PPO plays at the end. Tune on the env, not on these."""
 
 
 class QTable:
-    """Tabular Q-learning. `States.keys` tells apart the positions that a player can."""
+    """Tabular Q-learning. Positions that look the same to the player share a key."""
 
     def __init__(self) -> None:
         # Every action begins as a sure win, so that each gets tried.

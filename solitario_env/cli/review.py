@@ -8,8 +8,8 @@ from typer import Argument
 
 from solitario_env.cli import options
 from solitario_env.game.game import Game
-from solitario_env.solver.effort import REVIEW_EFFORT
 from solitario_env.support.console import out
+from solitario_env.support.efforts import REVIEW_EFFORT
 
 FORMAT = 1
 

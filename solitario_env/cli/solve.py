@@ -14,9 +14,9 @@ from solitario_env.cli.targets import read_target
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table
-from solitario_env.solver.effort import DEFAULT_EFFORT
 from solitario_env.support.commands import Overwrite
 from solitario_env.support.console import err, out, progress_bar
+from solitario_env.support.efforts import DEFAULT_EFFORT
 from solitario_env.support.files import check_apart, sole_writer
 
 if TYPE_CHECKING:

@@ -13,9 +13,8 @@ from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.search.exact.solver import ExactSolver
-from solitario_env.search.states import pool_of_states, states_of
-
-_EFFORT = 30_000_000  # for each of the user's positions
+from solitario_env.search.states import States, pool_of_states, states_of
+from solitario_env.support.efforts import EXACT_EFFORT
 
 
 class _KnownValues:
@@ -23,6 +22,7 @@ class _KnownValues:
 
     def _pool_for(self, deals: Any, kwargs: dict[str, Any]) -> Pool:
         self._rules = Rules(kwargs.get("ranks", 10), kwargs.get("work_piles", 4))
+        self._sees_stock = kwargs.get("view") == "open"
         if deals is not None:
             self._pool = checked_pool(
                 "deals", deals, self._rules, kwargs.get("allow_repeats", False)
@@ -35,12 +35,17 @@ class _KnownValues:
             raise ValueError(f"the shipped endgames have {STANDARD}: give deals for {self._rules}")
         return self._pool._replace(shuffles=True)
 
+    @property
+    def positions(self) -> States:
+        """The positions that episodes begin from, in the order of `values`."""
+        return states_of(self._pool, self._rules, allow_repeats=False)
+
     @functools.cached_property
     def values(self) -> NDArray[np.float64]:
         """The exact value of each position. Those of `deals` are worked out at the first use."""
-        states, found = states_of(self._pool, self._rules, allow_repeats=True), list[float]()
-        for deal in pool_of_states(states, self._rules).packed:
-            if (value := ExactSolver(deal, _EFFORT).value(deal)) is None:
+        found: list[float] = []
+        for deal in pool_of_states(self.positions, self._rules).packed:
+            if (value := ExactSolver(deal, EXACT_EFFORT).value(deal)) is None:
                 raise ValueError(
                     f"deals[{len(found)}] has too many cards in its stock for an exact value"
                 )
@@ -49,7 +54,9 @@ class _KnownValues:
 
     @property
     def optimum(self) -> float:
-        """The share of episodes that the best play wins, if it does not see the stock's order."""
+        """The share of episodes that the best play wins, if it remembers the waste."""
+        if self._sees_stock:
+            raise ValueError("the optimum is for a hidden stock, and the open view can beat it")
         return float(self.values.mean())
 
 
@@ -67,7 +74,7 @@ class EndgameEnv(SolitarioEnv, _KnownValues):
 class EndgameVectorEnv(SolitarioVectorEnv, _KnownValues):
     """The compiled vector env of `Solitario-Endgame-v0`."""
 
-    _shared = (*SolitarioVectorEnv._shared, "values", "optimum")
+    _shared = (*SolitarioVectorEnv._shared, "positions", "values", "optimum")
 
     def __init__(
         self, num_envs: int = 1, *, reward: str = "win", deals: Any = None, **kwargs: Any

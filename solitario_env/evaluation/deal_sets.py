@@ -50,7 +50,7 @@ class DealSet:
 
     def __str__(self) -> str:
         if self.is_endgames:
-            return f"{self.size:,} endgames, with every order of each position's stock"
+            return f"{self.size:,} games of the endgame benchmark"
         names = {first: f"{name} deals" for name, first in _FIRST_DEALS.items()}
         return f"{self.size:,} {names.get(self.numbers.start, f'deals from {self.numbers.start}')}"
 

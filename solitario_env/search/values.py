@@ -31,8 +31,10 @@ DEFAULT_EFFORT = 16
 # learned from a player that searches less, and so wins less often.
 _SLOPE, _SHIFT = 0.9, 0.4
 _LARGEST_SEARCH = 100_000  # positions for the network; more effort serves only the exact search
-# By the stock's size, the effort from which the exact search is tried. It then seldom runs out.
+# By the stock's size, the effort from which the exact search is tried. An average position then
+# takes about that many. Undecided ones take far more, so each may take a multiple of it.
 _EXACT_FROM = np.array([max(20 * factorial(size), 1000) for size in range(LARGEST_STOCK + 1)])
+_EXACT_MULTIPLE = 300
 # Once at most one card is left to draw, a search for the win replaces the network. Its positions
 # take far less time, and a win that it misses counts as a loss, so it gets more of them.
 _FEWEST_ENDING_POSITIONS = 600
@@ -45,8 +47,8 @@ def values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.
 
     It is the network's best estimate among about `effort` positions that can be reached without a
     draw. At an effort of 1 it is the chance for a player who draws now. From an effort of 1,000
-    on, it is the exact value wherever the stock is small enough. It needs the standard rules, and
-    the recall or the open view, whose order of the stock it ignores.
+    on, an exact search comes first wherever the stock is small enough. It needs the standard rules,
+    and the recall or the open view, whose order of the stock it ignores.
     """
     deals, effort = _checked_deals(observations), whole_number("effort", effort, 1)
     found = np.full(len(deals), np.nan, np.float32)
@@ -80,7 +82,7 @@ def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDAr
 def _solvers(deals: Array, effort: int) -> Iterator[tuple[int, ExactSolver]]:
     """An exact solver for each row that is likely to fit the effort."""
     for row in (stock_sizes(deals) < (effort >= _EXACT_FROM).sum()).nonzero()[0]:
-        yield row, ExactSolver(deals[row], effort)
+        yield row, ExactSolver(deals[row], _EXACT_MULTIPLE * effort)
 
 
 def action_estimates(deals: Array, effort: int) -> Array:

@@ -6,8 +6,8 @@ from solitario_env.engine.packing import pack
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.search.exact.solver import ExactSolver
-from solitario_env.solver.effort import EXACT_EFFORT
 from solitario_env.support.checks import whole_number
+from solitario_env.support.efforts import EXACT_EFFORT
 
 
 def exact_action_values(game: Game, effort: int = EXACT_EFFORT) -> dict[Move, Fraction] | None:

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 from solitario_env.game.game import Game, Positions, checked_game
 from solitario_env.game.moves import Move, is_rearrangement
+from solitario_env.game.rules import STANDARD
 from solitario_env.game.table import pile_at
 from solitario_env.solver.detours import allowed_line
-from solitario_env.solver.effort import REVIEW_EFFORT
 from solitario_env.solver.mistakes import Mistake, values_and_mistakes
 from solitario_env.solver.solving import Solution, Verdict, solve
 from solitario_env.support.checks import whole_number
+from solitario_env.support.efforts import REVIEW_EFFORT
 
 _HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
 _EXACT_SHARE = 8  # The exact search has so many times the effort. Its positions take less time.
@@ -74,10 +75,8 @@ class Review:
         if hidden := len(self.mistakes[_MISTAKES_SHOWN:]):
             lines.append(f"  And {hidden} smaller.")
         if unknown := self.values[:-1].count(None):
-            lines.append(
-                f"The first {unknown} moves were not judged: the effort did not reach them, and"
-                "\nestimates need the standard rules."
-            )
+            why = "" if self.game.rules == STANDARD else ", and estimates need the standard rules"
+            lines.append(f"{unknown} moves were not judged: the effort ran out{why}.")
         return "\n".join(lines)
 
     def _findings(self) -> list[str]:

@@ -10,8 +10,8 @@ from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start
 from solitario_env.solver.attempt import Attempt
-from solitario_env.solver.effort import DEFAULT_EFFORT
 from solitario_env.support.checks import whole_number
+from solitario_env.support.efforts import DEFAULT_EFFORT
 
 #: Each pass's width, and its node budget for the relaxation. The last is repeated. Narrow passes
 #: find most wins. What is left is mostly lost, which only a wide enough pass can prove.

@@ -79,6 +79,14 @@ def test_the_users_own_positions_have_values_in_every_form():
     assert small.optimum == float(max(exact_action_values(Game(4, Rules(3, 1))).values()))
 
 
+def test_an_episode_can_be_matched_to_its_value():
+    envs = gymnasium.make_vec(ID, 5)
+    envs.reset(seed=0)
+    value_of = dict(zip(envs.positions.keys, envs.values, strict=True))
+    for row, key in enumerate(envs.states.keys):
+        assert value_of[key] == float(max(exact_action_values(envs.states.game(row)).values()))
+
+
 def test_a_numbered_deal_is_shuffled_too_and_loses_its_number():
     env = gymnasium.make(ID, deals=[1])
     assert env.reset(seed=0)[1]["deal"] == -1
@@ -92,6 +100,7 @@ def test_a_numbered_deal_is_shuffled_too_and_loses_its_number():
         (lambda: gymnasium.make(ID, ranks=5), "give deals for"),
         (lambda: gymnasium.make_vec(ID, 2, deals=[]), "empty"),
         (lambda: gymnasium.make(ID, deals=[1]).unwrapped.optimum, r"deals\[0\] has too many"),
+        (lambda: gymnasium.make(ID, view="open").unwrapped.optimum, "hidden stock"),
         (lambda: make_sb3_env(2, env_id="CartPole-v1"), "env_id"),
     ],
 )

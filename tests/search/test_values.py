@@ -31,8 +31,11 @@ from solitario_env import (
     sparse_features,
     values,
 )
+from solitario_env.engine.pool import pool_of_deals
+from solitario_env.envs.endgame_sets import TRAINING, load_endgames
 from solitario_env.game.game import Positions
 from solitario_env.nnue.network import shipped_weights
+from solitario_env.search.states import states_of
 
 standard_games = games(st.just(Rules()))
 
@@ -123,3 +126,11 @@ def test_they_are_exact_where_that_fits_the_effort():
         assert chances == {move: np.float32(Fraction(p)) for move, p in each["chances"].items()}
     np.testing.assert_array_equal(values(observations, 200_000)[1:], np.nanmax(found[1:], axis=1))
     assert 0 < np.nanmin(found[0]) <= np.nanmax(found[0]) < 1
+
+
+def test_undecided_endgames_are_exact_from_the_least_effort_that_tries_them():
+    endgames = load_endgames(TRAINING)
+    observations = states_of(pool_of_deals(endgames.deals[:100]), Rules(), True).observe()
+    np.testing.assert_allclose(
+        values(observations, 2400), (endgames.wins / endgames.orders)[:100], 1e-6
+    )

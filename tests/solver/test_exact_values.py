@@ -5,6 +5,7 @@ from collections import Counter
 from fractions import Fraction
 from itertools import islice, permutations
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,9 @@ import brute_force
 from brute_force import undecided
 from helpers import DATA, WON_GAME, games, scripted, seeds, with_unseen_shuffled
 from solitario_env import Deck, Game, Move, Rules, Table, exact_action_values, solve
+from solitario_env.engine.packing import pack
 from solitario_env.search.exact import solver
+from solitario_env.search.exact.nodes import NODE
 
 KNOWN = json.loads((DATA / "endgames.json").read_text())
 
@@ -91,3 +94,13 @@ def test_ctrl_c_stops_it():
 def test_a_bad_argument_is_named(game, effort, why):
     with pytest.raises(ValueError, match=why):
         exact_action_values(game, effort)
+
+
+@pytest.mark.parametrize("room", range(3, 12))
+def test_a_full_stack_is_never_overrun(room):
+    for number in range(20):
+        deal = pack(Game(number, Rules(3, 2)).table, Rules(3, 2))
+        search, guarded = solver.ExactSolver(deal, 10_000), np.zeros(room + 20, NODE)
+        search._search, search._rooms = search._search._replace(stack=guarded[:room]), []
+        search.value(deal)
+        assert not guarded["number"][room:].any()

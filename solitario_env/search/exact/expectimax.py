@@ -74,6 +74,7 @@ def _append_picks(search: Search, node: Node, size: int) -> int:
     classes, root, stack = search.classes, search.roots[0], search.stack
     for label in members(node.stock):
         if has(safe_cards(node.home), root.cards[label]):
+            classes.state[0].is_full |= size + 1 >= len(stack) - 1
             return append_node(stack, size, after_draw(node, label))
     for label in members(node.stock):
         size = append_waste_moves(classes, root, after_draw(node, label), stack, size)
