@@ -8,18 +8,16 @@ from solitario_env.engine.state import Position, stock_size, talon_state
 from solitario_env.jit.arrays import Array, Record, aligned_zeros
 from solitario_env.jit.bits import GOLDEN_GAMMA, mix, slot_of, wrapping_add
 from solitario_env.jit.decorators import called, inlined
-from solitario_env.jit.simd.floats import store
 from solitario_env.nnue.features.position_families import MOST_FEATURES
 from solitario_env.nnue.features.stock_and_waste import SUMMARY, stock_and_waste_features
 from solitario_env.nnue.features.tableau import tableau_features
 from solitario_env.nnue.network import (
-    FIRST_BIAS,
-    WIDE,
     accumulate,
     bucket_of,
-    load_wide,
+    layout_of,
     output,
     second_layer,
+    width_of,
 )
 
 _CACHE_SLOTS = 128
@@ -43,8 +41,8 @@ def new_evaluator(weights: Array) -> Evaluator:
         np.array([GOLDEN_GAMMA]),
         np.zeros(_CACHE_SLOTS, np.int64),
         np.zeros(_CACHE_SLOTS, SUMMARY),
-        aligned_zeros(_CACHE_SLOTS * WIDE),
-        aligned_zeros(WIDE),
+        aligned_zeros(_CACHE_SLOTS * width_of(weights)).reshape(_CACHE_SLOTS, -1),
+        aligned_zeros(width_of(weights)),
         np.zeros(MOST_FEATURES, np.int16),
     )
 
@@ -58,17 +56,15 @@ def clear_cache(evaluator: Evaluator) -> None:
 @called
 def log_odds(evaluator: Evaluator, deal: Record, position: Position) -> float:
     """The log-odds of winning, for a player who draws now."""
-    weights, features, cached = evaluator.weights, evaluator.features, evaluator.accumulators
+    weights, features, units = evaluator.weights, evaluator.features, evaluator.units
     key = mix(talon_state(position) ^ evaluator.salt[0])
     slot = slot_of(key, _CACHE_SLOTS)
-    summary = evaluator.summaries[slot]
+    summary, cached = evaluator.summaries[slot], evaluator.accumulators[slot]
     if evaluator.keys[slot] != key:
         evaluator.keys[slot] = key
         size = stock_and_waste_features(deal, position, summary, features)
-        store(
-            cached, slot * WIDE, accumulate(weights, load_wide(weights, FIRST_BIAS), features, size)
-        )
+        accumulate(weights, weights[layout_of(weights).first_bias :], features, size, cached)
     size = tableau_features(deal, position, summary, features, 0)
-    accumulator = accumulate(weights, load_wide(cached, slot * WIDE), features, size)
+    accumulate(weights, cached, features, size, units)
     bucket = bucket_of(stock_size(deal, position))
-    return output(weights, bucket, second_layer(weights, bucket, accumulator, evaluator.units))
+    return output(weights, bucket, second_layer(weights, bucket, units))

@@ -1,13 +1,14 @@
-"""The value network: sparse features -> 128 units -> 32 units -> the log-odds of winning.
+"""The value network: sparse features -> a wide layer -> 32 units -> the log-odds of winning.
 
-The first layer, the accumulator, just adds one row for each feature. The later layers come in four
-copies, the buckets, chosen by the size of the stock. All the weights lie in one flat array, in the
-order of `SHAPES`.
+The first layer, the accumulator, just adds one row for each feature. Its width is that of the weight
+file, a whole number of SIMD blocks. The later layers come in four copies, the buckets, chosen by the
+size of the stock. All the weights lie in one flat array, in the order of `shapes`.
 """
 
 import functools
 from math import exp, prod
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,46 +29,93 @@ from solitario_env.jit.simd.floats import (
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.weight_files import Tensors, checked_layer, read_weights
 
-#: The shipped network, with which `expert` plays and the solver orders its search.
+#: The network with which `expert` plays and the solver orders its search. It never changes.
 VALUE_WEIGHTS = Path(__file__).with_name("value.safetensors")
+#: The best network so far, with which `master` plays and `values` estimates.
+MASTER_WEIGHTS = Path(__file__).with_name("master.safetensors")
 
-WIDE = 128
+BLOCK = 128  # first-layer units that are summed together in registers
+WIDEST = 4096
 NARROW = 32
 BUCKETS = 4
-#: Each layer by its name in weight files. "facts" has a row for each feature.
-SHAPES = {
-    "facts": (POSITION_FEATURES.size, WIDE),
-    "first_bias": (WIDE,),
-    "second": (BUCKETS, WIDE, NARROW),
-    "second_bias": (BUCKETS, NARROW),
-    "output": (BUCKETS, NARROW),
-    "output_bias": (BUCKETS,),
-}
-_STARTS = np.cumsum([0, *map(prod, SHAPES.values())]).tolist()
-_, FIRST_BIAS, SECOND, SECOND_BIAS, OUTPUT, OUTPUT_BIAS, WEIGHTS = _STARTS
+FEATURES = POSITION_FEATURES.size
 
-load_wide = loader(WIDE)
+load_block = loader(BLOCK)
 load_narrow = loader(NARROW)
 _load_sixty_four = loader(64)
 
 
+def shapes(width: int) -> dict[str, tuple[int, ...]]:
+    """Each layer by its name in weight files. "facts" has a row for each feature."""
+    return {
+        "facts": (FEATURES, width),
+        "first_bias": (width,),
+        "second": (BUCKETS, width, NARROW),
+        "second_bias": (BUCKETS, NARROW),
+        "output": (BUCKETS, NARROW),
+        "output_bias": (BUCKETS,),
+    }
+
+
+def weight_count(width: int) -> int:
+    return sum(map(prod, shapes(width).values()))
+
+
+_FOR_ANY_WIDTH = weight_count(0)
+_FOR_EACH_UNIT = weight_count(1) - _FOR_ANY_WIDTH
+
+
+def width_of(weights: Array) -> int:
+    return (len(weights) - _FOR_ANY_WIDTH) // _FOR_EACH_UNIT
+
+
+_width_of = inlined(width_of)
+
+
+class Layout(NamedTuple):
+    """A network's width, and where each layer after the first begins in its flat array."""
+
+    width: int
+    first_bias: int
+    second: int
+    second_bias: int
+    output: int
+    output_bias: int
+
+
+@inlined
+def layout_of(weights: Array) -> Layout:
+    width = index(_width_of(weights))
+    second_bias = width * _FOR_EACH_UNIT
+    output, second = second_bias + BUCKETS * NARROW, (FEATURES + 1) * width
+    return Layout(width, FEATURES * width, second, second_bias, output, output + BUCKETS * NARROW)
+
+
 def layers(weights: Array) -> dict[str, Array]:
     """Views of a flat array, by layer."""
-    parts = np.split(weights, _STARTS[1:-1])
-    return {name: part.reshape(SHAPES[name]) for name, part in zip(SHAPES, parts, strict=True)}
+    named = shapes(width_of(weights))
+    parts = np.split(weights, np.cumsum([*map(prod, named.values())])[:-1])
+    return {name: part.reshape(named[name]) for name, part in zip(named, parts, strict=True)}
+
+
+def checked_width(width: int) -> int:
+    if width % BLOCK or not BLOCK <= width <= WIDEST:
+        raise ValueError(f"the width must be a multiple of {BLOCK} up to {WIDEST}, not {width}")
+    return width
 
 
 def flattened(tensors: Tensors) -> Array:
     """The flat array for some layers, which are checked first."""
-    weights = aligned_zeros(WEIGHTS)
+    width = checked_width(tensors["first_bias"].size) if "first_bias" in tensors else BLOCK
+    weights = aligned_zeros(weight_count(width))
     for name, layer in layers(weights).items():
         layer[...] = checked_layer(tensors, name, layer.shape)
     return weights
 
 
 @functools.cache
-def shipped_weights() -> Array:
-    return flattened(read_weights(VALUE_WEIGHTS)[0])
+def shipped_weights(path: Path = VALUE_WEIGHTS) -> Array:
+    return flattened(read_weights(path)[0])
 
 
 @inlined
@@ -76,11 +124,16 @@ def bucket_of(stock_size: int) -> int:
 
 
 @inlined
-def accumulate(weights: Array, accumulator: Floats, features: Array, size: int) -> Floats:
-    """The accumulator after some more features."""
-    for i in range(size):
-        accumulator = add(accumulator, load_wide(weights, features[i] * WIDE))
-    return accumulator
+def accumulate(
+    weights: Array, start: Array, features: Array, size: int, accumulator: Array
+) -> None:
+    """Write the accumulator that `start` becomes with some more features."""
+    width = layout_of(weights).width
+    for block in range(0, width, BLOCK):
+        sums = load_block(start, block)
+        for i in range(size):
+            sums = add(sums, load_block(weights, features[i] * width + block))
+        store(accumulator, block, sums)
 
 
 @inlined
@@ -91,22 +144,23 @@ def active_units(units: Array, block: int) -> int:
 
 
 @inlined
-def second_layer(weights: Array, bucket: int, accumulator: Floats, units: Array) -> Floats:
-    """The second layer's outputs. The accumulator is left in `units`."""
-    store(units, 0, accumulator)
-    hidden = load_narrow(weights, SECOND_BIAS + bucket * NARROW)
-    for block in range(0, WIDE, 64):
+def second_layer(weights: Array, bucket: int, units: Array) -> Floats:
+    """The second layer's outputs, from the accumulator."""
+    at = layout_of(weights)
+    hidden = load_narrow(weights, at.second_bias + bucket * NARROW)
+    for block in range(0, at.width, 64):
         for member in members(active_units(units, block)):
             unit = index(block + member)
-            row = load_narrow(weights, SECOND + (bucket * WIDE + unit) * NARROW)
+            row = load_narrow(weights, at.second + (bucket * at.width + unit) * NARROW)
             hidden = multiply_add(hidden, row, units[unit])
     return where_positive(hidden, hidden)
 
 
 @inlined
 def output(weights: Array, bucket: int, hidden: Floats) -> float:
-    products = multiply(hidden, load_narrow(weights, OUTPUT + bucket * NARROW))
-    log_odds: float = horizontal_sum(products) + weights[index(OUTPUT_BIAS + bucket)]
+    at = layout_of(weights)
+    products = multiply(hidden, load_narrow(weights, at.output + bucket * NARROW))
+    log_odds: float = horizontal_sum(products) + weights[index(at.output_bias + bucket)]
     return log_odds
 
 

@@ -67,6 +67,15 @@ def value(
     learning_rate: Annotated[
         float | None, _setting("The first rate; it falls to 0.", VALUE.learning_rate, min=0)
     ] = None,
+    width: Annotated[
+        int | None, _setting("The first layer, a multiple of 128.", VALUE.width)
+    ] = None,
+    exact: Annotated[
+        int | None, _setting("Learn exact values up to so many cards in the stock.", VALUE.exact)
+    ] = None,
+    start: Annotated[
+        str | None, _setting("Begin from this model.safetensors of a value run.", "random weights")
+    ] = None,
     ranks: Ranks = None,
     work_piles: WorkPiles = None,
     eval_games: EvalGames = 1000,

@@ -54,9 +54,13 @@ class ValueSettings(Settings):
     positions: int = 300  # searched before each draw
     trace: float = 0.7  # the lambda of TD(lambda)
     learning_rate: float = 6e-4  # at the start; it falls to 0
+    width: int = 128
+    exact: int = 0  # the largest stock whose targets are exact values
+    start: str = ""  # the weight file to begin from, in place of random weights
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        whole_number("exact", self.exact, 0, 8)
         fraction("learning_rate", self.learning_rate)
 
 

@@ -19,27 +19,22 @@ from solitario_env.jit.simd.floats import (
     where_positive,
 )
 from solitario_env.nnue.network import (
-    FIRST_BIAS,
+    BLOCK,
+    FEATURES,
     NARROW,
-    OUTPUT,
-    OUTPUT_BIAS,
-    SECOND,
-    SECOND_BIAS,
-    SHAPES,
-    WEIGHTS,
-    WIDE,
     accumulate,
     active_units,
     chance,
     layers,
+    layout_of,
+    load_block,
     load_narrow,
-    load_wide,
     output,
     second_layer,
+    weight_count,
 )
 
 _BATCH = 512
-_FEATURES = SHAPES["facts"][0]
 _ONE, _BETA_1, _BETA_2, _EPSILON = map(np.float32, (1, 0.9, 0.995, 1e-8))
 _TINY = np.float32(1e-18)
 
@@ -57,17 +52,18 @@ class Learner(NamedTuple):
     zeros: Array
 
 
-def new_learner(rng: np.random.Generator) -> Learner:
+def new_learner(rng: np.random.Generator, width: int) -> Learner:
     """A learner with random weights."""
+    size = weight_count(width)
     learner = Learner(
-        aligned_zeros(WEIGHTS),
-        aligned_zeros(WEIGHTS),
-        aligned_zeros(WEIGHTS),
-        aligned_zeros(WEIGHTS),
-        np.zeros(_FEATURES, np.bool_),
-        aligned_zeros(WIDE),
-        aligned_zeros(WIDE),
-        aligned_zeros(WIDE),
+        aligned_zeros(size),
+        aligned_zeros(size),
+        aligned_zeros(size),
+        aligned_zeros(size),
+        np.zeros(FEATURES, np.bool_),
+        aligned_zeros(width),
+        aligned_zeros(width),
+        aligned_zeros(BLOCK),
     )
     network = layers(learner.weights)
     for name, spread in (("facts", 0.02), ("second", 0.1), ("output", 0.1)):
@@ -78,32 +74,40 @@ def new_learner(rng: np.random.Generator) -> Learner:
     return learner
 
 
+def start_from(learner: Learner, weights: Array) -> None:
+    """Take over a network that may be narrower. The further units have no effect until they learn."""
+    network = layers(learner.weights)
+    network["second"][:] = 0
+    for name, layer in layers(weights).items():
+        network[name][tuple(map(slice, layer.shape))] = layer
+    learner.square[:] = 1  # Adam's first steps are then small, and keep what was learned.
+
+
 @inlined
 def backpropagate(learner: Learner, example: Record) -> None:
     """Add the gradient of one example's loss to `learner.gradient`."""
     weights, gradient = learner.weights, learner.gradient
     units, unit_gradient = learner.units, learner.unit_gradient
-    bucket = index(example.bucket)
-    accumulator = accumulate(
-        weights, load_wide(weights, FIRST_BIAS), example.features, example.size
-    )
-    hidden = second_layer(weights, bucket, accumulator, units)
+    bucket, layout = index(example.bucket), layout_of(weights)
+    accumulate(weights, weights[layout.first_bias :], example.features, example.size, units)
+    hidden = second_layer(weights, bucket, units)
     error = chance(output(weights, bucket, hidden)) - example.target
 
-    gradient[OUTPUT_BIAS + bucket] += error
-    at = OUTPUT + bucket * NARROW
+    gradient[layout.output_bias + bucket] += error
+    at = layout.output + bucket * NARROW
     store(gradient, at, multiply_add(load_narrow(gradient, at), hidden, error))
     hidden_gradient = where_positive(
         hidden, multiply_add(load_narrow(learner.zeros, 0), load_narrow(weights, at), error)
     )
-    at = SECOND_BIAS + bucket * NARROW
+    at = layout.second_bias + bucket * NARROW
     store(gradient, at, add(load_narrow(gradient, at), hidden_gradient))
 
-    store(unit_gradient, 0, load_wide(learner.zeros, 0))
-    for block in range(0, WIDE, 64):
+    for block in range(0, layout.width, BLOCK):
+        store(unit_gradient, block, load_block(learner.zeros, 0))
+    for block in range(0, layout.width, 64):
         for member in members(active_units(units, block)):
             unit = index(block + member)
-            at = SECOND + (bucket * WIDE + unit) * NARROW
+            at = layout.second + (bucket * layout.width + unit) * NARROW
             unit_gradient[unit] = horizontal_sum(
                 multiply(load_narrow(weights, at), hidden_gradient)
             )
@@ -111,12 +115,13 @@ def backpropagate(learner: Learner, example: Record) -> None:
                 gradient, at, multiply_add(load_narrow(gradient, at), hidden_gradient, units[unit])
             )
 
-    first = load_wide(unit_gradient, 0)
-    store(gradient, FIRST_BIAS, add(load_wide(gradient, FIRST_BIAS), first))
-    for i in range(example.size):
-        feature = index(example.features[i])
-        learner.touched[feature] = True
-        store(gradient, feature * WIDE, add(load_wide(gradient, feature * WIDE), first))
+    for block in range(0, layout.width, BLOCK):
+        first, at = load_block(unit_gradient, block), layout.first_bias + block
+        store(gradient, at, add(load_block(gradient, at), first))
+        for i in range(example.size):
+            feature = index(example.features[i])
+            learner.touched[feature], at = True, feature * layout.width + block
+            store(gradient, at, add(load_block(gradient, at), first))
 
 
 @called
@@ -135,11 +140,12 @@ def _adam(learner: Learner, start: int, size: int, rate: Array) -> None:
 @kernel
 def fit(learner: Learner, examples: Array, order: Array, rate: float) -> None:
     """Take Adam's steps through `examples[order]`. Features that a batch lacks are left alone."""
+    at = layout_of(learner.weights)
     for start in range(0, len(order), _BATCH):
         for i in range(start, min(start + _BATCH, len(order))):
             backpropagate(learner, examples[order[i]])
-        for feature in range(_FEATURES):
+        for feature in range(FEATURES):
             if learner.touched[feature]:
                 learner.touched[feature] = False
-                _adam(learner, feature * WIDE, WIDE, np.float32(rate))
-        _adam(learner, FIRST_BIAS, WEIGHTS - FIRST_BIAS, np.float32(rate))
+                _adam(learner, feature * at.width, at.width, np.float32(rate))
+        _adam(learner, at.first_bias, len(learner.weights) - at.first_bias, np.float32(rate))

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solitario_agents.training.settings import ValueSettings
 from solitario_env.engine.actions import ALL_ACTIONS, DRAW
-from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.dealing import deal_numbered
 from solitario_env.engine.rules import play
-from solitario_env.engine.state import DEAL, Position, load, stock_size
-from solitario_env.game.rules import Rules
+from solitario_env.engine.state import DEAL, POSITION, Position, load, stock_size, store
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import index
 from solitario_env.jit.decorators import inlined, kernel
@@ -19,13 +18,23 @@ from solitario_env.nnue.features.stock_and_waste import SUMMARY, stock_and_waste
 from solitario_env.nnue.features.tableau import tableau_features
 from solitario_env.nnue.network import bucket_of, chance
 from solitario_env.search.best_first import WON, Tree, new_tree, search
+from solitario_env.search.exact.solver import ExactSolver
 
 #: A position about to be drawn from, and the chance of winning that it should be given.
 EXAMPLE = np.dtype(
-    [("target", "f4"), ("bucket", "i2"), ("size", "i2"), ("features", "i2", MOST_FEATURES)],
+    [
+        ("position", POSITION),
+        ("estimate", "f4"),
+        ("target", "f4"),
+        ("bucket", "i2"),
+        ("size", "i2"),
+        ("features", "i2", MOST_FEATURES),
+    ],
     align=True,
 )
 _ENDING_POSITIONS = 2000
+_EXACT_EFFORT = 300_000
+_SURE = 0.02
 
 
 class _Settings(NamedTuple):
@@ -40,25 +49,45 @@ class Played(NamedTuple):
     wins: int
 
 
-def play_games(weights: Array, deals: Array, rules: Rules, positions: int, trace: float) -> Played:
-    """Play numbered deals, searching `positions` a draw. Targets are TD(`trace`) returns."""
-    examples = np.empty(len(deals) * CARDS, EXAMPLE)
-    size, wins = _play_games(
-        new_tree(max(positions, _ENDING_POSITIONS)),
+def play_games(weights: Array, numbers: Array, settings: ValueSettings) -> Played:
+    """Play numbered deals. The targets are TD(lambda) returns, or exact values near the end."""
+    draws = settings.rules.deck_size - settings.work_piles - 1
+    examples, deals = np.empty((len(numbers), draws), EXAMPLE), np.zeros(len(numbers), DEAL)
+    wins = _play_games(
+        new_tree(max(settings.positions, _ENDING_POSITIONS)),
         new_evaluator(weights),
-        np.zeros(1, DEAL),
-        np.zeros(1, SUMMARY),
         deals,
-        _Settings(rules.ranks, rules.work_piles, positions, float(trace)),
+        np.zeros(1, SUMMARY),
+        numbers,
+        _Settings(settings.ranks, settings.work_piles, settings.positions, float(settings.trace)),
         examples,
     )
-    return Played(examples[:size], wins)
+    if settings.exact:
+        first = max(draws - settings.exact, 1)
+        late = np.c_[examples["target"][:, first:], examples["estimate"][:, first:]]
+        # Where the outcome and all the estimates agree, the search would only agree with them.
+        for game in ((late > _SURE).any(axis=1) & (late < 1 - _SURE).any(axis=1)).nonzero()[0]:
+            _make_exact(examples[game], deals[game], first, settings.trace)
+    return Played(examples.ravel(), wins)
+
+
+def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None:
+    """Give a game's examples from `first` on their exact values, and pass that back to the rest."""
+    deal["start"], targets = examples["position"][first], examples["target"]
+    solver = ExactSolver(deal, _EXACT_EFFORT)
+    for i in range(first, len(examples)):
+        deal["start"] = examples["position"][i]
+        if (value := solver.value(deal, DRAW)) is None:
+            return
+        targets[i] = value
+    targets[:first] += (targets[first] - targets[first - 1]) * trace ** np.arange(first)[::-1]
 
 
 @inlined
 def _describe(example: Record, deal: Record, position: Position, summary: Record) -> None:
     size = stock_and_waste_features(deal, position, summary, example.features)
     example.size = tableau_features(deal, position, summary, example.features, size)
+    store(example.position, position)
     example.bucket = bucket_of(stock_size(deal, position))
 
 
@@ -71,29 +100,25 @@ def _play_games(
     numbers: Array,
     settings: _Settings,
     examples: Array,
-) -> tuple[int, int]:
+) -> int:
     ranks, piles, positions, trace = settings
-    deal, size, wins = deals[0], 0, 0
+    wins = 0
     for game in range(len(numbers)):
+        deal, own = deals[game], examples[game]
         deal_numbered(deal, numbers[game], ranks, piles)
         clear_cache(evaluator)
-        position, first = load(deal.start), size
-        while True:
-            ending = position.drawn == deal.spots
-            limit = _ENDING_POSITIONS if ending else positions
-            best = search(tree, evaluator, deal, position, limit, ALL_ACTIONS, ending)
-            node = tree.nodes[index(best)]
-            if ending:
-                break
-            position = load(node.position)
-            _describe(examples[size], deal, position, summaries[0])
-            examples[size].target = chance(node.value)
-            size += 1
+        position = load(deal.start)
+        for i in range(len(own)):
+            best = search(tree, evaluator, deal, position, positions, ALL_ACTIONS, False)
+            position = load(tree.nodes[index(best)].position)
+            _describe(own[i], deal, position, summaries[0])
+            own[i].estimate = chance(tree.nodes[index(best)].value)
             position = play(deal, position, DRAW)
 
-        wins += node.value == WON
-        target = 1.0 if node.value == WON else 0.0
-        for i in range(size - 1, first - 1, -1):
-            estimate, examples[i].target = examples[i].target, target
-            target = trace * target + (1 - trace) * estimate
-    return size, wins
+        best = search(tree, evaluator, deal, position, _ENDING_POSITIONS, ALL_ACTIONS, True)
+        is_won = tree.nodes[index(best)].value == WON
+        wins, target = wins + is_won, 1.0 if is_won else 0.0
+        for i in range(len(own) - 1, -1, -1):
+            own[i].target = target
+            target = trace * target + (1 - trace) * own[i].estimate
+    return wins

@@ -10,10 +10,10 @@ from solitario_agents.shipped import PLAYERS
 from solitario_agents.training.folders import WEIGHTS
 from solitario_agents.training.runs import Run
 from solitario_agents.training.settings import ValueSettings, training_deals
-from solitario_agents.training.value.learner import fit, new_learner
+from solitario_agents.training.value.learner import fit, new_learner, start_from
 from solitario_agents.training.value.self_play import play_games
 from solitario_env.jit.arrays import Array
-from solitario_env.nnue.network import flattened, layers
+from solitario_env.nnue.network import checked_width, flattened, layers, width_of
 from solitario_env.nnue.weight_files import (
     check_features,
     checked_layer,
@@ -33,28 +33,31 @@ class ValueTrainer:
     """Plays a round of games on all cores while one of them learns from the round before."""
 
     def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
-        self.run = Run("value", ValueSettings(**given))
-        self._learner = new_learner(self.run.rng())
         self._examples: Array = None
-        if checkpoint is not None:
-            tensors, header = read_weights(checkpoint)
-            check_features(checkpoint, header, _FEATURES)
-            if "run" not in header:
-                raise ValueError(f"cannot resume from {checkpoint}: it is not a checkpoint")
-            self.run = Run.resumed(header["run"], given)
-            for name in _LEARNED:
-                learned = getattr(self._learner, name)
-                learned[:] = checked_layer(tensors, name, learned.shape)
+        if checkpoint is None:
+            self.run = Run("value", ValueSettings(**given))
+            self._learner = new_learner(self.run.rng(), checked_width(self.run.settings.width))
+            if self.run.settings.start:
+                start_from(self._learner, _starting_weights(self.run.settings))
+            return
+        tensors, header = read_weights(checkpoint)
+        check_features(checkpoint, header, _FEATURES)
+        if "run" not in header:
+            raise ValueError(f"cannot resume from {checkpoint}: it is not a checkpoint")
+        self.run = Run.resumed(header["run"], given)
+        self._learner = new_learner(self.run.rng(), checked_width(self.run.settings.width))
+        for name in _LEARNED:
+            learned = getattr(self._learner, name)
+            learned[:] = checked_layer(tensors, name, learned.shape)
 
     def advance(self) -> None:
         settings, left = self.run.settings, self.run.total - self.run.done
         deals = training_deals(self.run.rng(), min(_ROUND, left))
         weights = flattened(layers(self._learner.weights))
-        how = settings.rules, settings.positions, settings.trace
         with ThreadPoolExecutor(local_cores()) as pool:
             learning = pool.submit(self._learn, left)
             pieces = np.array_split(deals, _PIECES)
-            played = list(pool.map(lambda piece: play_games(weights, piece, *how), pieces))
+            played = list(pool.map(lambda piece: play_games(weights, piece, settings), pieces))
             learning.result()
         self._examples = np.concatenate([each.examples for each in played])
         self.run.record(len(deals), sum(each.wins for each in played), len(deals))
@@ -76,3 +79,16 @@ class ValueTrainer:
         with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
             halves = layers(self._learner.weights.astype(np.float16))
             write_weights(scratch, halves, self.run.header())
+
+
+def _starting_weights(settings: ValueSettings) -> Array:
+    path = Path(settings.start)
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}: --start takes a value run's {WEIGHTS}")
+    tensors, header = read_weights(path)
+    if header.get("kind") != "value":
+        raise ValueError(f"cannot start from {path}: it is not the {WEIGHTS} of a value run")
+    check_features(path, header, _FEATURES)
+    if (width := width_of(weights := flattened(tensors))) > settings.width:
+        raise ValueError(f"{path} has a width of {width}: give at least that --width")
+    return weights
