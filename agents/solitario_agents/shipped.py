@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from solitario_agents.expert.agent import Expert
 from solitario_agents.format_1 import FilledInWaste
+from solitario_agents.master import Master
 from solitario_agents.ppo.agent import PpoAgent
 from solitario_env import Game, Rules, action_mask, observe
 from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.move_families import MOVE_FEATURES
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
-from solitario_env.nnue.network import VALUE_WEIGHTS
+from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS
 from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
 from solitario_env.support.checks import quoted
 
@@ -41,14 +42,24 @@ def expert(rules: Rules, view: str) -> Policy:
     return load_weights(VALUE_WEIGHTS, rules, view, "expert")
 
 
-def load_weights(path: Path, rules: Rules, view: str, name: str = "") -> Policy:
+def master(rules: Rules, view: str) -> Policy:
+    return load_weights(MASTER_WEIGHTS, rules, view, "master", Master)
+
+
+def load_weights(
+    path: Path,
+    rules: Rules,
+    view: str,
+    name: str = "",
+    agent: Callable[[Tensors], Policy] | None = None,
+) -> Policy:
     """The policy that a file of `solitario-train` holds, if it was trained for this game."""
     tensors, header = read_weights(path)
     player = _player(path, header)
     try:
         settings = header["settings"]
         trained = Rules(settings["ranks"], settings["work_piles"]), settings["view"]
-        policy = player.agent(tensors)
+        policy = (agent or player.agent)(tensors)
         if trained[1] == "table" and "features" not in header:
             policy = FilledInWaste(policy)
         # A first move shows any damage now, and keeps compiling out of the time of a game.

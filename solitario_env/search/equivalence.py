@@ -21,7 +21,7 @@ from solitario_env.engine.state import (
     with_work,
 )
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import index, members, slot_of
+from solitario_env.jit.bits import as_int, index, members, slot_of
 from solitario_env.jit.decorators import called, inlined
 
 _LARGEST = 1 << 15
@@ -125,3 +125,22 @@ def representative(listing: Listing, cache: Array, deal: Record, position: Posit
         store_work(cached.work, in_order(load_work(listing.members[i].work)))
         store_work(cached.chosen, chosen)
     return chosen
+
+
+@inlined
+def write_way(listing: Listing, member: int, action: int, line: Array, length: int) -> int:
+    """Add to a line the way to a listed member, and then an action. Return the line's new length.
+
+    What does not fit is left out, but counted.
+    """
+    step = as_int(member)
+    while step:
+        step, length = as_int(listing.members[index(step)].parent), length + 1
+    at, step = length, as_int(member)
+    while True:
+        if at < len(line):
+            line[index(at)] = action
+        if not step:
+            return length + 1
+        listed = listing.members[index(step)]
+        at, action, step = at - 1, as_int(listed.action), as_int(listed.parent)

@@ -4,9 +4,9 @@ from solitario_env.engine.actions import ALL_ACTIONS, REARRANGEMENTS
 from solitario_env.engine.rules import play
 from solitario_env.engine.state import Position, load, load_work, with_work
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import as_int, index, lsb, members
+from solitario_env.jit.bits import index, lsb, members
 from solitario_env.jit.decorators import inlined, kernel
-from solitario_env.search.equivalence import list_class
+from solitario_env.search.equivalence import list_class, write_way
 from solitario_env.search.safe_moves import safe_action
 from solitario_env.solver.beam import Search, settled
 
@@ -47,15 +47,7 @@ def trace_line(search: Search, deals: Array, chain: Array, line: Array) -> int:
             if member < 0:
                 return -1
             position = play(deal, with_work(position, load_work(listed[member].work)), action)
-            step = as_int(member)
-            while step:
-                step, length = listed[step].parent, length + 1
-            _write(line, length, action)
-            at, length = length, length + 1
-            while member:
-                at -= 1
-                _write(line, at, listed[member].action)
-                member = listed[member].parent
+            length = write_way(search.expanding, member, action, line, length)
         safe = safe_action(deal, position, ALL_ACTIONS)
         while safe:
             _write(line, length, lsb(safe))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_agents.expert.lookahead import Lookahead, choose, new_lookahead
+from solitario_agents.expert.lookahead import EXPERT_RACES, Lookahead, choose, new_lookahead
 from solitario_env.engine.actions import ACTION_COUNT, DRAW, TO_FOUNDATION, ActionSet, as_sets
 from solitario_env.engine.observation.decode import decode
 from solitario_env.engine.observation.fields import TABLE
@@ -41,15 +41,18 @@ class Expert(threading.local):
     Each thread that uses it gets its own plans and working memory.
     """
 
+    _name, _races = "expert", EXPERT_RACES
+
     def __init__(self, layers: Tensors) -> None:
         self._layers = dict(layers)
         tree, evaluator = new_tree(_ENDING_POSITIONS), new_evaluator(flattened(layers))
         path = np.zeros(len(tree.nodes), np.uint8)
-        self._workspace = _Workspace(evaluator, tree, new_lookahead(len(tree.nodes)), path)
+        ahead = new_lookahead(len(tree.nodes), self._races)
+        self._workspace = _Workspace(evaluator, tree, ahead, path)
         self._plans: Array = np.zeros(0, _PLAN)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expert, (self._layers,)
+        return type(self), (self._layers,)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros(len(seeds), _PLAN)
@@ -57,15 +60,29 @@ class Expert(threading.local):
     def __call__(self, observations: Array, action_masks: Array) -> Array:
         deals, views = decode(observations)
         if (views == TABLE).any():
-            raise ValueError("expert cannot play the table view: it needs the order of the waste")
+            raise ValueError(f"{self._name} cannot play the table view: it needs the waste's order")
         masks = np.asarray(action_masks, bool)
         if masks.shape != (len(deals), ACTION_COUNT):
             raise ValueError(f"action_masks must have shape ({len(deals)}, 22), not {masks.shape}")
         if len(self._plans) != len(deals):
             self._plans = np.zeros(len(deals), _PLAN)
-        actions = np.zeros(len(deals), np.int64)
-        _act(self._workspace, deals, as_sets(masks), self._plans, actions)
+        actions, allowed = np.zeros(len(deals), np.int64), as_sets(masks)
+        self._replan(deals, allowed)
+        _act(self._workspace, deals, allowed, self._plans, actions)
         return actions
+
+    def _replan(self, deals: Array, allowed: Array) -> None:
+        """Give plans to rows that have none, and that `_act` should not plan by its own search."""
+
+    def _without_plan(self, deals: Array, allowed: Array) -> Array:
+        found = np.empty(len(deals), np.bool_)
+        _find_unplanned(deals, allowed, self._plans, found)
+        return found
+
+    def _follow(self, row: int, line: list[int]) -> None:
+        """After `_without_plan`: give one of its rows a plan."""
+        plan, line = self._plans[row], line[:_LONGEST_PLAN]
+        plan["next"], plan["length"], plan["actions"][: len(line)] = 0, len(line), line
 
 
 @inlined
@@ -97,6 +114,24 @@ def _make_plan(workspace: _Workspace, deal: Record, allowed: ActionSet, plan: Re
         plan.actions[i] = path[i]
 
 
+@inlined
+def _is_on_plan(deal: Record, allowed: ActionSet, plan: Record) -> bool:
+    is_expected = plan.next < plan.length and plan.expects == _signature(deal, load(deal.start))
+    return is_expected and has(allowed, plan.actions[plan.next]) != 0
+
+
+@kernel
+def _find_unplanned(deals: Array, masks: Array, plans: Array, found: Array) -> None:
+    """Those rows get an empty plan for their position."""
+    for row in range(len(deals)):
+        found[row] = masks[row] != 0 and not _is_on_plan(deals[row], masks[row], plans[row])
+        if found[row]:
+            plans[row].length, plans[row].expects = (
+                0,
+                _signature(deals[row], load(deals[row].start)),
+            )
+
+
 @kernel
 def _act(workspace: _Workspace, deals: Array, masks: Array, plans: Array, actions: Array) -> None:
     for row in range(len(deals)):
@@ -105,8 +140,7 @@ def _act(workspace: _Workspace, deals: Array, masks: Array, plans: Array, action
         allowed = masks[row] & legal_actions(deal, position)
         if not allowed:
             continue
-        on_plan = plan.next < plan.length and plan.expects == _signature(deal, position)
-        if not (on_plan and has(allowed, plan.actions[plan.next])):
+        if not _is_on_plan(deal, allowed, plan):
             _make_plan(workspace, deal, allowed, plan)
         actions[row] = plan.actions[plan.next]
         plan.next += 1

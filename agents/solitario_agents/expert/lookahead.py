@@ -39,15 +39,22 @@ class Race(NamedTuple):
     positions: int  # searched after each of those
 
 
-# The network errs most at the end of the stock, where trials can also go on to the game's end.
+class Races(NamedTuple):
+    usual: Race
+    late: Race  # The network errs most at the end of the stock, where trials can reach the game's end.
+
+
 _LATE_STOCK = 4
-_LATE = Race(candidates=10, margin=0.25, trials=24, draws=_LATE_STOCK, positions=150)
-_USUAL = Race(candidates=5, margin=0.06, trials=24, draws=2, positions=40)
+EXPERT_RACES = Races(
+    usual=Race(candidates=5, margin=0.06, trials=24, draws=2, positions=40),
+    late=Race(candidates=10, margin=0.25, trials=24, draws=_LATE_STOCK, positions=150),
+)
 
 
 class Lookahead(NamedTuple):
     """Working memory for one thread."""
 
+    races: Races
     tree: Tree
     sample: Array  # the deal, with its stock in an order made up for a trial
     candidates: Array
@@ -56,12 +63,14 @@ class Lookahead(NamedTuple):
     leaders: Array  # by branch: its best node
 
 
-def new_lookahead(most_nodes: int) -> Lookahead:
+def new_lookahead(most_nodes: int, races: Races) -> Lookahead:
+    candidates = max(race.candidates for race in races)
     return Lookahead(
+        races,
         new_tree(_ENDING_POSITIONS),
         np.zeros(1, DEAL),
-        np.zeros(_LATE.candidates, _CANDIDATE),
-        np.zeros((_LATE.candidates, _USUAL.trials + CARDS)),
+        np.zeros(candidates, _CANDIDATE),
+        np.zeros((candidates, max(race.trials for race in races) + CARDS)),
         np.zeros(most_nodes, np.int64),
         np.zeros(most_nodes, np.int64),
     )
@@ -149,7 +158,7 @@ def _drop_stragglers(ahead: Lookahead, listed: int, leader: int, trials: int) ->
 def choose(ahead: Lookahead, tree: Tree, evaluator: Evaluator, deal: Record, best: int) -> int:
     """The node of a finished search to draw from. The stock's real order plays no part."""
     stock = deal.spots - deal.start.drawn
-    race = _LATE if stock <= _LATE_STOCK else _USUAL
+    race = ahead.races.late if stock <= _LATE_STOCK else ahead.races.usual
     racing = listed = _nominate(ahead, tree, best, race)
     orders = 1
     for cards in range(2, min(stock, 12) + 1):

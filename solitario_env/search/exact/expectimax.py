@@ -45,7 +45,6 @@ ANY_ACTION = -1
 STATE = np.dtype(
     [
         ("left", "i8"),  # positions
-        ("must_draw", "i8"),  # whether the first move has to be the draw
         ("listings", "i8"),
         ("uppers", "i8", (LARGEST_STOCK + 1, LARGEST_STOCK + 1)),  # by stock size and label
         ("cutoffs", "i8", LARGEST_STOCK + 1),  # by label: the history heuristic
@@ -53,7 +52,7 @@ STATE = np.dtype(
 )
 SEEN = np.dtype([("listing", "i8"), ("at", "i8")])
 _OPEN = 1  # the mark on the stack of a node whose children lie above it
-_DOMINATED = 1  # the mark in `reached` of a node that is not drawn from
+DOMINATED = 1  # the mark in `reached` of a node that is not drawn from
 
 
 class Search(NamedTuple):
@@ -63,7 +62,7 @@ class Search(NamedTuple):
     roots: Array
     memo: Array
     classes: Classes
-    stack: Array  # the nodes that `_can_win` has yet to finish
+    stack: Array  # the nodes that `can_win` has yet to finish
     reached: Array  # for each draw under way, the nodes that can be reached without another
     seen: Array  # a hash table of the last such list, emptied by counting listings
 
@@ -83,7 +82,7 @@ def _append_picks(search: Search, node: Node, size: int) -> int:
 
 
 @called
-def _can_win(search: Search, start: Node) -> int:
+def can_win(search: Search, start: Node) -> int:
     """1 if some order of the stock can be won, and else 0: a depth-first search."""
     state, stack, memo, root = search.state[0], search.stack, search.memo, search.roots[0]
     size = append_node(stack, 0, start)
@@ -125,7 +124,7 @@ def _place_in_list(search: Search, node: Node, end: int) -> int:
 
 
 @called
-def _list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[int, int]:
+def list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[int, int]:
     """List from `first` on what a node reaches without a draw, and may win more than `floor`.
 
     Return the end of the list, and an upper bound for all that was left out.
@@ -145,12 +144,18 @@ def _list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[
                 continue
             at = _place_in_list(search, node, end)
             if at == end:
-                end = append_node(reached, end, node)
+                end, reached[index(at)].parent = append_node(reached, end, node), done
             if i < by_work and (node.height, node.drawn) == (parent.height, parent.drawn):
-                reached[index(at)].mark = _DOMINATED
+                reached[index(at)].mark = DOMINATED
         done += 1
     state.left -= end - first
     return end, left_out
+
+
+@inlined
+def _variable(flag: bool) -> bool:
+    """The same flag. Numba cannot compile a recursive call that has a constant argument."""
+    return flag
 
 
 @inlined
@@ -162,13 +167,12 @@ def _likeliest_cutoff(state: Record, labels: int) -> int:
 
 
 @called
-def _count(search: Search, node: Node, floor: int, first: int) -> int:
+def count_orders(search: Search, node: Node, floor: int, first: int, must_draw: bool) -> int:
     """The orders that a settled node wins; or if that is at most `floor`, a bound that is too.
 
-    `reached` is free from `first` on, which is 0 only for the first node.
+    `reached` is free from `first` on.
     """
     state, classes, root, memo = search.state[0], search.classes, search.roots[0], search.memo
-    must_draw = first == 0 and state.must_draw != 0
     if classes.state[0].is_full:
         return STOPPED
     best, upper, end = 0, orders(node.stock), append_node(search.reached, first, node)
@@ -176,19 +180,19 @@ def _count(search: Search, node: Node, floor: int, first: int) -> int:
         best, upper = bounds(memo, node)
         if best == upper or upper <= floor:
             return upper
-        best = best or _can_win(search, node)
+        best = best or can_win(search, node)
         if best <= 0 or upper == 1:
             return best
         if state.left <= 0:
             return STOPPED
-        end, left_out = _list_reached(search, node, first, max(floor, best))
+        end, left_out = list_reached(search, node, first, max(floor, best))
         best = max(best, left_out)
 
     # The nodes that take the most moves to reach are most often the best. Ordering them by the
     # value network instead costs more time than it saves.
     uppers = state.uppers[popcount(node.stock)]
     for at in range(end - 1, first - 1, -1):
-        if search.reached[at].mark == _DOMINATED:
+        if search.reached[at].mark == DOMINATED:
             continue
         source, bar = load_node(search.reached[at]), max(floor, best)
         total = untried = 0
@@ -198,7 +202,7 @@ def _count(search: Search, node: Node, floor: int, first: int) -> int:
         while untried and total > bar:
             label = _likeliest_cutoff(state, untried)
             child, others = settled(classes, root, after_draw(source, label)), total - uppers[label]
-            count = _count(search, child, bar - others, end)
+            count = count_orders(search, child, bar - others, end, _variable(False))
             if count == STOPPED:
                 return STOPPED
             total, untried = others + count, untried ^ 1 << label
@@ -220,10 +224,9 @@ def count_wins(search: Search, deals: Array, action: int) -> int:
     That start is the root's, or follows from it.
     """
     classes, root, position = search.classes, search.roots[0], load(deals[0].start)
-    search.state[0].must_draw = action == DRAW
     if action not in (DRAW, ANY_ACTION):
         position = play(deals[0], position, action)
     node = node_at(classes, root, deals[0], position)
     if action != DRAW:
         node = settled(classes, root, node)
-    return _count(search, node, as_int(-1), as_int(0))  # A recursive function can take no literal.
+    return count_orders(search, node, as_int(-1), as_int(0), action == DRAW)

@@ -36,8 +36,8 @@ class Node(NamedTuple):
     stock: int  # a set of labels
 
 
-#: A `Node` as it is stored in arrays, with a mark for the list that it is in.
-NODE = np.dtype([(name, "i8") for name in (*Node._fields, "mark")])
+#: A `Node` as it is stored in arrays, with a mark and a parent in the list that it is in.
+NODE = np.dtype([(name, "i8") for name in (*Node._fields, "mark", "parent")])
 
 
 @inlined

@@ -1,13 +1,18 @@
 """The owner of an exact search's memory and effort."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from math import factorial
+from typing import Any
 
 import numpy as np
 
 from solitario_env.engine.state import DEAL
+from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array, Record
+from solitario_env.search.equivalence import new_listing
 from solitario_env.search.exact import expectimax
+from solitario_env.search.exact.best_lines import trace_best_line
 from solitario_env.search.exact.classes import new_classes
 from solitario_env.search.exact.expectimax import ANY_ACTION, STOPPED
 from solitario_env.search.exact.memo import ENTRY, copy_entries
@@ -42,19 +47,18 @@ class ExactSolver:
 
     def value(self, deal: Record, action: int = ANY_ACTION) -> Fraction | None:
         """The chance of winning from a deal's start; None if the effort or the memory ran out."""
-        deals = np.array([deal], DEAL)
-        while self.left > 0:
-            self._make_room()
-            state, allowed = self._search.state, min(self.left, _CHUNK, len(self._search.memo))
-            state["left"] = allowed
-            # A search that was stopped begins again, and the memo soon brings it to where it was.
-            count = expectimax.count_wins(self._search, deals, action)
-            spent = allowed - int(state["left"][0])
-            self.left, self._spent = self.left - spent, self._spent + spent
-            if self._search.classes.state["is_full"][0]:
-                self._begin()
-            elif count != STOPPED:
-                return Fraction(count, factorial(stock_sizes(deal)))
+        count = self._run(expectimax.count_wins, np.array([deal], DEAL), action)
+        return None if count is None else Fraction(count, factorial(stock_sizes(deal)))
+
+    def best_line(self, deal: Record) -> list[int] | None:
+        """Best actions from the root's start, up to and including a draw, or else to the win.
+
+        They repeat no position. There are none if the game is lost or the effort ran out.
+        """
+        deals, line = np.array([deal], DEAL), np.empty(STEP_LIMIT, np.uint8)
+        if count := self._run(expectimax.count_wins, deals, ANY_ACTION):
+            length = self._run(trace_best_line, deals, count, new_listing(), line)
+            return line[:length].tolist() if length else None
         return None
 
     def action_values(self, deal: Record, actions: list[int]) -> list[Fraction] | None:
@@ -62,6 +66,21 @@ class ExactSolver:
         self.value(deal)  # The best moves leave bounds that make the others quick.
         found = [value for action in actions if (value := self.value(deal, action)) is not None]
         return found if len(found) == len(actions) else None
+
+    def _run(self, kernel: Callable[..., int], *arguments: Any) -> int | None:
+        while self.left > 0:
+            self._make_room()
+            state, allowed = self._search.state, min(self.left, _CHUNK, len(self._search.memo))
+            state["left"] = allowed
+            # A search that was stopped begins again, and the memo soon brings it to where it was.
+            result = kernel(self._search, *arguments)
+            spent = allowed - int(state["left"][0])
+            self.left, self._spent = self.left - spent, self._spent + spent
+            if self._search.classes.state["is_full"][0]:
+                self._begin()
+            elif result != STOPPED:
+                return result
+        return None
 
     def _begin(self) -> None:
         """Forget everything, and take more room for classes; or give up if there is no more."""
