@@ -1,4 +1,4 @@
-"""`master`: the search of `expert` with a better network and more time, and exact play at the end."""
+"""`master`: a better network and a longer search than those of `expert`, and exact endgames."""
 
 from solitario_agents.expert.agent import Expert
 from solitario_agents.expert.lookahead import EXPERT_RACES, Race

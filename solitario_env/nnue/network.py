@@ -1,8 +1,8 @@
 """The value network: sparse features -> a wide layer -> 32 units -> the log-odds of winning.
 
-The first layer, the accumulator, just adds one row for each feature. Its width is that of the weight
-file, a whole number of SIMD blocks. The later layers come in four copies, the buckets, chosen by the
-size of the stock. All the weights lie in one flat array, in the order of `shapes`.
+The first layer, the accumulator, just adds one row for each feature. Its width is that of the
+weight file, a whole number of SIMD blocks. The later layers come in four copies, the buckets,
+chosen by the size of the stock. All the weights lie in one flat array, in the order of `shapes`.
 """
 
 import functools

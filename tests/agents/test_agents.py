@@ -6,9 +6,20 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from helpers import games, python, seeds, with_unseen_shuffled
-from solitario_env import Game, Rules, action_mask, evaluate, load_policy, observe, record
+from solitario_env import (
+    ACTIONS,
+    Game,
+    Rules,
+    action_mask,
+    evaluate,
+    exact_action_values,
+    load_policy,
+    observe,
+    record,
+)
+from solitario_env.game.game import Positions
 
-LADDER = ["random", "greedy", "ppo", "expert"]
+LADDER = ["random", "greedy", "ppo", "expert", "master"]
 
 
 @pytest.fixture(scope="module", params=LADDER)
@@ -30,7 +41,7 @@ def test_no_choice_depends_on_the_stocks_order_even_where_it_is_shown(policy, ga
     assert choice(policy, other, "open") == choice(policy, Game(game.table), "open")
 
 
-@pytest.mark.parametrize("name", ["ppo", "expert"])
+@pytest.mark.parametrize("name", ["ppo", "expert", "master"])
 @pytest.mark.parametrize("game", [{"view": "table"}, {"rules": Rules(5)}, {"rules": Rules(10, 3)}])
 def test_an_agent_says_what_it_cannot_play(name, game):
     with pytest.raises(ValueError, match=f"{name} was trained for Rules"):
@@ -43,8 +54,30 @@ def test_the_simple_agents_play_any_game(name, view):
     assert evaluate(name, 30, 0, ranks=3, work_piles=2, view=view).wins > 0
 
 
-def test_expert_ends_its_games_on_the_bare_rules_too():
-    assert evaluate("expert", 20, 0, allow_repeats=True).cut_off_rate == 0
+@pytest.mark.parametrize(("name", "games"), [("expert", 20), ("master", 5)])
+def test_a_searching_agent_ends_its_games_on_the_bare_rules_too(name, games):
+    assert evaluate(name, games, 0, allow_repeats=True).cut_off_rate == 0
+
+
+def test_master_plays_endgames_without_regret():
+    assert evaluate("master", 1000, deals="endgames").regret == 0
+
+
+@pytest.mark.parametrize("stock", range(9))
+def test_master_loses_no_value_and_ignores_the_order_late_in_a_game(stock):
+    master = load_policy("master")
+    for deal in range(4 * stock, 4 * stock + 4):
+        stages = Positions(record("ppo", deal))
+        game = Game(next(each for each in stages if len(each.table.stock) == stock).table)
+        if game.is_stuck:
+            continue
+        other = with_unseen_shuffled(game, "recall", deal)
+        assert choice(master, other, "open") == choice(master, game, "open")
+        value = max(exact_action_values(game).values())
+        while value and not game.is_won and len(game.table.stock) == stock:
+            move = ACTIONS[master(observe(game)[None], action_mask(game)[None])[0]]
+            assert stock > 6 or exact_action_values(game)[move] == value
+            game.play(move)
 
 
 def test_a_won_game_is_won_by_the_rules():

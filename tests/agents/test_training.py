@@ -14,9 +14,12 @@ from helpers import DATA, VALIDATION, make, reference, refusal, script, succeeds
 from solitario_agents import make_ppo
 from solitario_agents.shipped import PPO_WEIGHTS
 from solitario_agents.training.folders import run_folder
+from solitario_agents.training.settings import ValueSettings
 from solitario_agents.training.value.learner import fit, new_learner
 from solitario_agents.training.value.self_play import play_games
-from solitario_env import Rules, evaluate, load_policy
+from solitario_env import Game, Move, Rules, evaluate, exact_action_values, load_policy
+from solitario_env.engine.packing import pack, unpack
+from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS, shipped_weights
 from solitario_env.nnue.weight_files import read_weights
 
 pytestmark = pytest.mark.slow
@@ -53,8 +56,9 @@ def test_ppo_trains_every_layer_saves_and_reports(in_tmp):
 
 def test_fitting_moves_the_value_network_to_its_targets():
     rng = np.random.default_rng(0)
-    learner = new_learner(rng)
-    examples = play_games(learner.weights, np.arange(200), Rules(5, 2), 50, 1.0).examples
+    learner = new_learner(rng, 128)
+    settings = ValueSettings(ranks=5, work_piles=2, positions=50, trace=1.0)
+    examples = play_games(learner.weights, np.arange(200), settings).examples
     assert set(examples["target"]) == {0, 1}
 
     def error():
@@ -143,3 +147,47 @@ def test_the_shipped_ppo_picks_the_same_actions_as_its_torch_original():
             observation, _, over, _, info = env.step(action)
             picked.add(int(action))
     assert len(picked) > 18
+
+
+def test_exact_targets_are_the_values_of_drawing():
+    settings, changed = ValueSettings(exact=4), 0
+    for number in range(30):
+        plain, exact = (
+            play_games(shipped_weights(), np.array([number]), each).examples
+            for each in (ValueSettings(), settings)
+        )
+        if not np.array_equal(plain["target"], exact["target"]):
+            changed, deal = changed + 1, pack(Game(number).table, Rules())
+            for example in exact[-4:]:
+                deal["start"] = example["position"]
+                value = exact_action_values(Game(unpack(deal)))[Move.parse("sw")]
+                assert example["target"] == pytest.approx(float(value))
+            assert exact["target"][-5] == pytest.approx(exact["target"][-4], abs=1e-6)
+    assert changed > 3
+
+
+def test_a_wider_value_run_starts_from_a_file_resumes_and_plays(in_tmp):
+    run = ("solitario-train", "value", "--out", "run", "--eval-games", 1)
+    succeeds(*run, "--games", 16, "--width", 256, "--exact", 3, "--start", VALUE_WEIGHTS)
+    succeeds(*run, "--games", 32, "--resume")
+    tensors, start = (
+        read_weights(in_tmp / "run/model.safetensors")[0],
+        read_weights(VALUE_WEIGHTS)[0],
+    )
+    assert tensors["first_bias"].shape == (256,)
+    np.testing.assert_allclose(tensors["facts"][:, :128], start["facts"], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("flags", "why"),
+    [
+        (("--width", 200), "multiple of 128"),
+        (("--exact", 30), "exact"),
+        (("--start", "nothing"), "no file"),
+        (("--start", DATA / "format_1/ppo/model.safetensors"), "of a value run"),
+        (("--start", MASTER_WEIGHTS), "at least that --width"),
+    ],
+)
+def test_a_bad_setting_of_a_value_run_is_named(flags, why, in_tmp):
+    assert why in refusal("solitario-train", "value", *flags)
+    assert not list(in_tmp.glob("runs/*/*"))

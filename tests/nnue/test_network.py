@@ -4,6 +4,7 @@ import numba
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from helpers import games, reference, wander
 from solitario_agents.training.value import learner as learning
@@ -12,7 +13,7 @@ from solitario_env import Game, observe, sparse_features
 from solitario_env.engine.packing import pack
 from solitario_env.engine.state import load
 from solitario_env.nnue.evaluator import log_odds, new_evaluator
-from solitario_env.nnue.network import layers, shipped_weights
+from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS, layers, shipped_weights
 
 
 def described(game):
@@ -31,20 +32,20 @@ def backpropagate(learner, example):
 
 
 @pytest.mark.slow
-@given(games())
-def test_the_evaluator_equals_the_reference(game):
-    evaluator, deal = new_evaluator(shipped_weights()), pack(game.table, game.rules)
+@given(games(), st.sampled_from([VALUE_WEIGHTS, MASTER_WEIGHTS]).map(shipped_weights))
+def test_the_evaluator_equals_the_reference(game, weights):
+    evaluator, deal = new_evaluator(weights), pack(game.table, game.rules)
     first, from_cache = compiled(evaluator, deal), compiled(evaluator, deal)
     assert first == from_cache
-    assert first == pytest.approx(reference(shipped_weights(), *described(game)), abs=1e-3)
+    assert first == pytest.approx(reference(weights, *described(game)), abs=1e-3)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moves", [0, 45, 90])
-def test_the_gradient_equals_finite_differences(moves):
+@pytest.mark.parametrize(("moves", "width"), [(0, 128), (45, 256), (90, 384)])
+def test_the_gradient_equals_finite_differences(moves, width):
     rng, target = np.random.default_rng(moves), 0.8
     features, bucket = described(wander(Game(1), moves, 1))
-    learner, example = learning.new_learner(rng), np.zeros(1, EXAMPLE)[0]
+    learner, example = learning.new_learner(rng, width), np.zeros(1, EXAMPLE)[0]
     example["target"], example["bucket"], example["size"] = target, bucket, len(features)
     example["features"][: len(features)] = features
     backpropagate(learner, example)
@@ -61,3 +62,11 @@ def test_the_gradient_equals_finite_differences(moves):
         ) / 2e-7
         assert abs(slope) > 1e-5, name
         assert learner.gradient @ direction == pytest.approx(slope, rel=1e-3), name
+
+
+def test_a_wider_learner_begins_with_the_values_of_its_start():
+    learner, game = learning.new_learner(np.random.default_rng(0), 384), Game(1)
+    learning.start_from(learner, shipped_weights())
+    assert reference(learner.weights, *described(game)) == pytest.approx(
+        reference(shipped_weights(), *described(game))
+    )

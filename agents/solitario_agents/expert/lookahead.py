@@ -41,7 +41,8 @@ class Race(NamedTuple):
 
 class Races(NamedTuple):
     usual: Race
-    late: Race  # The network errs most at the end of the stock, where trials can reach the game's end.
+    #: The network errs most at the end of the stock, where trials can also go on to the game's end.
+    late: Race
 
 
 _LATE_STOCK = 4

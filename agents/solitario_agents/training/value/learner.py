@@ -75,7 +75,7 @@ def new_learner(rng: np.random.Generator, width: int) -> Learner:
 
 
 def start_from(learner: Learner, weights: Array) -> None:
-    """Take over a network that may be narrower. The further units have no effect until they learn."""
+    """Take over a network that may be narrower. Any further units begin with no effect."""
     network = layers(learner.weights)
     network["second"][:] = 0
     for name, layer in layers(weights).items():
