@@ -13,10 +13,10 @@ from solitario_env.evaluation.shipped_verdicts import LETTERS, VERDICTS
 from solitario_env.evaluation.surveys import Survey, solve_each
 from solitario_env.game.deck import BENCHMARK_START
 from solitario_env.solver.solving import Verdict
-from solitario_env.support.efforts import DEFAULT_EFFORT
+from solitario_env.support.efforts import SOLVE_EFFORT
 from solitario_env.support.parallel import local_cores
 
-EFFORTS = [5000, 20_000, 50_000, 100_000, 1_000_000, DEFAULT_EFFORT]
+EFFORTS = [5000, 20_000, 50_000, 100_000, 1_000_000, SOLVE_EFFORT]
 
 
 def measure(deals: range, effort: int, workers: int) -> tuple[list[Verdict], float]:

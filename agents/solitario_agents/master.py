@@ -2,6 +2,7 @@
 
 from solitario_agents.expert.agent import Expert
 from solitario_agents.expert.lookahead import EXPERT_RACES, Race
+from solitario_agents.expert.plans import LONGEST_PLAN, renew_plans
 from solitario_env.jit.arrays import Array
 from solitario_env.search.exact.solver import ExactSolver, stock_sizes
 
@@ -10,7 +11,10 @@ _EXACT_EFFORT = 3_000_000
 
 
 class Master(Expert):
-    """Where the exact search gives no line, as in a lost game, it plays on like `expert`."""
+    """It plans like `expert` where it has no exact line that the mask allows.
+
+    That is in a lost game, or if it takes over after work-to-work moves that bar the best way.
+    """
 
     _name = "master"
     _races = EXPERT_RACES._replace(
@@ -18,6 +22,9 @@ class Master(Expert):
     )
 
     def _replan(self, deals: Array, allowed: Array) -> None:
-        is_late = stock_sizes(deals) <= _EXACT_STOCK
-        for row in (self._without_plan(deals, allowed) & is_late).nonzero()[0]:
-            self._follow(row, ExactSolver(deals[row], _EXACT_EFFORT).best_line(deals[row]) or [])
+        renew_plans(deals, allowed, self._plans)
+        is_late = (stock_sizes(deals) <= _EXACT_STOCK) & (allowed != 0)
+        for row in (is_late & (self._plans["length"] == 0)).nonzero()[0]:
+            solver, plan = ExactSolver(deals[row], _EXACT_EFFORT), self._plans[row]
+            line = (solver.best_line(deals[row]) or [])[:LONGEST_PLAN]
+            plan["length"], plan["actions"][: len(line)] = len(line), line

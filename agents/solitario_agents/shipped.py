@@ -43,7 +43,9 @@ def expert(rules: Rules, view: str) -> Policy:
 
 
 def master(rules: Rules, view: str) -> Policy:
-    return load_weights(MASTER_WEIGHTS, rules, view, "master", Master)
+    policy, small = load_weights(MASTER_WEIGHTS, rules, view, "master", Master), Game(0, Rules(2))
+    policy(observe(small)[None], action_mask(small)[None])  # This compiles the exact search too.
+    return policy
 
 
 def load_weights(

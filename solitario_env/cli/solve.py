@@ -16,7 +16,7 @@ from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table
 from solitario_env.support.commands import Overwrite
 from solitario_env.support.console import err, out, progress_bar
-from solitario_env.support.efforts import DEFAULT_EFFORT
+from solitario_env.support.efforts import SOLVE_EFFORT
 from solitario_env.support.files import check_apart, sole_writer
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def solve(
         int | None,
         Option(help="How many deals from there on.", show_default="1000 of a named set", min=1),
     ] = None,
-    effort: options.Effort = DEFAULT_EFFORT,
+    effort: options.Effort = SOLVE_EFFORT,
     ranks: options.Ranks = 10,
     work_piles: options.WorkPiles = 4,
     as_json: options.Json = False,

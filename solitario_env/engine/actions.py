@@ -3,6 +3,9 @@
     bit     0    1  2  3  4  5    6  7  8  9    10 11 12 13   14 15 16 17   18 19 20 21
     move    sw   wf w1 w2 w3 w4   1f 12 13 14   2f 21 23 24   3f 31 32 34   4f 41 42 43
 
+A move is written as its source and its destination: s for the stock, w for the waste, f for a
+foundation, and 1 to 4 for the work piles.
+
 A *rearrangement* goes from work pile to work pile. It is the only move that can be played back.
 """
 

@@ -31,13 +31,15 @@ _NO_LIMIT = 2**63 - 1
 
 def _new_outputs(size: int) -> Outputs:
     return Outputs(
-        np.empty((size, OBSERVATION_SIZE), np.float32),
-        np.empty((size, ACTION_COUNT), np.int8),
-        np.zeros(size),
-        np.empty(size, np.int64),
-        np.empty(size, np.int64),
-        *(np.zeros(size, np.bool_), np.zeros(size, np.bool_)),
-        *(np.zeros(size, np.bool_), np.zeros(size, np.bool_)),
+        observations=np.empty((size, OBSERVATION_SIZE), np.float32),
+        masks=np.empty((size, ACTION_COUNT), np.int8),
+        rewards=np.zeros(size),
+        deals=np.empty(size, np.int64),
+        scores=np.empty(size, np.int64),
+        terminated=np.zeros(size, np.bool_),
+        truncated=np.zeros(size, np.bool_),
+        won=np.zeros(size, np.bool_),
+        illegal=np.zeros(size, np.bool_),
     )
 
 

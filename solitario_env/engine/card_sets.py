@@ -38,7 +38,7 @@ def suit_of(number: CardNumber) -> int:
 
 @inlined
 def rank_start(number: CardNumber) -> CardNumber:
-    """The first card of the same rank, its club. The `lsb` of an empty set gives 0."""
+    """The first card of the same rank, its club. For 64, the `lsb` of no card, it is 0."""
     return number & 60
 
 

@@ -8,7 +8,7 @@ from solitario_env.game.moves import ACTIONS
 
 
 def refuse(game: Game, action: int, where: str = "") -> NoReturn:
-    """Raise an `IllegalMoveError` that says why the mask bars `action` in a spare game."""
+    """Raise an `IllegalMoveError` that says why the mask bars `action`. It may change `game`."""
     try:
         game.play(ACTIONS[action])
         reason = f"cannot play {ACTIONS[action]}: it brings back a position of this episode"

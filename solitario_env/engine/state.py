@@ -43,7 +43,7 @@ DEAL = np.dtype(
         ("deck", "i8"),  # the cards in play
         ("piles", "i8"),  # how many work piles there are
         ("spots", "i8"),  # the talon's length
-        ("barred", "i8"),  # actions that the first move may not be, as `States.sample` is told
+        ("barred", "i8"),  # actions barred as the first move, by the masks of `States.sample`
         ("talon", "u1", CARDS),
         ("start", POSITION),
     ]

@@ -38,7 +38,7 @@ BLOCK = 128  # first-layer units that are summed together in registers
 WIDEST = 4096
 NARROW = 32
 BUCKETS = 4
-FEATURES = POSITION_FEATURES.size
+FEATURE_COUNT = POSITION_FEATURES.size
 
 load_block = loader(BLOCK)
 load_narrow = loader(NARROW)
@@ -48,7 +48,7 @@ _load_sixty_four = loader(64)
 def shapes(width: int) -> dict[str, tuple[int, ...]]:
     """Each layer by its name in weight files. "facts" has a row for each feature."""
     return {
-        "facts": (FEATURES, width),
+        "facts": (FEATURE_COUNT, width),
         "first_bias": (width,),
         "second": (BUCKETS, width, NARROW),
         "second_bias": (BUCKETS, NARROW),
@@ -87,8 +87,10 @@ class Layout(NamedTuple):
 def layout_of(weights: Array) -> Layout:
     width = index(_width_of(weights))
     second_bias = width * _FOR_EACH_UNIT
-    output, second = second_bias + BUCKETS * NARROW, (FEATURES + 1) * width
-    return Layout(width, FEATURES * width, second, second_bias, output, output + BUCKETS * NARROW)
+    output, second = second_bias + BUCKETS * NARROW, (FEATURE_COUNT + 1) * width
+    return Layout(
+        width, FEATURE_COUNT * width, second, second_bias, output, output + BUCKETS * NARROW
+    )
 
 
 def layers(weights: Array) -> dict[str, Array]:
@@ -146,21 +148,21 @@ def active_units(units: Array, block: int) -> int:
 @inlined
 def second_layer(weights: Array, bucket: int, units: Array) -> Floats:
     """The second layer's outputs, from the accumulator."""
-    at = layout_of(weights)
-    hidden = load_narrow(weights, at.second_bias + bucket * NARROW)
-    for block in range(0, at.width, 64):
+    layout = layout_of(weights)
+    hidden = load_narrow(weights, layout.second_bias + bucket * NARROW)
+    for block in range(0, layout.width, 64):
         for member in members(active_units(units, block)):
             unit = index(block + member)
-            row = load_narrow(weights, at.second + (bucket * at.width + unit) * NARROW)
+            row = load_narrow(weights, layout.second + (bucket * layout.width + unit) * NARROW)
             hidden = multiply_add(hidden, row, units[unit])
     return where_positive(hidden, hidden)
 
 
 @inlined
 def output(weights: Array, bucket: int, hidden: Floats) -> float:
-    at = layout_of(weights)
-    products = multiply(hidden, load_narrow(weights, at.output + bucket * NARROW))
-    log_odds: float = horizontal_sum(products) + weights[index(at.output_bias + bucket)]
+    layout = layout_of(weights)
+    products = multiply(hidden, load_narrow(weights, layout.output + bucket * NARROW))
+    log_odds: float = horizontal_sum(products) + weights[index(layout.output_bias + bucket)]
     return log_odds
 
 

@@ -11,7 +11,7 @@ from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start
 from solitario_env.solver.attempt import Attempt
 from solitario_env.support.checks import whole_number
-from solitario_env.support.efforts import DEFAULT_EFFORT
+from solitario_env.support.efforts import SOLVE_EFFORT
 
 #: Each pass's width, and its node budget for the relaxation. The last is repeated. Narrow passes
 #: find most wins. What is left is mostly lost, which only a wide enough pass can prove.
@@ -41,7 +41,7 @@ class Solution:
 
 
 def solve(
-    game: Game | Start, effort: int = DEFAULT_EFFORT, *, rules: Rules | None = None
+    game: Game | Start, effort: int = SOLVE_EFFORT, *, rules: Rules | None = None
 ) -> Solution:
     """Decide, with all cards known, whether a game can still be won.
 

@@ -42,6 +42,8 @@ class Cluster(Executor):
             while True:
                 with suppress(TimeoutError):
                     return future.result(_POLL_SECONDS)
+                if future.done():  # That may have been the job's own TimeoutError.
+                    return future.result()
                 if self._client.nthreads():
                     had_workers = time.monotonic()
                 elif time.monotonic() - had_workers > _WORKER_SECONDS:

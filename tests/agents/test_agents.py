@@ -10,6 +10,7 @@ from solitario_env import (
     ACTIONS,
     Game,
     Rules,
+    States,
     action_mask,
     evaluate,
     exact_action_values,
@@ -100,3 +101,13 @@ def test_threads_that_share_an_agent_play_the_games_that_it_plays_alone(name):
     policy, firsts = load_policy(name), range(0, 12, 3)
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(games, firsts)) == list(map(games, firsts))
+
+
+@pytest.mark.parametrize("name", ["expert", "master"])
+def test_a_whole_game_is_the_same_with_the_stocks_order_shown(name):
+    policy, states = load_policy(name), States(range(3))
+    other = load_policy(name)
+    while not states.over.all():
+        actions = policy(states.observe(), states.masks)
+        assert np.array_equal(other(states.observe("open"), states.masks), actions)
+        states = states.step(actions)

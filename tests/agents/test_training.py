@@ -190,4 +190,4 @@ def test_a_wider_value_run_starts_from_a_file_resumes_and_plays(in_tmp):
 )
 def test_a_bad_setting_of_a_value_run_is_named(flags, why, in_tmp):
     assert why in refusal("solitario-train", "value", *flags)
-    assert not list(in_tmp.glob("runs/*/*"))
+    assert not list(in_tmp.glob("runs/*"))

@@ -5,9 +5,12 @@ import json
 import shutil
 
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from sb3_contrib import MaskablePPO
 
 from helpers import DATA, succeeds
+from released import digest
 from solitario_env import Game, Rules, evaluate
 from solitario_env.game.deals_file import read_deals
 
@@ -48,3 +51,13 @@ def test_the_trained_model_goes_on_training(in_tmp):
     resume = ("--out", "run", "--resume", "--steps", before + 1, "--eval-games", 1)
     succeeds("solitario-train", "ppo", *resume)
     assert MaskablePPO.load("run/model.zip").num_timesteps > before
+
+
+def test_a_model_of_the_table_view_plays_the_games_that_the_release_played(in_tmp):
+    with safe_open(STORED / "ppo/model.safetensors", "numpy") as stored:
+        header = stored.metadata()["solitario"].replace('"recall"', '"table"')
+    save_file(
+        load_file(STORED / "ppo/model.safetensors"), "table.safetensors", {"solitario": header}
+    )
+    results = evaluate("table.safetensors", 100, 0, view="table", **SMALL_GAME).results
+    assert digest(results[["score", "steps"]].tolist()) == "471cd3f2f09dd9a8"

@@ -60,6 +60,14 @@ def test_the_commands_give_the_same_file_on_a_cluster(cluster, in_tmp, job):
     assert here == there
 
 
+def test_a_jobs_own_timeout_is_raised(cluster):
+    def job(piece):
+        raise TimeoutError("of the job")
+
+    with pytest.raises(TimeoutError, match="of the job"):
+        list(parallel_map(job, [0], executor=cluster[1].get_executor()))
+
+
 def test_a_policy_is_sent_once(cluster):
     def memory():
         return psutil.Process(client.run_on_scheduler(os.getpid)).memory_info().rss

@@ -1,7 +1,7 @@
 """A run's folder: choosing it, and keeping other runs out of it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from solitario_agents.training.kinds import KINDS
@@ -19,6 +19,7 @@ def run_folder(kind: str, folder: Path | None, resume: bool, overwrite: bool) ->
     """Hold the run's folder. Without `--out` it is the next free one, or to resume, the last."""
     if resume and overwrite:
         raise ValueError("give --resume or --overwrite, not both")
+    is_ours = folder is None and not resume
     if folder is None:
         folder = RUNS / f"{kind}-{max(_last_number(kind), 1)}" if resume else _new_folder(kind)
     if folder.exists() and not folder.is_dir():
@@ -26,12 +27,20 @@ def run_folder(kind: str, folder: Path | None, resume: bool, overwrite: bool) ->
     if resume and not (folder / KINDS[kind].checkpoint).is_file():
         raise FileNotFoundError(f"there is no {kind} run to resume in {folder}")
     folder.mkdir(parents=True, exist_ok=True)
-    with sole_writer(folder / WEIGHTS):
+    with ExitStack() as stack:
+        if is_ours:  # Left empty by a refused run, it would pass for the last one at --resume.
+            stack.callback(_remove_if_empty, folder)
+        stack.enter_context(sole_writer(folder / WEIGHTS))
         if not (resume or overwrite) and any((folder / name).exists() for name in FILES):
             raise FileExistsError(
                 f"{folder} already holds a run: give --resume, --overwrite or another --out"
             )
         yield folder
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _last_number(kind: str) -> int:

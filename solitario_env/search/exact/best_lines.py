@@ -15,11 +15,11 @@ from solitario_env.search.exact.expectimax import (
     count_orders,
     list_reached,
 )
-from solitario_env.search.exact.memo import bounds, narrow
 from solitario_env.search.exact.nodes import Node, load_node, node_at, settled
 from solitario_env.search.safe_moves import safe_action
 
 _NO_MOVE = -2
+_ANY_WIN = -3  # the goal where just one order of the stock can be won
 
 
 @inlined
@@ -29,37 +29,43 @@ def _settled_node(search: Search, deal: Record, position: Position) -> Node:
 
 
 @called
-def _mark_best_path(search: Search, start: Node, count: int) -> int:
-    """Find a node whose draw wins `count`, and give all on the way there that lower bound."""
+def _best_draw(search: Search, start: Node, count: int) -> int:
+    """The place in `reached` of a node whose draw wins `count`; or `STOPPED`."""
     end, _ = list_reached(search, start, 0, count - 1)
-    for at in range(end - 1, -1, -1):
+    for at in range(end - 1, 0, -1):
         if search.reached[at].mark != DOMINATED:
             found = count_orders(search, load_node(search.reached[at]), count - 1, end, True)
-            if found == STOPPED:
-                return STOPPED
-            if found == count:
-                step = as_int(at)
-                while step:
-                    narrow(search.memo, load_node(search.reached[step]), count, count)
-                    step = search.reached[step].parent
-                return 1
+            if found in (STOPPED, count):
+                return at if found == count else STOPPED
     return 0
+
+
+@inlined
+def _leads_to(reached: Array, node: Node, goal: int) -> int:
+    """1 if a node comes after the start on the way to `reached[goal]`, and else 0."""
+    while goal and load_node(reached[index(goal)]) != node:
+        goal = as_int(reached[index(goal)].parent)
+    return as_int(goal != 0)
 
 
 @called
 def _next_move(
-    search: Search, deal: Record, position: Position, count: int, listing: Listing
+    search: Search, deal: Record, position: Position, goal: int, listing: Listing
 ) -> tuple[int, int]:
-    """The nearest member of the class with an action that is known to keep `count`."""
+    """The nearest member of the class, with its action, that goes on towards the goal.
+
+    In place of the member it may give `_NO_MOVE` or `STOPPED`.
+    """
     for member in range(list_class(listing, deal, position)):
         arranged = with_work(position, load_work(listing.members[member].work))
         for action in members(listing.members[member].legal & ~REARRANGEMENTS & ~(1 << DRAW)):
             node = _settled_node(search, deal, play(deal, arranged, action))
-            known = can_win(search, node) if count == 1 else bounds(search.memo, node)[0]
-            if known == STOPPED:
-                return STOPPED, 0
-            if known >= count:
-                return member, action
+            if goal == _ANY_WIN:
+                goes_on = can_win(search, node)
+            else:
+                goes_on = _leads_to(search.reached, node, goal)
+            if goes_on:
+                return STOPPED if goes_on == STOPPED else member, action
     return _NO_MOVE, 0
 
 
@@ -67,26 +73,27 @@ def _next_move(
 def trace_best_line(search: Search, deals: Array, count: int, listing: Listing, line: Array) -> int:
     """Write actions from the start of `deals[0]` that win `count` orders, and return how many.
 
-    Between two moves that cannot be played back, the line takes a shortest way. So the repeat rule
-    bars none of its moves. The memo must hold no lower bounds from other starts with this stock.
+    It gives `STOPPED` as the search does, and 0 if the line is too long. Between two moves that
+    cannot be played back the line takes a shortest way, so it repeats none of its own positions.
     """
     deal, position, length = deals[0], load(deals[0].start), 0
-    if count > 1:
-        marked = _mark_best_path(search, _settled_node(search, deal, position), count)
-        if marked <= 0:
-            return marked
+    goal = (
+        _best_draw(search, _settled_node(search, deal, position), count) if count > 1 else _ANY_WIN
+    )
+    if goal == STOPPED:
+        return STOPPED
     while length < len(line):
         safe = safe_action(deal, position, ALL_ACTIONS)
         if safe:
             line[index(length)] = lsb(safe)
             position, length = play(deal, position, lsb(safe)), length + 1
             continue
-        member, action = _next_move(search, deal, position, count, listing)
+        member, action = _next_move(search, deal, position, goal, listing)
         if member == STOPPED:
             return STOPPED
         if member == _NO_MOVE:
             line[index(length)] = DRAW
-            return length + (position.drawn < deal.spots)
+            return length + as_int(position.drawn < deal.spots)
         arranged = with_work(position, load_work(listing.members[index(member)].work))
         position, length = (
             play(deal, arranged, action),

@@ -51,9 +51,9 @@ class ExactSolver:
         return None if count is None else Fraction(count, factorial(stock_sizes(deal)))
 
     def best_line(self, deal: Record) -> list[int] | None:
-        """Best actions from the root's start, up to and including a draw, or else to the win.
+        """Best actions from a deal's start, up to and including a draw, or else to the win.
 
-        They repeat no position. There are none if the game is lost or the effort ran out.
+        They repeat no position. The result is None if the game is lost or the effort ran out.
         """
         deals, line = np.array([deal], DEAL), np.empty(STEP_LIMIT, np.uint8)
         if count := self._run(expectimax.count_wins, deals, ANY_ACTION):

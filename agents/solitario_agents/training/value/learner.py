@@ -20,7 +20,7 @@ from solitario_env.jit.simd.floats import (
 )
 from solitario_env.nnue.network import (
     BLOCK,
-    FEATURES,
+    FEATURE_COUNT,
     NARROW,
     accumulate,
     active_units,
@@ -60,7 +60,7 @@ def new_learner(rng: np.random.Generator, width: int) -> Learner:
         aligned_zeros(size),
         aligned_zeros(size),
         aligned_zeros(size),
-        np.zeros(FEATURES, np.bool_),
+        np.zeros(FEATURE_COUNT, np.bool_),
         aligned_zeros(width),
         aligned_zeros(width),
         aligned_zeros(BLOCK),
@@ -140,12 +140,14 @@ def _adam(learner: Learner, start: int, size: int, rate: Array) -> None:
 @kernel
 def fit(learner: Learner, examples: Array, order: Array, rate: float) -> None:
     """Take Adam's steps through `examples[order]`. Features that a batch lacks are left alone."""
-    at = layout_of(learner.weights)
+    layout = layout_of(learner.weights)
     for start in range(0, len(order), _BATCH):
         for i in range(start, min(start + _BATCH, len(order))):
             backpropagate(learner, examples[order[i]])
-        for feature in range(FEATURES):
+        for feature in range(FEATURE_COUNT):
             if learner.touched[feature]:
                 learner.touched[feature] = False
-                _adam(learner, feature * at.width, at.width, np.float32(rate))
-        _adam(learner, at.first_bias, len(learner.weights) - at.first_bias, np.float32(rate))
+                _adam(learner, feature * layout.width, layout.width, np.float32(rate))
+        _adam(
+            learner, layout.first_bias, len(learner.weights) - layout.first_bias, np.float32(rate)
+        )

@@ -65,7 +65,7 @@ def play_games(weights: Array, numbers: Array, settings: ValueSettings) -> Playe
     if settings.exact:
         first = max(draws - settings.exact, 1)
         late = np.c_[examples["target"][:, first:], examples["estimate"][:, first:]]
-        # Where the outcome and all the estimates agree, the search would only agree with them.
+        # Where the outcome and all the estimates agree, a search would seldom disagree.
         for game in ((late > _SURE).any(axis=1) & (late < 1 - _SURE).any(axis=1)).nonzero()[0]:
             _make_exact(examples[game], deals[game], first, settings.trace)
     return Played(examples.ravel(), wins)
@@ -74,12 +74,14 @@ def play_games(weights: Array, numbers: Array, settings: ValueSettings) -> Playe
 def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None:
     """Give a game's examples from `first` on their exact values, and pass that back to the rest."""
     deal["start"], targets = examples["position"][first], examples["target"]
-    solver = ExactSolver(deal, _EXACT_EFFORT)
+    solver, exact = ExactSolver(deal, _EXACT_EFFORT), []
     for i in range(first, len(examples)):
         deal["start"] = examples["position"][i]
         if (value := solver.value(deal, DRAW)) is None:
             return
-        targets[i] = value
+        exact.append(value)
+    targets[first:] = exact
+    # One example earlier, the first of those is the return. Before it, the change fades by lambda.
     targets[:first] += (targets[first] - targets[first - 1]) * trace ** np.arange(first)[::-1]
 
 
