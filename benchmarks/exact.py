@@ -53,17 +53,17 @@ def speed(games: int = 300, largest_stock: int = 9) -> None:
             f" mean {1000 * np.mean(seconds):.1f} ms,"
             f" slowest {max(seconds):.2f} s, {len(undecided)} undecided"
         )
-        for effort in (16, 900) if stock > 3 else ():  # Below 1,000 nothing is exact.
-            _print_errors(effort, action_values(States(undecided).observe(), effort), truths)
+        if stock > 3:  # At its default effort, `action_values` uses no exact search.
+            _print_errors(action_values(States(undecided).observe()), truths)
 
 
-def _print_errors(effort: int, estimates: Any, truths: Any) -> None:
+def _print_errors(estimates: Any, truths: Any) -> None:
     """The best move counts only where moves that cannot be played back differ in value."""
     error, truths = np.nanmean(abs(estimates - truths)), np.where(_LASTING, truths, np.nan)
     named = np.nanargmax(np.where(_LASTING, estimates, np.nan), axis=1)
     best = np.nanmax(truths, axis=1)
     right = (truths[np.arange(len(best)), named] == best)[np.nanmin(truths, axis=1) < best]
-    print(f"  effort {effort}: mean error {error:.3f}, best move in {right.sum()} of {len(right)}")
+    print(f"  estimates: mean error {error:.3f}, best move in {right.sum()} of {len(right)}")
 
 
 @app.command()

@@ -27,6 +27,7 @@ from solitario_env import (
 )
 
 DRAW = ACTIONS.index(Move.parse("draw"))
+ROLLOUT = 8192  # the steps of one update of `make_ppo`
 # With one work pile no move can be played back, so no discount is needed to end an episode.
 ENDGAME = Game(
     Table("3C AS 4D 2D 4S", "3S 4H 4C 3D 2C", ["2S"], ["AC", "AD", "AH 2H 3H", ""]),
@@ -112,7 +113,9 @@ def q_learning(settings: Settings) -> None:
 def ppo(settings: Settings) -> None:
     envs = make_sb3_env(512, env_id="Solitario-Endgame-v0")
     print(f"The best play wins {envs.get_attr('optimum')[0]:.1%} of the env's episodes.")
-    model = make_ppo(envs, seed=settings.seed).learn(settings.ppo_steps, progress_bar=True)
+    model = make_ppo(envs, seed=settings.seed, learning_rate=lambda _: 1.5e-3)
+    for _ in track(range(0, settings.ppo_steps, ROLLOUT), "PPO       "):
+        model.learn(ROLLOUT, reset_num_timesteps=False)
     print(evaluate(model, settings.games, deals="endgames"))
 
 

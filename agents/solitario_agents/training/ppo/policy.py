@@ -38,7 +38,7 @@ class _EmbeddingBag(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         indices, offsets = context.saved_tensors
         by_row = indices.to(torch.int16).argsort(stable=True)  # Short keys sort faster.
-        counts = indices.bincount(minlength=context.rows)
+        counts = indices.new_zeros(context.rows).index_add(0, indices, torch.ones_like(indices))
         bags, starts = _bag_of_each(indices, offsets)[by_row], counts.cumsum(0) - counts
         return embedding_bag(bags, gradients[0].contiguous(), starts, mode="sum"), None, None
 
