@@ -29,9 +29,9 @@ from solitario_env.jit.simd.floats import (
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.weight_files import Tensors, checked_layer, read_weights
 
-#: The network with which `expert` plays and the solver orders its search. It never changes.
+#: The network of `expert` and `values`, which also orders the solver's search. It never changes.
 VALUE_WEIGHTS = Path(__file__).with_name("value.safetensors")
-#: The best network so far, with which `master` plays and `values` estimates.
+#: The network of `master`. It takes twice the time, and is hardly closer to exact values.
 MASTER_WEIGHTS = Path(__file__).with_name("master.safetensors")
 
 BLOCK = 128  # first-layer units that are summed together in registers

@@ -19,7 +19,7 @@ from solitario_env.jit.arrays import Array
 from solitario_env.jit.bits import as_int, index
 from solitario_env.jit.decorators import kernel
 from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
-from solitario_env.nnue.network import MASTER_WEIGHTS, chance, shipped_weights
+from solitario_env.nnue.network import chance, shipped_weights
 from solitario_env.search.best_first import WON, Tree, new_tree, search
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver, stock_sizes
@@ -29,7 +29,7 @@ from solitario_env.support.checks import whole_number
 DEFAULT_EFFORT = 16
 # Platt scaling of the log-odds, fitted to the games of `expert` on deals 0 to 2,499. The network
 # learned from a player that searches less, and so wins less often.
-_SLOPE, _SHIFT = 0.92, 0.2
+_SLOPE, _SHIFT = 0.9, 0.4
 _LARGEST_SEARCH = 100_000  # positions for the network; more effort serves only the exact search
 # By the stock's size, the effort from which the exact search is tried. An average position then
 # takes about that many. Undecided ones take far more, so each may take a multiple of it.
@@ -118,7 +118,7 @@ def _of_states(states: States, effort: int) -> Array:
 
 class _Workspaces(threading.local):
     def __init__(self) -> None:
-        self.evaluator = new_evaluator(shipped_weights(MASTER_WEIGHTS))
+        self.evaluator = new_evaluator(shipped_weights())
         self.tree: Any = functools.lru_cache(maxsize=1)(new_tree)
 
 
