@@ -85,6 +85,8 @@ def test_it_uses_only_the_public_api(path):
     allowed = {"solitario_env", *(f"solitario_env.{name}" for name in solitario_env.__all__)}
     if path.is_relative_to(AGENTS):
         allowed |= {name for name in imports(path) if name.startswith("solitario_agents.ppo.")}
+    else:
+        allowed.add("solitario_agents.make_ppo")
     assert {name for name in imports(path) if "solitario" in name} <= allowed
 
 

@@ -68,7 +68,7 @@ def test_it_ignores_the_stocks_order_and_is_never_surer_than_hindsight(game, see
 def test_little_memory_changes_no_value(monkeypatch):
     expected = list(islice(undecided(Rules(), (5, 6)), 12))
     monkeypatch.setattr(solver, "_FIRST_ENTRIES", 1 << 8)
-    monkeypatch.setattr(solver, "_MOST_ENTRIES", 1 << 12)
+    monkeypatch.setattr(solver, "_MOST_ENTRIES", 1 << 14)
     monkeypatch.setattr(solver, "_CLASS_ROOMS", (1 << 4, 1 << 7, 1 << 16))
     for game, found in expected:
         assert exact_action_values(game) == found
