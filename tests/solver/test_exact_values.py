@@ -68,10 +68,13 @@ def test_it_ignores_the_stocks_order_and_is_never_surer_than_hindsight(game, see
 def test_little_memory_changes_no_value(monkeypatch):
     expected = list(islice(undecided(Rules(), (5, 6)), 12))
     monkeypatch.setattr(solver, "_FIRST_ENTRIES", 1 << 8)
-    monkeypatch.setattr(solver, "_MOST_ENTRIES", 1 << 14)
+    monkeypatch.setattr(solver, "_MOST_ENTRIES", 1 << 16)  # One of them visits 230,000 positions.
     monkeypatch.setattr(solver, "_CLASS_ROOMS", (1 << 4, 1 << 7, 1 << 16))
     for game, found in expected:
         assert exact_action_values(game) == found
+    monkeypatch.setattr(solver, "_MOST_ENTRIES", 1 << 12)
+    for game, found in expected:
+        assert exact_action_values(game, 300_000) in (found, None)
     monkeypatch.setattr(solver, "_CLASS_ROOMS", (1 << 3, 1 << 4))
     assert exact_action_values(expected[0][0]) is None
 
