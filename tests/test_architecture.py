@@ -90,6 +90,7 @@ def test_it_uses_only_the_public_api(path):
     assert {name for name in imports(path) if "solitario" in name} <= allowed
 
 
+@pytest.mark.slow
 def test_heavy_libraries_load_only_when_needed():
     loaded = python("""
 import sys, gymnasium, solitario_env

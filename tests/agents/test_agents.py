@@ -36,6 +36,7 @@ def choice(policy, game, view="recall"):
 
 @settings(max_examples=25)
 @given(games(st.just(Rules())), seeds)
+@pytest.mark.slow
 def test_no_choice_depends_on_the_stocks_order_even_where_it_is_shown(policy, game, seed):
     other = with_unseen_shuffled(game, "open", seed)
     assume(not np.array_equal(observe(other, "open"), observe(game, "open")))
@@ -56,15 +57,18 @@ def test_the_simple_agents_play_any_game(name, view):
 
 
 @pytest.mark.parametrize(("name", "games"), [("expert", 20), ("master", 5)])
+@pytest.mark.slow
 def test_a_searching_agent_ends_its_games_on_the_bare_rules_too(name, games):
     assert evaluate(name, games, 0, allow_repeats=True).cut_off_rate == 0
 
 
+@pytest.mark.slow
 def test_master_plays_endgames_without_regret():
     assert evaluate("master", 1000, deals="endgames").regret == 0
 
 
 @pytest.mark.parametrize("stock", range(9))
+@pytest.mark.slow
 def test_master_loses_no_value_and_ignores_the_order_late_in_a_game(stock):
     master = load_policy("master")
     for deal in range(4 * stock, 4 * stock + 4):
@@ -81,6 +85,7 @@ def test_master_loses_no_value_and_ignores_the_order_late_in_a_game(stock):
             game.play(move)
 
 
+@pytest.mark.slow
 def test_a_won_game_is_won_by_the_rules():
     won = evaluate("expert", 10, 0).results["won"]
     assert 0 < won.sum() < 10
@@ -94,6 +99,7 @@ def test_the_shipped_agents_need_no_torch():
 
 
 @pytest.mark.parametrize("name", LADDER)
+@pytest.mark.slow
 def test_threads_that_share_an_agent_play_the_games_that_it_plays_alone(name):
     def games(first):
         return evaluate(policy, 3, first).results.tolist()
@@ -104,6 +110,7 @@ def test_threads_that_share_an_agent_play_the_games_that_it_plays_alone(name):
 
 
 @pytest.mark.parametrize("name", ["expert", "master"])
+@pytest.mark.slow
 def test_a_whole_game_is_the_same_with_the_stocks_order_shown(name):
     policy, states = load_policy(name), States(range(3))
     other = load_policy(name)

@@ -29,6 +29,7 @@ def last_allowed(mask):
 
 
 @pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.slow
 def test_gymnasiums_checker_passes(view):
     with warnings.catch_warnings(action="error"):
         check_env(make(view=view).unwrapped)

@@ -33,6 +33,7 @@ def make_vec(num_envs=3, **kwargs):
 @pytest.mark.parametrize("mode", AutoresetMode)
 @settings(max_examples=30)
 @given(rules, arguments, st.booleans(), seeds)
+@pytest.mark.slow
 def test_it_equals_the_sync_env_step_for_step(mode, rules, kwargs, pooled, seed):
     kwargs |= {"ranks": rules.ranks, "work_piles": rules.work_piles}
     if pooled:

@@ -53,6 +53,7 @@ def test_the_totals_are_those_of_the_results():
 
 
 @pytest.mark.parametrize("agent", ["random", "greedy", "ppo", "expert"])
+@pytest.mark.slow
 def test_the_same_evaluation_twice_gives_the_same_results(agent):
     policy = load_policy(agent)
     first = evaluate(policy, 12, VALIDATION).results
@@ -103,6 +104,7 @@ def stacked(env):
     return gymnasium.wrappers.FlattenObservation(gymnasium.wrappers.FrameStackObservation(env, 2))
 
 
+@pytest.mark.slow
 def test_a_model_trained_behind_a_wrapper_is_rated_rightly(tmp_path):
     model = MaskablePPO("MlpPolicy", stacked(make()), n_steps=64, seed=0).learn(64)
     model.save(tmp_path / "model")
@@ -140,6 +142,7 @@ def test_games_at_the_step_limit_count_as_cut_off():
 
 
 @pytest.mark.parametrize("limit", [-1, None])
+@pytest.mark.slow
 def test_an_endless_game_is_cut_off_even_with_no_limit(limit):
     shuffles = np.array([str(move).isdigit() for move in ACTIONS])
     how = {"allow_repeats": True, "max_episode_steps": limit}
@@ -191,6 +194,7 @@ def test_a_wrong_argument_is_named(kwargs, why):
         evaluate(**{"policy": "random", "games": 1, **kwargs})
 
 
+@pytest.mark.slow
 def test_the_shipped_verdicts_are_the_solvers():
     deals = np.arange(BENCHMARK, BENCHMARK + 2000)
     known = known_winnable(deals)

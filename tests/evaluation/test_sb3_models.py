@@ -60,6 +60,7 @@ def test_its_wrappers_reach_other_processes():
 
 
 @pytest.mark.parametrize("name", ["vecnormalize", "vec_normalize", "model", "model_vecnormalize"])
+@pytest.mark.slow
 def test_a_saved_model_finds_its_statistics(in_tmp, name):
     model = trained("normalised")
     model.save("model")

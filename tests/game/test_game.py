@@ -21,6 +21,7 @@ def count_lines(game, depth, counts):
 
 
 @pytest.mark.parametrize("vector", VECTORS["move_counts"])
+@pytest.mark.slow
 def test_move_counts(vector):
     game = Game(vector["deal"], Rules(vector["ranks"], vector["work_piles"]))
     assert count_lines(game, 0, [0] * 8) == vector["bare_rules"]

@@ -82,6 +82,7 @@ def test_deal_numbers_out_of_range(deal):
 
 
 @given(st.text(min_size=20) | st.text("7hs, de\n"))
+@pytest.mark.slow
 def test_other_text_is_refused_in_one_line(text):
     with pytest.raises(NotationError) as caught:
         Deck.parse(text)

@@ -28,6 +28,7 @@ OFFLINE = [
 ]
 
 
+@pytest.mark.slow
 def test_the_replay_marks_a_review():
     game = scripted(STUCK_GAME)
     found = review(game)

@@ -32,6 +32,7 @@ def unpickled(name):
 
 
 @pytest.mark.parametrize("name", released.RECIPES)
+@pytest.mark.slow
 def test_the_same_as_in_the_release(name):
     assert digest(released.RECIPES[name]()) == DIGESTS[name]
 

@@ -36,6 +36,7 @@ def test_the_result_file_of_solve(in_tmp):
 
 
 @pytest.mark.parametrize("model", ["model.zip", "model.safetensors"])
+@pytest.mark.slow
 def test_the_trained_model_still_plays_the_games_in_its_result_file(model):
     rows = list(csv.DictReader((STORED / "eval.csv").open()))
     assert read_deals(STORED / "eval.csv", Rules(5, 2)) == list(range(20))
@@ -45,6 +46,7 @@ def test_the_trained_model_still_plays_the_games_in_its_result_file(model):
     ]
 
 
+@pytest.mark.slow
 def test_the_trained_model_goes_on_training(in_tmp):
     shutil.copytree(STORED / "ppo", "run")
     before = MaskablePPO.load("run/model.zip").num_timesteps

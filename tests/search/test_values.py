@@ -76,6 +76,7 @@ def test_more_effort_finds_better_positions():
     assert gains.max() > 0.05
 
 
+@pytest.mark.slow
 def test_once_nothing_is_hidden_it_agrees_with_the_solver():
     stages = [stage for deal in range(30) for stage in Positions(record("greedy", deal))]
     endings = [stage for stage in stages if len(stage.table.stock) <= 1]

@@ -35,6 +35,7 @@ def test_it_agrees_with_a_brute_force_on_undecided_positions(rules, stocks, size
 
 
 @given(games(st.builds(Rules, st.integers(3, 5), st.integers(1, 2))))
+@pytest.mark.slow
 def test_it_agrees_with_a_brute_force_on_won_and_lost_positions_too(game):
     while len(game.table.stock) > 3:
         game.play("draw")

@@ -25,6 +25,7 @@ def blundered():
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.slow
 def test_exact_values_and_mistakes_equal_those_of_each_position(seed):
     game = wander(Game(Table(**KNOWN[seed % len(KNOWN)]["start"])), 5 + seed, seed)
     found, stages = review(game), list(Positions(game))

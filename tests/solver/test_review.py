@@ -29,6 +29,7 @@ def is_winnable_in_the_env(game):
 
 
 @pytest.mark.parametrize("deal", range(40))
+@pytest.mark.slow
 def test_it_finds_what_solving_every_position_finds(deal):
     game = wander(Game(deal, Rules(5, 2)), 5 + 2 * deal, deal)
     stages = list(Positions(game))
@@ -46,6 +47,7 @@ def test_it_finds_what_solving_every_position_finds(deal):
         assert stages[found.last_winnable].is_won
 
 
+@pytest.mark.slow
 def test_it_names_the_move_and_says_that_it_is_hindsight():
     game = Game(VALIDATION)
     for _ in range(35):

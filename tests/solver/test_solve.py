@@ -136,6 +136,7 @@ def test_the_default_env_plays_the_line(deal):
     assert info["is_success"]
 
 
+@pytest.mark.slow
 def test_a_whole_deal_is_proven_lost():
     assert solve(LOST).verdict == "unwinnable"
 
