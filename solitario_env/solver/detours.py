@@ -62,11 +62,17 @@ def ways_on(game: Game) -> Iterator[tuple[Line, object]]:
         for action in action_mask(stage).nonzero()[0]:
             move = ACTIONS[action]
             if not is_rearrangement(move):
-                card = pile_at(stage.table, move.source).top
-                yield (*way, move), (card, pile_at(stage.table, move.destination, card).top)
+                yield (*way, move), effect(stage, move)
             elif (arrangement := _arrangement(moved := after(stage, [move]))) not in seen:
                 seen.add(arrangement)
                 waiting.append(((*way, move), moved))
+
+
+def effect(game: Game, move: Move) -> object:
+    """The card that a move takes, and the card that it puts it on."""
+    table = game.table
+    card = pile_at(table, move.source).top
+    return card, pile_at(table, move.destination, card).top
 
 
 def _arrangement(game: Game) -> object:

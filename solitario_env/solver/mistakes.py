@@ -16,12 +16,11 @@ from solitario_env.engine.packing import pack
 from solitario_env.game.game import Game, Positions
 from solitario_env.game.moves import ACTIONS, Move, is_rearrangement
 from solitario_env.game.rules import STANDARD
-from solitario_env.game.table import pile_at
 from solitario_env.jit.arrays import Record
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver
 from solitario_env.search.two_ply import two_ply_estimate
-from solitario_env.solver.detours import Line, after, ways_on
+from solitario_env.solver.detours import Line, after, effect, ways_on
 
 #: A smaller estimated loss is too often the estimate's own error to be called a mistake.
 SMALLEST_ESTIMATED_LOSS = 0.05
@@ -94,8 +93,9 @@ def values_and_mistakes(game: Game, effort: int) -> tuple[list[float | None], li
 def _exactly(solver: ExactSolver, latest_first: Sequence[Turn]) -> Valued | None:
     values, mistakes = {}, []
     for turn in latest_first:
-        before = solver.value(turn.deal)
-        left = solver.value(turn.deal, ACTIONS.index(turn.played)) if turn.played else before
+        deal = turn.deal
+        before = solver.value(deal)
+        left = solver.value(deal, ACTIONS.index(turn.played)) if turn.played else before
         if before is None or left is None:
             return None
         values[turn.moves] = float(before)
@@ -127,7 +127,7 @@ def by_estimates(latest_first: Sequence[Turn]) -> Valued:
             turn.played
             and later - left >= SMALLEST_ESTIMATED_LOSS
             # Or else the move was right, and only the later search missed its sequel.
-            and _effect(turn.game, line) != _effect(turn.game, (turn.played,))
+            and effect(after(turn.game, line[:-1]), line[-1]) != effect(turn.game, turn.played)
         ):
             mistakes.append(Mistake(turn.moves + 1, turn.played, line, later - left, False))
     return values, mistakes
@@ -135,10 +135,3 @@ def by_estimates(latest_first: Sequence[Turn]) -> Valued:
 
 def _up_to_a_lasting_move(line: list[Move]) -> Line:
     return tuple(line[: [*map(is_rearrangement, line)].index(False) + 1])
-
-
-def _effect(game: Game, line: Line) -> object:
-    """The card that a line's last move takes, and the card that it puts it on."""
-    table = after(game, line[:-1]).table
-    card = pile_at(table, line[-1].source).top
-    return card, pile_at(table, line[-1].destination, card).top
