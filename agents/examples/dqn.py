@@ -93,7 +93,7 @@ class ReplayBuffer:
         self.dones = np.zeros(shape, bool)
 
     def add(self, *step: Any) -> None:
-        columns = self.observations, self.masks, self.actions, self.rewards, self.dones
+        columns: Any = self.observations, self.masks, self.actions, self.rewards, self.dones
         for column, values in zip(columns, step, strict=True):
             column[self.steps % self.settings.memory] = values
         self.steps += 1
