@@ -17,8 +17,9 @@ class Master(Expert):
     """
 
     _name = "master"
+    _is_quantised = _defers = True
     _races = EXPERT_RACES._replace(
-        usual=Race(candidates=5, margin=0.06, trials=48, draws=3, positions=40)
+        usual=Race(candidates=8, margin=0.15, trials=48, draws=3, positions=40)
     )
 
     def _replan(self, deals: Array, allowed: Array) -> None:

@@ -12,8 +12,8 @@ Record = Any
 _CACHE_LINE = 64
 
 
-def aligned_zeros(size: int) -> Array:
-    """Float32 zeros that begin on a cache line, so that no SIMD load straddles two."""
-    spare = np.zeros(size + _CACHE_LINE // 4, np.float32)
-    start = -spare.ctypes.data % _CACHE_LINE // 4
+def aligned_zeros(size: int, kind: Any = np.float32) -> Array:
+    """Zeros that begin on a cache line, so that no SIMD load straddles two."""
+    spare = np.zeros(size + _CACHE_LINE, kind)
+    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
     return spare[start : start + size]

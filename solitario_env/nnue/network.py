@@ -18,6 +18,7 @@ from solitario_env.jit.decorators import inlined
 from solitario_env.jit.simd.floats import (
     Floats,
     add,
+    as_floats,
     horizontal_sum,
     loader,
     multiply,
@@ -26,12 +27,13 @@ from solitario_env.jit.simd.floats import (
     store,
     where_positive,
 )
+from solitario_env.jit.simd.integers import saturating_add
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.weight_files import Tensors, checked_layer, read_weights
 
-#: The network of `expert` and `values`, which also orders the solver's search. It never changes.
+#: The network of `expert`, which also orders the solver's search. It never changes.
 VALUE_WEIGHTS = Path(__file__).with_name("value.safetensors")
-#: The network of `master`. It takes twice the time, and is hardly closer to exact values.
+#: The network of `master` and `values`.
 MASTER_WEIGHTS = Path(__file__).with_name("master.safetensors")
 
 BLOCK = 128  # first-layer units that are summed together in registers
@@ -39,6 +41,7 @@ WIDEST = 4096
 NARROW = 32
 BUCKETS = 4
 FEATURE_COUNT = POSITION_FEATURES.size
+_QUANTUM = np.float32(1 / 512)  # of a quantised weight, which leaves room for sums up to 64
 
 load_block = loader(BLOCK)
 load_narrow = loader(NARROW)
@@ -115,6 +118,13 @@ def flattened(tensors: Tensors) -> Array:
     return weights
 
 
+def quantised(weights: Array) -> Array:
+    """The first layer's rows as int16, which halves the memory that an evaluation reads."""
+    rows = aligned_zeros(FEATURE_COUNT * width_of(weights), np.int16)
+    rows[:] = np.rint(weights[: len(rows)] / _QUANTUM).clip(-(2**15), 2**15 - 1)
+    return rows
+
+
 @functools.cache
 def shipped_weights(path: Path = VALUE_WEIGHTS) -> Array:
     return flattened(read_weights(path)[0])
@@ -136,6 +146,19 @@ def accumulate(
         for i in range(size):
             sums = add(sums, load_block(weights, features[i] * width + block))
         store(accumulator, block, sums)
+
+
+@inlined
+def accumulate_quantised(
+    rows: Array, start: Array, features: Array, size: int, accumulator: Array
+) -> None:
+    """`accumulate` over `quantised` rows, for at least one feature."""
+    width = len(accumulator)
+    for block in range(0, width, BLOCK):
+        sums = load_block(rows, features[0] * width + block)
+        for i in range(1, size):
+            sums = saturating_add(sums, load_block(rows, features[i] * width + block))
+        store(accumulator, block, multiply_add(load_block(start, block), as_floats(sums), _QUANTUM))
 
 
 @inlined

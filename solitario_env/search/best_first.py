@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW, ActionSet
+from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW, FROM_WASTE, ActionSet
 from solitario_env.engine.rules import legal_actions, play
 from solitario_env.engine.state import POSITION, Position, load, position_key, store
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import index, members, msb, popcount, slot_of
+from solitario_env.jit.bits import as_int, has, index, members, msb, popcount, slot_of
 from solitario_env.jit.decorators import called, inlined
 from solitario_env.jit.heap import QUEUED, pop, push
 from solitario_env.nnue.evaluator import Evaluator, log_odds
@@ -120,3 +120,17 @@ def path_to(tree: Tree, node: int, actions: Array) -> int:
     for i in range(length - 1, -1, -1):
         actions[index(i)], node = tree.nodes[index(node)].action, tree.nodes[index(node)].parent
     return length
+
+
+@inlined
+def without_deferrable_moves(tree: Tree, deal: Record, node: int) -> int:
+    """The ancestor that lacks a node's moves since its last from the waste, but for safe ones.
+
+    It is at least as good to draw from: those moves can follow the draw, when more is known.
+    """
+    ancestor = node
+    while node and not has(FROM_WASTE, tree.nodes[node].action):
+        action, node = tree.nodes[node].action, as_int(tree.nodes[node].parent)
+        if not safe_action(deal, load(tree.nodes[node].position), 1 << action):
+            ancestor = node
+    return ancestor

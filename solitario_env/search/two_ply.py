@@ -13,8 +13,7 @@ from solitario_env.engine.state import DEAL, load
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.decorators import kernel
-from solitario_env.nnue.evaluator import Evaluator, new_evaluator
-from solitario_env.nnue.network import shipped_weights
+from solitario_env.nnue.evaluator import Evaluator, best_evaluator
 from solitario_env.search.best_first import Tree, new_tree, search
 from solitario_env.search.states import states_of
 from solitario_env.search.values import draw_estimates
@@ -32,7 +31,7 @@ class Estimate(NamedTuple):
 def two_ply_estimate(deal: Record) -> Estimate:
     """For the start of a deal of the standard rules, with at least two cards in its stock."""
     tree = new_tree(_POSITIONS)
-    _grow(tree, new_evaluator(shipped_weights()), np.array([deal], DEAL))
+    _grow(tree, best_evaluator(), np.array([deal], DEAL))
     nodes = tree.nodes[: tree.state["size"][0]]
     # Any move but one from the waste could as well follow the draw. So the best node stands for
     # all those with its waste, and the root for all those with its own.

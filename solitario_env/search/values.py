@@ -18,8 +18,8 @@ from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array
 from solitario_env.jit.bits import as_int, index
 from solitario_env.jit.decorators import kernel
-from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
-from solitario_env.nnue.network import chance, shipped_weights
+from solitario_env.nnue.evaluator import Evaluator, best_evaluator, clear_cache
+from solitario_env.nnue.network import chance
 from solitario_env.search.best_first import WON, Tree, new_tree, search
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver, stock_sizes
@@ -118,7 +118,7 @@ def _of_states(states: States, effort: int) -> Array:
 
 class _Workspaces(threading.local):
     def __init__(self) -> None:
-        self.evaluator = new_evaluator(shipped_weights())
+        self.evaluator = best_evaluator()
         self.tree: Any = functools.lru_cache(maxsize=1)(new_tree)
 
 

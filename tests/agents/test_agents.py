@@ -86,6 +86,18 @@ def test_master_loses_no_value_and_ignores_the_order_late_in_a_game(stock):
 
 
 @pytest.mark.slow
+def test_master_leaves_until_after_a_draw_the_moves_that_can_wait():
+    def early_moves(name):
+        """How often a draw comes straight after a work-to-work move, before the exact search."""
+        moves = [str(move) for deal in range(3) for move in record(name, deal).history]
+        stocks = 35 - (np.cumsum([move == "sw" for move in moves]) - 1) % 35
+        steps = zip(moves, moves[1:], stocks[1:], strict=False)
+        return sum(a.isdigit() and b == "sw" and stock > 8 for a, b, stock in steps)
+
+    assert early_moves("master") == 0 < early_moves("expert")
+
+
+@pytest.mark.slow
 def test_a_won_game_is_won_by_the_rules():
     won = evaluate("expert", 10, 0).results["won"]
     assert 0 < won.sum() < 10

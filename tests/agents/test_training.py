@@ -58,7 +58,7 @@ def test_fitting_moves_the_value_network_to_its_targets():
     rng = np.random.default_rng(0)
     learner = new_learner(rng, 128)
     settings = ValueSettings(ranks=5, work_piles=2, positions=50, trace=1.0)
-    examples = play_games(learner.weights, np.arange(200), settings).examples
+    examples = play_games(learner.weights, None, np.arange(200), settings).examples
     assert set(examples["target"]) == {0, 1}
 
     def error():
@@ -153,7 +153,7 @@ def test_exact_targets_are_the_values_of_drawing():
     settings, changed = ValueSettings(exact=4), 0
     for number in range(30):
         plain, exact = (
-            play_games(shipped_weights(), np.array([number]), each).examples
+            play_games(shipped_weights(), None, np.array([number]), each).examples
             for each in (ValueSettings(), settings)
         )
         if not np.array_equal(plain["target"], exact["target"]):

@@ -12,7 +12,7 @@ from solitario_agents.training.value.self_play import EXAMPLE
 from solitario_env import Game, observe, sparse_features
 from solitario_env.engine.packing import pack
 from solitario_env.engine.state import load
-from solitario_env.nnue.evaluator import log_odds, new_evaluator
+from solitario_env.nnue.evaluator import best_evaluator, log_odds, new_evaluator
 from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS, layers, shipped_weights
 
 
@@ -38,6 +38,14 @@ def test_the_evaluator_equals_the_reference(game, weights):
     first, from_cache = compiled(evaluator, deal), compiled(evaluator, deal)
     assert first == from_cache
     assert first == pytest.approx(reference(weights, *described(game)), abs=1e-3)
+
+
+@pytest.mark.slow
+@given(games())
+def test_the_quantised_evaluator_is_close_to_the_reference(game):
+    found = compiled(best_evaluator(), pack(game.table, game.rules))
+    exact = reference(shipped_weights(MASTER_WEIGHTS), *described(game))
+    assert found == pytest.approx(exact, abs=0.05)
 
 
 @pytest.mark.slow

@@ -17,9 +17,15 @@ from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import has, lsb
 from solitario_env.jit.decorators import called, kernel
 from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
-from solitario_env.nnue.network import flattened
+from solitario_env.nnue.network import flattened, quantised
 from solitario_env.nnue.weight_files import Tensors
-from solitario_env.search.best_first import Tree, new_tree, path_to, search
+from solitario_env.search.best_first import (
+    Tree,
+    new_tree,
+    path_to,
+    search,
+    without_deferrable_moves,
+)
 
 _POSITIONS = 2000  # searched before a draw
 _ENDING_POSITIONS = 20_000  # searched for a win, once the last card is known
@@ -30,6 +36,7 @@ class _Workspace(NamedTuple):
     tree: Tree
     ahead: Lookahead
     path: Array
+    defers: bool  # whether moves that can follow the draw are left until then
 
 
 class Expert(threading.local):
@@ -39,13 +46,15 @@ class Expert(threading.local):
     """
 
     _name, _races = "expert", EXPERT_RACES
+    _is_quantised = _defers = False
 
     def __init__(self, layers: Tensors) -> None:
         self._layers = dict(layers)
-        tree, evaluator = new_tree(_ENDING_POSITIONS), new_evaluator(flattened(layers))
+        tree, weights = new_tree(_ENDING_POSITIONS), flattened(layers)
+        evaluator = new_evaluator(weights, quantised(weights) if self._is_quantised else None)
         path = np.zeros(len(tree.nodes), np.uint8)
         ahead = new_lookahead(len(tree.nodes), self._races)
-        self._workspace = _Workspace(evaluator, tree, ahead, path)
+        self._workspace = _Workspace(evaluator, tree, ahead, path, self._defers)
         self._plans: Array = np.zeros(0, PLAN)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -76,13 +85,15 @@ class Expert(threading.local):
 
 @called
 def _make_plan(workspace: _Workspace, deal: Record, allowed: ActionSet, plan: Record) -> None:
-    evaluator, tree, ahead, path = workspace
+    evaluator, tree, ahead, path, defers = workspace
     is_ending = deal.spots - deal.start.drawn <= 1
     clear_cache(evaluator)
     limit = _ENDING_POSITIONS if is_ending else _POSITIONS
     node = search(tree, evaluator, deal, load(deal.start), limit, allowed, is_ending)
     if not is_ending:
         node = choose(ahead, tree, evaluator, deal, node)
+        if defers:
+            node = without_deferrable_moves(tree, deal, node)
     length = path_to(tree, node, path)
     if not is_ending or (not length and has(allowed, DRAW)):
         path[length] = DRAW

@@ -21,14 +21,14 @@ _extending: Any = extending
 
 
 def loader(width: int) -> Any:
-    """Make `load(floats, offset)`, which reads `width` values of a flat float32 array."""
+    """Make `load(array, offset)`, which reads `width` values of a flat array."""
 
-    def typed(_context: Any, floats: Any, _offset: Any) -> Any:
+    def typed(_context: Any, array: Any, _offset: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = context.get_value_type(signature.return_type)
             return builder.load(address(context, builder, signature, args, vector), align=4)
 
-        return Vector(types.float32, width)(floats, types.int64), emit
+        return Vector(array.dtype, width)(array, types.int64), emit
 
     return _extending.intrinsic(typed)
 
@@ -63,6 +63,13 @@ def _where_positive(_context: Any, gate: Any, _vector: Any) -> Any:
     return gate(gate, gate), emit
 
 
+def _as_floats(_context: Any, integers: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(args[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float32, integers.width)(integers), emit
+
+
 def _positive_lanes(_context: Any, vector: Any) -> Any:
     def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         flags = builder.fcmp_ordered(">", args[0], args[0].type(None))
@@ -91,6 +98,7 @@ multiply = _extending.intrinsic(_multiply)
 multiply_add = _extending.intrinsic(_multiply_add)
 #: `where_positive(gate, vector)` keeps the lanes whose gate is above zero, and zeroes the rest.
 where_positive = _extending.intrinsic(_where_positive)
+as_floats = _extending.intrinsic(_as_floats)
 #: Which of 64 lanes are above zero, as a set.
 positive_lanes = _extending.intrinsic(_positive_lanes)
 #: The sum of all lanes.

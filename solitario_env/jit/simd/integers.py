@@ -81,6 +81,8 @@ for _operator, _instruction in {
 #: How many members each set has.
 popcounts = _new(1, lambda builder, sets: llvm_call(builder, "ctpop", sets))
 minimum = _new(2, lambda builder, lanes, limit: llvm_call(builder, "smin", lanes, limit))
+#: A sum that stops at the ends of the lanes' range, and does not wrap round.
+saturating_add = _new(2, lambda builder, left, right: llvm_call(builder, "sadd.sat", left, right))
 #: Each set with only its lowest member left.
 lowest_bits = _new(1, lambda builder, sets: builder.and_(sets, builder.sub(sets.type(None), sets)))
 #: `unless(test, lanes)` keeps the lanes whose test is zero, and zeroes the rest.

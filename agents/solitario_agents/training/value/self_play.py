@@ -49,13 +49,13 @@ class Played(NamedTuple):
     wins: int
 
 
-def play_games(weights: Array, numbers: Array, settings: ValueSettings) -> Played:
+def play_games(weights: Array, rows: Array, numbers: Array, settings: ValueSettings) -> Played:
     """Play numbered deals. The targets are TD(lambda) returns, or exact values near the end."""
     draws = settings.rules.deck_size - settings.work_piles - 1
     examples, deals = np.empty((len(numbers), draws), EXAMPLE), np.zeros(len(numbers), DEAL)
     wins = _play_games(
         new_tree(max(settings.positions, _ENDING_POSITIONS)),
-        new_evaluator(weights),
+        new_evaluator(weights, rows),
         deals,
         np.zeros(1, SUMMARY),
         numbers,

@@ -1,5 +1,6 @@
 """`solitario-train value`: the network of `expert`, learning from its own games."""
 
+import functools
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from solitario_agents.training.settings import ValueSettings, training_deals
 from solitario_agents.training.value.learner import fit, new_learner, start_from
 from solitario_agents.training.value.self_play import play_games
 from solitario_env.jit.arrays import Array
-from solitario_env.nnue.network import checked_width, flattened, layers, width_of
+from solitario_env.nnue.network import checked_width, flattened, layers, quantised, width_of
 from solitario_env.nnue.weight_files import (
     check_features,
     checked_layer,
@@ -54,10 +55,10 @@ class ValueTrainer:
         settings, left = self.run.settings, self.run.total - self.run.done
         deals = training_deals(self.run.rng(), min(_ROUND, left))
         weights = flattened(layers(self._learner.weights))
+        play = functools.partial(play_games, weights, quantised(weights), settings=settings)
         with ThreadPoolExecutor(local_cores()) as pool:
             learning = pool.submit(self._learn, left)
-            pieces = np.array_split(deals, _PIECES)
-            played = list(pool.map(lambda piece: play_games(weights, piece, settings), pieces))
+            played = list(pool.map(play, np.array_split(deals, _PIECES)))
             learning.result()
         self._examples = np.concatenate([each.examples for each in played])
         self.run.record(len(deals), sum(each.wins for each in played), len(deals))
