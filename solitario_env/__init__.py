@@ -11,6 +11,7 @@ import gymnasium
 
 from solitario_env.engine.observation.fields import OBSERVATION_FIELDS
 from solitario_env.envs.factories import make_sb3_env
+from solitario_env.envs.wrappers import MaskInObservation
 from solitario_env.game.cards import Card, Rank, Suit
 from solitario_env.game.deck import Deck
 from solitario_env.game.errors import IllegalMoveError, NotationError
@@ -23,6 +24,7 @@ from solitario_env.game.table import Table
 if TYPE_CHECKING:
     from solitario_env.envs.observing import action_mask, observe, sample_game
     from solitario_env.evaluation.benchmark import evaluate
+    from solitario_env.evaluation.comparison import compare
     from solitario_env.evaluation.playing import record
     from solitario_env.evaluation.policies import PolicyError, load_policy
     from solitario_env.interactive.notebook import play, replay
@@ -41,6 +43,7 @@ __all__ = [
     "Deck",
     "Game",
     "IllegalMoveError",
+    "MaskInObservation",
     "Move",
     "NotationError",
     "Pile",
@@ -53,6 +56,7 @@ __all__ = [
     "Table",
     "action_mask",
     "action_values",
+    "compare",
     "evaluate",
     "exact_action_values",
     "load_policy",
@@ -75,6 +79,7 @@ _LAZY = {
     "observe": "envs.observing",
     "sample_game": "envs.observing",
     "evaluate": "evaluation.benchmark",
+    "compare": "evaluation.comparison",
     "record": "evaluation.playing",
     "PolicyError": "evaluation.policies",
     "load_policy": "evaluation.policies",

@@ -1,7 +1,7 @@
 """`solitario eval`."""
 
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -9,23 +9,28 @@ from typer import Argument, Option
 
 from solitario_env.cli import options
 from solitario_env.support.commands import Overwrite
-from solitario_env.support.files import check_apart, new_output
+from solitario_env.support.console import err, out
+from solitario_env.support.files import check_apart, new_output, replacing
+
+_NAMES = (
+    "An agent's name, module:attribute, or the path of a model or a sweep."
+    " LABEL=NAME,NAME... groups the runs of one method."
+)
+_DEALS = "benchmark, validation, endgames, a range such as 0..99, or a deals file."
 
 
 def evaluate(
     names: Annotated[
         list[str],
-        Argument(metavar="NAME...", help="An agent's name, module:attribute, or a model's path."),
+        Argument(metavar="NAME...", help=_NAMES),
     ],
     games: Annotated[
         int | None,
         Option(
-            help="How many deals each agent plays.", show_default="10000, or all endgames", min=1
+            help="How many deals each agent plays.", show_default="10000, or all of --deals", min=1
         ),
     ] = None,
-    deals: Annotated[
-        str | None, Option(help="benchmark, validation or endgames.", show_default="benchmark")
-    ] = None,
+    deals: Annotated[str | None, Option(help=_DEALS, show_default="benchmark")] = None,
     validation: Annotated[
         bool, Option("--validation", help="Play the validation deals, which are for tuning.")
     ] = False,
@@ -37,6 +42,9 @@ def evaluate(
     view: options.View = "recall",
     as_json: options.Json = False,
     csv_path: Annotated[Path | None, Option("--out", help="Write a CSV by deal.")] = None,
+    plot: Annotated[
+        Path | None, Option(help="Draw learning curves and results: a .png, .svg or .pdf.")
+    ] = None,
     overwrite: Overwrite = False,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
@@ -46,23 +54,31 @@ def evaluate(
         raise ValueError("give --validation or --first-deal, not both")
     if validation and deals not in (None, "validation"):
         raise ValueError("give --validation or --deals, not both")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--plot must end in .png, .svg or .pdf, not be {plot}")
     env_kwargs = {"ranks": ranks, "work_piles": work_piles, "view": view}
     with ExitStack() as stack:
-        stack.enter_context(new_output(csv_path, overwrite))
-        if csv_path:
-            check_apart(csv_path, *names)
-        from solitario_env.evaluation import reports
-        from solitario_env.evaluation.comparison import compare
+        for output, other in ((csv_path, plot), (plot, None)):
+            if output:
+                stack.enter_context(new_output(output, overwrite))
+                check_apart(output, other, deals, *names)
+        from solitario_env.evaluation import reports, tables
         from solitario_env.evaluation.deal_sets import deal_set
+        from solitario_env.evaluation.methods import methods_of
+        from solitario_env.evaluation.playing import Setup
+        from solitario_env.evaluation.scoreboard import play_methods
 
-        chosen = deal_set("validation" if validation else deals, games, first_deal)
-        write = (
-            stack.enter_context(reports.result_file(csv_path, names, chosen)) if csv_path else None
-        )
-        processes, executor = stack.enter_context(options.computing(workers, cluster))
-        comparison = compare(names, chosen, env_kwargs, processes, executor, write)
-        # Shown before the file takes its place, so that a failure there does not hide the figures.
-        if as_json:
-            print(json.dumps(reports.comparison_json(comparison, env_kwargs), indent=2))
-        else:
-            reports.show_comparison(comparison)
+        if plot:  # A missing extra is named before the games, not after.
+            from solitario_env.evaluation.charts import comparison_chart
+        methods, setup = methods_of(names), Setup(None, env_kwargs)
+        source = "validation" if validation else deals
+        chosen = deal_set(source, games, first_deal, setup.rules, err.print)
+        with reports.result_file(csv_path, methods, chosen) if csv_path else nullcontext() as write:
+            with options.computing(workers, cluster) as (processes, executor):
+                board = play_methods(methods, chosen, setup, processes, executor, write)
+            # Shown before any file takes its place, so that a failure there hides no figure.
+            summary = json.dumps(reports.summary(board, env_kwargs), indent=2)
+            out.print(summary if as_json else tables.as_text(board))
+        if plot:
+            with replacing(plot) as scratch:
+                comparison_chart(board).savefig(scratch)

@@ -127,6 +127,12 @@ class Batch:
             self._reset_rows(np.arange(self.size), chosen, out)
             return out
 
+    def set_pool(self, pool: Pool) -> None:
+        """Draw later episodes from another pool."""
+        with self.lock:
+            self._make_room_for(pool)
+            self._pool = self._arguments["pool"] = pool
+
     def restart(self, rows: Array, out: Outputs) -> None:
         """Give `rows` their next deals, and show those in place of what `out` showed."""
         from_streams = NO_POOL._replace(entries=np.full(len(rows), kernels.FROM_STREAM))

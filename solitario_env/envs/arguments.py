@@ -1,6 +1,6 @@
 """The arguments, spaces and checks that the single and the vector env share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ from gymnasium import spaces
 from solitario_env.engine.batch import Batch
 from solitario_env.engine.kernels import FROM_STREAM
 from solitario_env.engine.observation.fields import OBSERVATION_SIZE, VIEWS
-from solitario_env.engine.pool import NO_POOL, Pool, pool_of
-from solitario_env.game.game import Game
+from solitario_env.engine.pool import Pool
+from solitario_env.envs.deal_reader import Deals, checked_pool, pool_of_source
 from solitario_env.game.rules import Rules
-from solitario_env.game.starts import Start, checked_list
+from solitario_env.game.starts import checked_list
 from solitario_env.search.states import pool_of_states
 from solitario_env.support.checks import checked_flag, one_of, quoted, whole_number
 
@@ -30,7 +30,7 @@ def new_batch(
     allow_repeats: bool,
     reward: str,
     on_illegal: str,
-    deals: Iterable[Game | Start] | None,
+    deals: Deals | None,
     step_limit: int | None = None,
     threads: int = 1,
 ) -> Batch:
@@ -39,9 +39,7 @@ def new_batch(
     one_of("reward", reward, ("cards", "win"))
     one_of("on_illegal", on_illegal, ("ignore", "raise"))
     repeats = checked_flag("allow_repeats", allow_repeats)
-    pool = NO_POOL if deals is None else deals
-    if not isinstance(pool, Pool):
-        pool = checked_pool("deals", pool, rules, repeats)
+    pool = deals if isinstance(deals, Pool) else pool_of_source(deals, rules, repeats)
     return Batch(
         size,
         rules,
@@ -52,17 +50,6 @@ def new_batch(
         step_limit,
         whole_number("threads", threads, 1, _MOST_THREADS),
     )
-
-
-def checked_pool(name: str, starts: Any, rules: Rules, allow_repeats: bool) -> Pool:
-    starts = checked_list(name, starts)
-    try:
-        pool = pool_of(starts, rules, allow_repeats)
-    except ValueError as error:
-        raise type(error)(f"{name}: {error}") from None
-    if not len(pool.entries):
-        raise ValueError(f"{name} is empty: give at least one start")
-    return pool
 
 
 def checked_starts(options: Mapping[str, Any], batch: Batch) -> Pool | None:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solitario_env.engine.batch import Batch
 from solitario_env.engine.pool import Pool, pool_of_deals
-from solitario_env.envs.arguments import checked_pool
+from solitario_env.envs.deal_reader import Deals, pool_of_source
 from solitario_env.envs.endgame_sets import TRAINING, load_endgames
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
@@ -20,13 +21,21 @@ from solitario_env.support.efforts import EXACT_EFFORT
 class _KnownValues:
     """The part that the single and the vector env have in common."""
 
-    def _pool_for(self, deals: Any, kwargs: dict[str, Any]) -> Pool:
+    _batch: Batch
+
+    def set_deals(self, deals: Deals | None) -> None:
+        """From the next episode on, begin in these positions; with None, in the shipped ones."""
+        self._batch.set_pool(self._pool_for(deals, self._batch.allow_repeats))
+
+    def _first_pool(self, deals: Deals | None, kwargs: dict[str, Any]) -> Any:
         self._rules = Rules(kwargs.get("ranks", 10), kwargs.get("work_piles", 4))
         self._sees_stock = kwargs.get("view") == "open"
+        return self._pool_for(deals, kwargs.get("allow_repeats", False))
+
+    def _pool_for(self, deals: Deals | None, allow_repeats: bool) -> Pool:
         if deals is not None:
-            self._pool = checked_pool(
-                "deals", deals, self._rules, kwargs.get("allow_repeats", False)
-            )
+            self._pool = pool_of_source(deals, self._rules, allow_repeats)
+            vars(self).pop("values", None)
         elif self._rules == STANDARD:
             endgames = load_endgames(TRAINING)
             self._pool = pool_of_deals(endgames.deals)
@@ -60,18 +69,17 @@ class _KnownValues:
         return float(self.values.mean())
 
 
-class EndgameEnv(SolitarioEnv, _KnownValues):
+class EndgameEnv(_KnownValues, SolitarioEnv):
     """`Solitario-v0`, begun near the end of a game, with the stock shuffled anew each episode.
 
     It takes the same arguments. `deals` replaces the shipped positions.
     """
 
     def __init__(self, *, reward: str = "win", deals: Any = None, **kwargs: Any) -> None:
-        pool: Any = self._pool_for(deals, kwargs)
-        super().__init__(reward=reward, deals=pool, **kwargs)
+        super().__init__(reward=reward, deals=self._first_pool(deals, kwargs), **kwargs)
 
 
-class EndgameVectorEnv(SolitarioVectorEnv, _KnownValues):
+class EndgameVectorEnv(_KnownValues, SolitarioVectorEnv):
     """The compiled vector env of `Solitario-Endgame-v0`."""
 
     _shared = (*SolitarioVectorEnv._shared, "positions", "values", "optimum")
@@ -80,5 +88,4 @@ class EndgameVectorEnv(SolitarioVectorEnv, _KnownValues):
         self, num_envs: int = 1, *, reward: str = "win", deals: Any = None, **kwargs: Any
     ) -> None:
         self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused.
-        pool: Any = self._pool_for(deals, kwargs)
-        super().__init__(num_envs, reward=reward, deals=pool, **kwargs)
+        super().__init__(num_envs, reward=reward, deals=self._first_pool(deals, kwargs), **kwargs)

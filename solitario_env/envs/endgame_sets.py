@@ -4,6 +4,7 @@
 """
 
 import functools
+from itertools import permutations
 from math import factorial
 from pathlib import Path
 from typing import NamedTuple
@@ -45,3 +46,16 @@ def load_endgames(path: Path) -> Endgames:
         for name in _OF_START:
             deals["start"][name] = stored[name]
         return Endgames(deals, stored["wins"])
+
+
+@functools.cache
+def benchmark_games() -> Array:
+    """Each position of the benchmark with every order of its stock, as an array of `DEAL`."""
+    endgames = load_endgames(BENCHMARK)
+    deals, row = endgames.deals.repeat(endgames.orders), 0
+    for deal in endgames.deals:
+        stock = slice(deal["start"]["drawn"], deal["spots"])
+        orders = np.array(list(permutations(deal["talon"][stock])))
+        deals["talon"][row : row + len(orders), stock] = orders
+        row += len(orders)
+    return deals

@@ -15,6 +15,7 @@ from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from solitario_env.envs.arguments import checked_options, checked_seed
+from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals
 from solitario_env.envs.endgame import EndgameVectorEnv
 from solitario_env.envs.rendering import METADATA
 from solitario_env.envs.single import SolitarioEnv
@@ -35,6 +36,7 @@ class SolitarioVecEnv(VecEnv):
 
     #: What `set_attr` was given, by name and env. Pickles of release 0.1 lack it.
     _attributes: Mapping[str, dict[int, Any]] = MappingProxyType({})
+    deals = DEALS_ATTRIBUTE
 
     def __init__(self, num_envs: int, env_id: str, **kwargs: Any) -> None:
         one_of("env_id", env_id, tuple(_VECTOR_ENVS))
@@ -87,8 +89,12 @@ class SolitarioVecEnv(VecEnv):
         """Which actions each env would play, of shape (num_envs, 22)."""
         return self._envs.action_masks()
 
+    def set_deals(self, deals: Deals | None) -> None:
+        """From the next episode on, all the envs draw from these deals."""
+        self._envs.set_deals(deals)
+
     def has_attr(self, attr_name: str) -> bool:
-        return attr_name in ("game", "states") or super().has_attr(attr_name)
+        return attr_name in ("game", "states", "set_deals") or super().has_attr(attr_name)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._rows(indices)
@@ -104,14 +110,17 @@ class SolitarioVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Keep an attribute of the user's own. The env's are fixed when it is made."""
         if attr_name in _FIXED or hasattr(SolitarioEnv, attr_name):
-            raise AttributeError(f"cannot set {attr_name!r}: give it to make_sb3_env instead")
+            way = 'call env_method("set_deals", deals)' if attr_name == "deals" else None
+            raise AttributeError(f"cannot set {attr_name!r}: {way or 'give it to make_sb3_env'}")
         values = self._attributes.get(attr_name, {}) | dict.fromkeys(self._rows(indices), value)
         self._attributes = {**self._attributes, attr_name: values}
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name in ("action_masks", "render"):  # One call serves all the envs.
+        if method_name == "set_deals" and len(set(self._rows(indices))) < self.num_envs:
+            raise ValueError("the envs share one pool of deals, so set_deals takes no indices")
+        if method_name in ("action_masks", "render", "set_deals"):  # One call serves all the envs.
             answers = self._envs.call(method_name, *args, **kwargs)
             return list(answers) if indices is None else [answers[i] for i in self._rows(indices)]
         methods = self.get_attr(method_name, indices)

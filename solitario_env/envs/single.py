@@ -1,6 +1,5 @@
 """`Solitario-v0`."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.refusals import refuse
 from solitario_env.envs import arguments
+from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals, pool_of_source
 from solitario_env.envs.rendering import METADATA, Renderer
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
-from solitario_env.game.starts import Start
 from solitario_env.search.states import States, states_of
 from solitario_env.support.checks import whole_number
 
@@ -31,12 +30,14 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         reward: "cards" pays for each card put on a foundation, "win" only for the win.
         allow_repeats: play the bare rules, without the repeat rule.
         on_illegal: "ignore" a masked action, or "raise" `IllegalMoveError`.
-        deals: starts to draw every episode from, in place of all numbered deals.
+        deals: what to draw every episode from, in place of all numbered deals: starts, a deals
+            file, a range such as "0..99", or a set's name.
         render_mode: "ansi", "rgb_array" or "human".
         card_style: "spanish" or "french".
     """
 
     metadata = METADATA
+    deals = DEALS_ATTRIBUTE
 
     def __init__(
         self,
@@ -47,7 +48,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         reward: str = "cards",
         allow_repeats: bool = False,
         on_illegal: str = "ignore",
-        deals: Iterable[Game | Start] | None = None,
+        deals: Deals | None = None,
         render_mode: str | None = None,
         card_style: str = "spanish",
     ) -> None:
@@ -120,6 +121,10 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
             "illegal": illegal,
         }
         return observation, reward, terminated, False, info
+
+    def set_deals(self, deals: Deals | None) -> None:
+        """From the next episode on, draw from these deals; with None, from all numbered ones."""
+        self._batch.set_pool(pool_of_source(deals, self._batch.rules, self._batch.allow_repeats))
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions `step` would play."""

@@ -1,6 +1,6 @@
 """The compiled vector env, which equals Gymnasium's `SyncVectorEnv` step for step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.kernels import Outputs
 from solitario_env.engine.refusals import refuse
 from solitario_env.envs import arguments
+from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals, pool_of_source
 from solitario_env.envs.rendering import METADATA, Renderer
 from solitario_env.game.game import Game
 from solitario_env.game.rules import STEP_LIMIT, Rules
-from solitario_env.game.starts import Start
 from solitario_env.jit.arrays import Array
 from solitario_env.search.states import States, states_of
 from solitario_env.support.checks import quoted, whole_number
@@ -35,6 +35,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
     #: The attributes that all the envs have in common.
     _shared: tuple[str, ...] = ("render_mode", "metadata", "spec")
+    deals = DEALS_ATTRIBUTE
 
     def __init__(
         self,
@@ -46,7 +47,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         reward: str = "cards",
         allow_repeats: bool = False,
         on_illegal: str = "ignore",
-        deals: Iterable[Game | Start] | None = None,
+        deals: Deals | None = None,
         render_mode: str | None = None,
         card_style: str = "spanish",
         max_episode_steps: int | None = STEP_LIMIT,
@@ -116,6 +117,10 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             self.render()
         return out.observations, out.rewards, out.terminated, out.truncated, _infos(out) | final
 
+    def set_deals(self, deals: Deals | None) -> None:
+        """From the next episode on, draw from these deals; with None, from all numbered ones."""
+        self._batch.set_pool(pool_of_source(deals, self._batch.rules, self._batch.allow_repeats))
+
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions each env would play, of shape (num_envs, 22)."""
         self._require_reset("action_masks()")
@@ -132,6 +137,9 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         """What each single env would give for this method or attribute."""
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "set_deals":
+            self.set_deals(*args, **kwargs)
+            return (None,) * self.num_envs
         if name == "states":
             states = self.states
             return tuple(states[row] for row in range(self.num_envs))

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import Executor
+from contextlib import closing
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from solitario_env.envs.deal_reader import Deals
 from solitario_env.evaluation.deal_sets import DealSet, deal_set
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.evaluation.policies import Policy, PolicyError, registered_agents
@@ -16,6 +18,7 @@ from solitario_env.evaluation.rollouts import Wrapper
 from solitario_env.jit.arrays import Array
 from solitario_env.search.states import States
 from solitario_env.support.checks import whole_number
+from solitario_env.support.console import progress_bar
 from solitario_env.support.parallel import parallel_map
 
 # Always the same, so that a policy sees the same batches however the work is spread.
@@ -80,7 +83,7 @@ def evaluate(
     wrapper: Wrapper | None = None,
     workers: int = 1,
     *,
-    deals: str | None = None,
+    deals: Deals | None = None,
     executor: Executor | None = None,
     **env_kwargs: Any,
 ) -> Evaluation:
@@ -88,22 +91,27 @@ def evaluate(
 
     Args:
         policy: a policy, an SB3 model, or anything that `load_policy` takes.
-        games: how many deals: by default 10,000, or all the endgames.
+        games: how many deals: by default 10,000, or all of `deals`.
         first_deal: the default is the benchmark, on which nothing may be trained, tuned or
             selected. The validation deals, for that, start at 20_000_000_000.
         wrapper: a function from env to env, or from SB3 `VecEnv` to `VecEnv`, for a policy
             that was trained behind one.
         workers: how many local processes to use. The results do not depend on it.
-        deals: a set's name in place of `first_deal`: "benchmark", "validation" or "endgames".
-            For the last, the result has the `optimum` and the `regret`.
+        deals: in place of `first_deal`: starts, a deals file, a range such as "0..99", or the name
+            "benchmark", "validation" or "endgames". For the last, the result has the `optimum`
+            and the `regret`.
         executor: any `concurrent.futures.Executor` to use instead, such as Dask's.
         env_kwargs: the arguments of `Solitario-v0`.
     """
-    chosen, setup = deal_set(deals, games, first_deal), Setup(wrapper, env_kwargs)
+    setup = Setup(wrapper, env_kwargs)
+    chosen = deal_set(deals, games, first_deal, setup.rules)
     evaluation, batches = Evaluation(_best_wins=chosen.best_wins), []
-    for ((results, seconds),) in rate([policy], chosen, setup, workers, executor):
-        evaluation.add(results, seconds)
-        batches.append(results)
+    rating = rate([policy], chosen, setup, workers, executor)
+    with progress_bar("Playing", chosen.size) as progress, closing(rating):
+        for ((results, seconds),) in rating:
+            evaluation.add(results, seconds)
+            batches.append(results)
+            progress(evaluation.games, f"wins {evaluation.win_rate:.1%}")
     evaluation.results = np.concatenate(batches)
     if isinstance(starts := chosen.starts(), States):
         evaluation.starts = starts

@@ -1,80 +1,67 @@
-"""Several players on the same deals."""
+"""`compare`, and what it gives."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
-from itertools import combinations
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from solitario_env.evaluation.benchmark import rate
-from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.envs.deal_reader import Deals
+from solitario_env.evaluation import reports, tables
+from solitario_env.evaluation.deal_sets import deal_set
+from solitario_env.evaluation.methods import methods_of
 from solitario_env.evaluation.playing import Setup
-from solitario_env.evaluation.policies import PolicyError
-from solitario_env.evaluation.results import Tally
-from solitario_env.evaluation.statistics import paired
-from solitario_env.jit.arrays import Array
-from solitario_env.support.console import progress_bar
+from solitario_env.evaluation.rollouts import Wrapper
+from solitario_env.evaluation.scoreboard import Difference, Scoreboard, play_methods
+from solitario_env.support.extras import needs_extra
 
-#: One batch of deals: each player's results, and the seconds that they took.
-Played = Sequence[tuple[Array, float]]
-
-
-class Difference(NamedTuple):
-    """The win rate of `first` minus that of `second`."""
-
-    first: str
-    second: str
-    difference: float
-    interval: tuple[float, float]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Comparison:
-    """Running totals for each player and each pair of players."""
+    """What `compare` found. It prints as `solitario eval` does, and is a table in a notebook."""
 
-    def __init__(self, names: Sequence[str], deals: DealSet) -> None:
-        self.names, self.deals = names, deals
-        self.tallies = [Tally(_best_wins=deals.best_wins) for _ in names]
-        self._both_won = dict.fromkeys(combinations(range(len(names)), 2), 0)
+    def __init__(self, board: Scoreboard) -> None:
+        self._board = board
 
-    def add(self, batch: Played) -> None:
-        for tally, (results, seconds) in zip(self.tallies, batch, strict=True):
-            tally.add(results, seconds)
-        for first, second in self._both_won:
-            self._both_won[first, second] += int(
-                np.sum(batch[first][0]["won"] & batch[second][0]["won"])
-            )
+    @property
+    def differences(self) -> list[Difference]:
+        """For each pair of methods: `first`, `second`, their `difference` and its `interval`."""
+        return list(self._board.differences())
 
-    def differences(self) -> Iterator[Difference]:
-        for (i, j), both in self._both_won.items():
-            first, second = self.tallies[i], self.tallies[j]
-            neither = first.games - first.wins - second.wins + both
-            interval = paired(both, first.wins - both, second.wins - both, neither)
-            yield Difference(
-                self.names[i], self.names[j], first.win_rate - second.win_rate, interval
-            )
+    def to_dataframe(self) -> Any:
+        """A pandas table with a row for each method."""
+        with needs_extra("notebook", "to_dataframe"):
+            import pandas
+        return pandas.DataFrame(reports.method_rows(self._board)).set_index("name")
+
+    def plot(self) -> "Figure":
+        """A chart of the win rates, beside the learning curves of any run folders."""
+        from solitario_env.evaluation.charts import comparison_chart
+
+        return comparison_chart(self._board)
+
+    def __repr__(self) -> str:
+        return tables.as_text(self._board)
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._board)
 
 
 def compare(
-    names: Sequence[str],
-    deals: DealSet,
-    env_kwargs: Mapping[str, Any],
+    policies: Any,
+    games: int | None = None,
+    first_deal: int | None = None,
+    wrapper: Wrapper | None = None,
     workers: int = 1,
+    *,
+    deals: Deals | None = None,
     executor: Executor | None = None,
-    on_batch: Callable[[Played], None] | None = None,
+    **env_kwargs: Any,
 ) -> Comparison:
-    """Rate the agents behind a progress bar."""
-    comparison = Comparison(names, deals)
-    batches = rate(names, deals, Setup(None, env_kwargs), workers, executor)
-    with progress_bar("Playing", deals.size) as progress, closing(batches):
-        try:
-            for batch in batches:
-                comparison.add(batch)
-                if on_batch:
-                    on_batch(batch)
-                rates = " ".join(f"{tally.win_rate:.1%}" for tally in comparison.tallies)
-                progress(comparison.tallies[0].games, f"wins {rates}")
-        except PolicyError as error:
-            raise PolicyError(f"{names[error.player]}: {error}") from None
-    return comparison
+    """Rate several policies on the same deals, as `solitario eval` does.
+
+    `policies` is a list, or a dict by name. A list under one name, or the folder of a sweep, holds
+    several seeds of one method. The other arguments are those of `evaluate`.
+    """
+    methods, setup = methods_of(policies), Setup(wrapper, env_kwargs)
+    chosen = deal_set(deals, games, first_deal, setup.rules)
+    return Comparison(play_methods(methods, chosen, setup, workers, executor))

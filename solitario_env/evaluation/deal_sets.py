@@ -1,28 +1,24 @@
-"""Which games an evaluation plays: numbered deals, or every order of the endgames' stocks."""
+"""Which games an evaluation plays: numbered deals, given starts, or the endgame benchmark."""
 
-import functools
-from dataclasses import dataclass
-from itertools import permutations
-
-import numpy as np
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from solitario_env.engine.pool import pool_of_deals
-from solitario_env.envs.endgame_sets import BENCHMARK, load_endgames
-from solitario_env.game.deck import BENCHMARK_START, LAST_DEAL, VALIDATION_START
+from solitario_env.envs.deal_reader import ENDGAMES, Deals, Starts, checked_pool, read_starts
+from solitario_env.envs.endgame_sets import BENCHMARK, benchmark_games, load_endgames
+from solitario_env.game.deal_sources import NAMED_SETS
+from solitario_env.game.deck import LAST_DEAL, Deck
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.jit.arrays import Array
-from solitario_env.search.states import States, states_of
-from solitario_env.support.checks import one_of, whole_number
-
-_FIRST_DEALS = {"benchmark": BENCHMARK_START, "validation": VALIDATION_START}
-_USUAL_GAMES = 10_000
+from solitario_env.search.states import states_of
+from solitario_env.support.checks import whole_number
 
 
 @dataclass(frozen=True)
 class DealSet:
-    """Each game has a number: that of its deal, or its place among the endgames' games."""
-
-    numbers: range
+    #: Each game's deal; ~row for a start with no number; and for endgames, the game's place.
+    numbers: Sequence[int]
+    given: Starts | None = None
     #: For endgames alone: how many of the games the best play wins.
     best_wins: int | None = None
 
@@ -32,17 +28,30 @@ class DealSet:
 
     def __getitem__(self, rows: slice) -> "DealSet":
         """Some of the games, to play. `best_wins` stays that of the whole set."""
-        return DealSet(self.numbers[rows], self.best_wins)
+        given = None if self.given is None else self.given[rows]
+        return replace(self, numbers=self.numbers[rows], given=given)
 
     @property
     def size(self) -> int:
-        return self.numbers.stop - self.numbers.start
+        numbers = self.numbers  # `len` fails on a range of 2**63.
+        return numbers.stop - numbers.start if isinstance(numbers, range) else len(numbers)
 
-    def starts(self) -> range | States:
-        if not self.is_endgames:
-            return self.numbers
-        deals = _endgame_deals()[self.numbers.start : self.numbers.stop]
-        return states_of(pool_of_deals(deals), STANDARD, allow_repeats=False)
+    def starts(self) -> Starts:
+        if self.is_endgames:
+            deals = benchmark_games()[self.numbers[0] : self.numbers[-1] + 1]
+            return states_of(pool_of_deals(deals), STANDARD, allow_repeats=False)
+        return self.numbers if self.given is None else self.given
+
+    def column(self) -> tuple[str, Iterator[object]]:
+        """The header and the cells that name the games in a result file.
+
+        Only a column of deals has the header `deal`, which makes that file a deals file.
+        """
+        if self.given is None:
+            return "endgame" if self.is_endgames else "deal", iter(self.numbers)
+        if isinstance(self.given, list) and all(isinstance(x, int | Deck) for x in self.given):
+            return "deal", iter(self.given)
+        return "start", iter(range(self.size))
 
     def check_game(self, rules: Rules, view: str) -> None:
         if self.is_endgames and (rules != STANDARD or view == "open"):
@@ -51,22 +60,43 @@ class DealSet:
     def __str__(self) -> str:
         if self.is_endgames:
             return f"{self.size:,} games of the endgame benchmark"
-        names = {first: f"{name} deals" for name, first in _FIRST_DEALS.items()}
-        return f"{self.size:,} {names.get(self.numbers.start, f'deals from {self.numbers.start}')}"
+        if self.given is not None:
+            return f"{self.size:,} given deals"
+        names = {deals.start: f"{name} deals" for name, deals in NAMED_SETS.items()}
+        return f"{self.size:,} {names.get(self.numbers[0], f'deals from {self.numbers[0]}')}"
 
 
-def deal_set(name: str | None, games: int | None, first_deal: int | None) -> DealSet:
-    """The first `games` games of a named set, or those from `first_deal` on."""
-    if name is not None:
-        one_of("deals", name, (*_FIRST_DEALS, "endgames"))
-        if first_deal is not None:
-            raise ValueError("give the name of a set of deals or a first deal, not both")
-    if name == "endgames":
+def deal_set(
+    deals: Deals | None,
+    games: int | None,
+    first_deal: int | None,
+    rules: Rules = STANDARD,
+    warn: Callable[[str], None] = warnings.warn,
+) -> DealSet:
+    """The first `games` of `deals`, or else those from `first_deal` on, or of the benchmark."""
+    if deals is not None and first_deal is not None:
+        raise ValueError("give the deals or a first deal, not both")
+    name = "benchmark" if deals is None else deals if isinstance(deals, str) else None
+    if name == ENDGAMES:
         return _endgames(games)
-    first = _FIRST_DEALS[name or "benchmark"] if first_deal is None else first_deal
-    first = whole_number("first_deal", first, 0, LAST_DEAL)
-    size = whole_number("games", _USUAL_GAMES if games is None else games, 1, LAST_DEAL + 1 - first)
-    return DealSet(range(first, first + size))
+    if name in NAMED_SETS:
+        first = NAMED_SETS[name].start if first_deal is None else first_deal
+        first = whole_number("first_deal", first, 0, LAST_DEAL)
+        size = len(NAMED_SETS[name]) if games is None else games
+        return DealSet(range(first, first + whole_number("games", size, 1, LAST_DEAL + 1 - first)))
+    whole = _given(read_starts(deals, rules, warn), rules)
+    return whole if games is None else whole[: whole_number("games", games, 1, whole.size)]
+
+
+def _given(starts: Starts, rules: Rules) -> DealSet:
+    if isinstance(starts, range) and starts.step == 1 and starts:
+        checked_pool("deals", [starts[0], starts[-1]], rules, allow_repeats=True)
+        return DealSet(starts)
+    pool = checked_pool("deals", starts, rules, allow_repeats=True)
+    numbers = pool.entries.copy()
+    numbers[numbers < 0] = pool.packed["number"][~numbers[numbers < 0]]
+    numbers[numbers < 0] = ~(numbers < 0).nonzero()[0]
+    return DealSet(numbers.tolist(), starts)
 
 
 def _endgames(games: int | None) -> DealSet:
@@ -75,16 +105,4 @@ def _endgames(games: int | None) -> DealSet:
     ends = endgames.orders.cumsum()
     wanted = ends[-1] if games is None else whole_number("games", games, 1, int(ends[-1]))
     last = ends.searchsorted(wanted)
-    return DealSet(range(ends[last]), int(endgames.wins[: last + 1].sum()))
-
-
-@functools.cache
-def _endgame_deals() -> Array:
-    endgames = load_endgames(BENCHMARK)
-    deals, row = endgames.deals.repeat(endgames.orders), 0
-    for deal in endgames.deals:
-        stock = slice(deal["start"]["drawn"], deal["spots"])
-        orders = np.array(list(permutations(deal["talon"][stock])))
-        deals["talon"][row : row + len(orders), stock] = orders
-        row += len(orders)
-    return deals
+    return DealSet(range(ends[last]), best_wins=int(endgames.wins[: last + 1].sum()))

@@ -100,7 +100,7 @@ def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> Array:
             for row in range(deals.size):
                 play_deals(policy, deals[row : row + 1], setup)
         raise
-    rollout.results["deal"] = deals.numbers
+    rollout.results["deal"] = np.maximum(deals.numbers, -1)
     if setup.rules == STANDARD:
         rollout.results["known_winnable"] = known_winnable(rollout.results["deal"])
     return rollout.results
@@ -162,10 +162,14 @@ def _ask(
 ) -> Array:
     """The policy's checked actions for one step. Step 1 resets it first."""
 
+    def named(start: Game | Start) -> str:
+        if not isinstance(start, int):
+            return "the start given"
+        return f"{noun} {start}" if start >= 0 else f"deals[{~start}]"
+
     def failure(what: str, rows: Sequence[Game | Start] = starts) -> PolicyError:
-        where = f"{noun} {rows[0]}" if isinstance(rows[0], int) else "the start given"
-        batch = f" (in a batch of {len(rows)}, up to {noun} {rows[-1]})" if len(rows) > 1 else ""
-        return PolicyError(f"on {where}{batch}, at step {step}, the policy {what}")
+        batch = f" (in a batch of {len(rows)}, up to {named(rows[-1])})" if len(rows) > 1 else ""
+        return PolicyError(f"on {named(rows[0])}{batch}, at step {step}, the policy {what}")
 
     try:
         if step == 1 and hasattr(policy, "reset"):

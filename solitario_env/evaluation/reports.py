@@ -1,4 +1,4 @@
-"""A comparison as a table to read, as JSON, and as a CSV by deal."""
+"""A scoreboard for programs to read: JSON, and a CSV by deal."""
 
 import csv
 from collections.abc import Callable, Iterator, Sequence
@@ -6,113 +6,66 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.table import Column, Table
-
-from solitario_env.evaluation.comparison import Comparison, Played
 from solitario_env.evaluation.deal_sets import DealSet
-from solitario_env.evaluation.shipped_verdicts import verdict_count
-from solitario_env.support.console import out
+from solitario_env.evaluation.methods import Method
+from solitario_env.evaluation.results import Tally
+from solitario_env.evaluation.scoreboard import Played, Scoreboard
 from solitario_env.support.files import replacing
 
 FORMAT = 1
+_FIGURES = ("mean_score", "cut_off_rate", "seconds_per_game")
 
 
 @contextmanager
 def result_file(
-    path: Path, names: Sequence[str], deals: DealSet
+    path: Path, methods: Sequence[Method], deals: DealSet
 ) -> Iterator[Callable[[Played], None]]:
     """Give `write(batch)`. The file takes its place once all is written."""
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        rows = csv.writer(file)
-        # An endgame's number is no deal's, so its file must not read as a deals file.
-        number = "endgame" if deals.is_endgames else "deal"
-        rows.writerow([number, "agent", "won", "score", "steps", "cut_off", "known_winnable"])
-        yield lambda batch: rows.writerows(_rows(names, batch))
-
-
-def _rows(names: Sequence[str], batch: Played) -> Iterator[list[Any]]:
+    names = [name for method in methods for name in method.run_names]
     # A spreadsheet would run a cell that begins like a formula.
     cells = [f"'{name}" if name.lstrip()[:1] in "=+-@" else name for name in names]
-    for same_deal in zip(*(results.tolist() for results, _ in batch), strict=True):
-        for name, (deal, *outcome) in zip(cells, same_deal, strict=True):
-            yield [deal, name, *map(int, outcome)]
+    header, labels = deals.column()
+
+    def write(batch: Played) -> None:
+        for same_deal in zip(*(results.tolist() for results, _ in batch), strict=True):
+            label = next(labels)
+            for name, (_, *outcome) in zip(cells, same_deal, strict=True):
+                rows.writerow([label, name, *map(int, outcome)])
+
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        rows = csv.writer(file)
+        rows.writerow([header, "agent", "won", "score", "steps", "cut_off", "known_winnable"])
+        yield write
 
 
-def comparison_json(comparison: Comparison, env: dict[str, Any]) -> dict[str, Any]:
-    deals = comparison.deals
-    keys = (
-        "wins",
-        "win_rate",
-        "interval",
-        "mean_score",
-        "cut_off_rate",
-        "seconds_per_game",
-        "known_winnable",
-        "winnable_win_rate",
-        *(("optimum", "regret") if deals.is_endgames else ()),
-    )
+def summary(board: Scoreboard, env: dict[str, Any]) -> dict[str, Any]:
+    deals, of_runs = board.deals, ("wins", "win_rate", "interval", "known_winnable")
+    which: dict[str, Any] = {"deals": "endgames" if deals.is_endgames else "given"}
+    if not deals.is_endgames and deals.given is None:
+        which = {"first_deal": deals.numbers[0]}
     return {
         "format": FORMAT,
-        "games": comparison.tallies[0].games,
-        **({"deals": "endgames"} if deals.is_endgames else {"first_deal": deals.numbers.start}),
+        "games": board.tallies[0].games,
+        **which,
         **env,
         "agents": [
-            {"name": name} | {key: getattr(tally, key) for key in keys}
-            for name, tally in zip(comparison.names, comparison.tallies, strict=True)
+            {"name": name} | _figures(tally, *of_runs)
+            for name, tally in zip(board.run_names, board.tallies, strict=True)
         ],
-        "differences": [difference._asdict() for difference in comparison.differences()],
+        "methods": method_rows(board),
+        "differences": [difference._asdict() for difference in board.differences()],
     }
 
 
-def show_comparison(comparison: Comparison) -> None:
-    """Print the table of win rates, and the paired differences."""
-    out.print(str(comparison.deals))
-    if comparison.deals.is_endgames:
-        _show_regrets(comparison)
-        return
-    known = comparison.tallies[0].known_winnable
-    extra = ["Of winnable"] if known else []
-    table = _table("Agent", "Wins", "95% interval", *extra, "Score", "Cut off", "ms/game")
-    for name, tally in zip(comparison.names, comparison.tallies, strict=True):
-        table.add_row(
-            name,
-            f"{tally.win_rate:.1%}",
-            "{:.1%} to {:.1%}".format(*tally.interval),
-            *(f"{tally.winnable_win_rate:.1%}" for _ in extra),
-            f"{tally.mean_score:.1f}",
-            f"{tally.cut_off_rate:.1%}",
-            f"{1000 * tally.seconds_per_game:.2f}",
-        )
-    out.print(table)
-    if known:
-        out.print(f"Of winnable: the share won of the {known:,} deals known to be winnable.")
-        out.print(f"Verdicts ship for the first {verdict_count():,} deals of the benchmark.")
-    if len(comparison.names) > 1:
-        table = _table("On the same deals", "Points", "95% interval")
-        for first, second, difference, (low, high) in comparison.differences():
-            interval = f"{100 * low:+.1f} to {100 * high:+.1f}"
-            table.add_row(f"{first} - {second}", f"{100 * difference:+.1f}", interval)
-        out.print(table)
+def method_rows(board: Scoreboard) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "runs": len(rates), "win_rate": pooled.win_rate, "low": low, "high": high}
+        | _figures(pooled)
+        | {"run_win_rates": rates}
+        for name, pooled, (low, high), rates in board.standings()
+    ]
 
 
-def _show_regrets(comparison: Comparison) -> None:
-    """No interval is due: with every order played, a deterministic policy's figures are exact."""
-    optimum = comparison.tallies[0].optimum or 0
-    table = _table("Agent", "Wins", "Regret, points", "Of optimum", "Cut off", "ms/game")
-    table.add_row("the optimum", f"{optimum:.2%}")
-    for name, tally in zip(comparison.names, comparison.tallies, strict=True):
-        table.add_row(
-            name,
-            f"{tally.win_rate:.2%}",
-            f"{100 * (optimum - tally.win_rate):.2f}",
-            f"{tally.win_rate / optimum:.1%}",
-            f"{tally.cut_off_rate:.1%}",
-            f"{1000 * tally.seconds_per_game:.2f}",
-        )
-    out.print(table)
-
-
-def _table(first: str, *others: str) -> Table:
-    figures = (Column(header, justify="right") for header in others)
-    return Table(first, *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+def _figures(tally: Tally, *first: str) -> dict[str, Any]:
+    exact = () if tally.optimum is None else ("optimum", "regret")
+    return {key: getattr(tally, key) for key in (*first, *_FIGURES, "winnable_win_rate", *exact)}

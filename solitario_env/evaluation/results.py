@@ -103,7 +103,8 @@ class Evaluation(Tally):
 
     `results` is a NumPy record array with one row a deal and the fields `deal`, `won`, `score`,
     `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
-    For endgames, `deal` is the row of `starts` where the game began.
+    `deal` is -1 for a start with no number. For endgames it is the row of `starts` where the game
+    began.
     """
 
     results: Array = field(default_factory=lambda: np.zeros(0, RESULT))

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from solitario_env.envs.deal_reader import Starts
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.evaluation.results import RESULT
 from solitario_env.game.game import Game
@@ -16,7 +17,6 @@ from solitario_env.search.states import States
 
 #: A function from env to env, or from one of SB3's `VecEnv` to another.
 Wrapper = Callable[[Any], Any]
-Starts = Sequence[Game | Start] | States
 
 
 class VectorRollout:
@@ -59,7 +59,7 @@ class WrappedRollout:
         self.results: Array = np.zeros(len(starts), RESULT)
         self._observations = []
         for row, (env, seed) in enumerate(zip(self.envs, seeds, strict=True)):
-            start = starts.game(row).table if isinstance(starts, States) else starts[row]
+            start = _start_of(starts.game(row)) if isinstance(starts, States) else starts[row]
             self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
             if wrapper and not isinstance(start, Game) and not _began_at(env, start):
                 raise ValueError("the wrapper's reset() must pass options on: they pick the deal")
@@ -82,6 +82,10 @@ class WrappedRollout:
                 result["won"], result["score"] = game.is_won, game.score
                 result["cut_off"] = not (game.is_won or game.is_stuck)
                 env.close()
+
+
+def _start_of(game: Game) -> Game | Start:
+    return game if game.history else game.start
 
 
 def _mask(env: Any) -> Array:

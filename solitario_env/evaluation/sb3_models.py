@@ -3,6 +3,7 @@
 import copy
 import io
 import re
+import threading
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,14 +29,14 @@ with needs_extra("train", "playing a stable-baselines3 model"):
 class ModelPolicy:
     """Plays the allowed action that a network rates highest, also if it never knew of masks."""
 
-    _preprocessing: Preprocessing | None = None  # Pickles of release 0.1 lack it.
+    _preprocessing: Preprocessing | None = None  # Pickles of release 0.1 lack these two.
+    _lstm: "_LstmState | None" = None
 
     def __init__(self, network: Any, preprocessing: Preprocessing | None = None) -> None:
-        if hasattr(network, "lstm_actor"):
-            raise ValueError("a recurrent model needs a policy of your own that keeps its state")
         if not any(hasattr(network, head) for head in ("q_net", "quantile_net", "action_net")):
             raise ValueError(f"a {type(network).__name__} rates no actions: write a policy for it")
         self.network, self._preprocessing = network, preprocessing
+        self._lstm = _LstmState(network) if hasattr(network, "lstm_actor") else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels without its optimiser, and arrives on the CPU: a worker may have no GPU."""
@@ -47,14 +48,45 @@ class ModelPolicy:
     def reset(self, seeds: Sequence[int]) -> None:
         if self._preprocessing:
             self._preprocessing.reset()
+        if self._lstm:
+            self._lstm.state = None
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
+        if _reads_masks(self.network) and not isinstance(observations, dict):
+            observations = {"obs": observations, "mask": np.asarray(action_masks, np.int8)}
         if self._preprocessing:
             observations = self._preprocessing(observations, len(action_masks))
         self.network.set_training_mode(False)
         with torch.no_grad():
-            ratings = _ratings(self.network, self.network.obs_to_tensor(observations)[0])
+            tensors = self.network.obs_to_tensor(observations)[0]
+            if self._lstm:
+                ratings = self._lstm.ratings(tensors, len(action_masks))
+            else:
+                ratings = _ratings(self.network, tensors)
         return np.where(action_masks, ratings.cpu().numpy(), -np.inf).argmax(axis=1)
+
+
+class _LstmState(threading.local):
+    """What a recurrent network remembers of the games that one thread is playing."""
+
+    def __init__(self, network: Any) -> None:
+        self._network = network
+        self.state: Any = None
+
+    def ratings(self, observations: Any, size: int) -> Any:
+        network, lstm = self._network, self._network.lstm_actor
+        if self.state is None or self.state[0].shape[1] != size:
+            shape = lstm.num_layers, size, lstm.hidden_size
+            self.state = (torch.zeros(shape, device=network.device),) * 2
+        starts = torch.zeros(size, device=network.device)
+        actions, self.state = network.get_distribution(observations, self.state, starts)
+        return actions.distribution.logits
+
+
+def _reads_masks(network: Any) -> bool:
+    """Whether it was trained behind `MaskInObservation`."""
+    parts = getattr(network.observation_space, "spaces", None)
+    return isinstance(parts, dict) and parts.keys() == {"obs", "mask"}
 
 
 def _unpickled(saved: bytes, preprocessing: Preprocessing | None) -> ModelPolicy:

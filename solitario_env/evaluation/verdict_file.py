@@ -13,7 +13,8 @@ from solitario_env.game.starts import Start
 from solitario_env.solver.solving import Solution, Verdict
 from solitario_env.support.files import naming
 
-COLUMNS = ["deal", "verdict", "ranks", "work_piles", "effort", "played", "moves"]
+_RELEASED_COLUMNS = ["deal", "verdict", "ranks", "work_piles", "effort", "played", "moves"]
+COLUMNS = [*_RELEASED_COLUMNS, "positions"]
 _ADVICE = "choose another name, or give --overwrite"
 
 
@@ -23,7 +24,7 @@ class VerdictFile:
     def __init__(self, path: Path, rules: Rules, effort: int) -> None:
         self._path = path
         self._settings = {"ranks": rules.ranks, "work_piles": rules.work_piles, "effort": effort}
-        self._whole_bytes = 0
+        self._whole_bytes, self._columns = 0, COLUMNS
 
     def earlier_rows(self, games: Iterator[Game | Start]) -> Iterator[tuple[Verdict, str]]:
         """Take from `games` those that the file already holds, and give verdict and line."""
@@ -31,7 +32,10 @@ class VerdictFile:
             return
         with self._path.open("rb") as file:
             first = file.readline(LINE_LIMIT)
-            if not _encoded(COLUMNS).startswith(first.replace(b"\r\n", b"\n")):
+            header = first.replace(b"\r\n", b"\n")
+            if header == _encoded(_RELEASED_COLUMNS):
+                self._columns = _RELEASED_COLUMNS
+            if not _encoded(self._columns).startswith(header):
                 raise ValueError(f"{self._path} is not as solitario solve writes it: {_ADVICE}")
             if not first.endswith(b"\n"):
                 return
@@ -52,7 +56,8 @@ class VerdictFile:
             def write(game: Game | Start, solution: Solution) -> None:
                 moves = " ".join(map(str, solution.moves))
                 row = self._question(game) | {"verdict": solution.verdict, "moves": moves}
-                file.write(_encoded([row[name] for name in COLUMNS]))
+                row["positions"] = str(solution.positions)
+                file.write(_encoded([row[name] for name in self._columns]))
                 file.flush()
 
             if not self._whole_bytes:
@@ -66,7 +71,7 @@ class VerdictFile:
 
     def _checked_row(self, line: bytes, game: Game | Start, where: str) -> tuple[Verdict, str]:
         try:
-            row = dict(zip(COLUMNS, next(csv.reader([line.decode()])), strict=True))
+            row = dict(zip(self._columns, next(csv.reader([line.decode()])), strict=True))
             verdict = Verdict(row["verdict"])
         except (ValueError, csv.Error):
             raise ValueError(f"{where} is damaged: mend it, {_ADVICE}") from None

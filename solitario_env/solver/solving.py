@@ -1,6 +1,6 @@
 """`solve`: ever wider searches, until one wins, one proves a loss, or the effort is spent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain, repeat
 
@@ -31,10 +31,14 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Solution:
-    """A verdict, and for a winnable position the `moves` that win from it."""
+    """A verdict, and for a winnable position the `moves` that win from it.
+
+    `positions` counts those that were searched, which is a measure of difficulty.
+    """
 
     verdict: Verdict
     moves: tuple[Move, ...] = ()
+    positions: int = field(default=0, compare=False)
 
     def __repr__(self) -> str:
         return f"<{self.verdict}{f' in {len(self.moves)} moves' if self.moves else ''}>"
@@ -63,6 +67,9 @@ def solve(
     passes = chain(_PASSES, repeat(_PASSES[-1]))
     while not attempt.is_over:
         attempt.run_pass(*next(passes))
+    positions = effort - attempt.left
     if attempt.line is not None:
-        return Solution(Verdict.WINNABLE, tuple(ACTIONS[action] for action in attempt.line))
-    return Solution(Verdict.UNWINNABLE if attempt.is_lost else Verdict.UNKNOWN)
+        return Solution(
+            Verdict.WINNABLE, tuple(ACTIONS[action] for action in attempt.line), positions
+        )
+    return Solution(Verdict.UNWINNABLE if attempt.is_lost else Verdict.UNKNOWN, (), positions)

@@ -1,8 +1,10 @@
-"""How the commands speak: plain text and progress bars."""
+"""How the commands and long calls speak: plain text and progress bars."""
 
+import io
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from html import escape
 from typing import Any
 
 from rich.console import Console
@@ -16,15 +18,54 @@ from rich.progress import (
 )
 
 # No markup, and no table too narrow for a name, so that a user's text is shown as it is.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, width=10_000)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+_PLAIN: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
+_WIDTH = 10_000
+out, err = Console(width=_WIDTH, **_PLAIN), Console(stderr=True, **_PLAIN)
 
 _SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_UPDATES = 1  # in a notebook, where shorter work shows no bar
+
+Show = Callable[[int, str], None]
+
+
+def as_plain_text(*parts: Any) -> str:
+    """Lines and tables as `out` would print them, with no colours."""
+    text = io.StringIO()
+    text_out = Console(file=text, width=_WIDTH, force_jupyter=False, color_system=None, **_PLAIN)
+    for part in parts:
+        text_out.print(part)
+    return text.getvalue().rstrip()
+
+
+def progress_bar(label: str, total: int, done: int = 0) -> AbstractContextManager[Show]:
+    """Give `show(done, note)`. Away from a terminal or notebook it prints a line now and then."""
+    return _notebook_bar(label, total) if err.is_jupyter else _terminal_bar(label, total, done)
 
 
 @contextmanager
-def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Callable[[int, str], None]]:
-    """Give `show(done, note)`. Away from a terminal it prints a line now and then."""
+def _notebook_bar(label: str, total: int) -> Iterator[Show]:
+    from IPython.display import display
+
+    handle, shown_at = None, time.monotonic()
+
+    def show(done: int, note: str) -> None:
+        nonlocal handle, shown_at
+        if time.monotonic() - shown_at > _SECONDS_BETWEEN_UPDATES:
+            text = escape(f"{label} {done:,}/{total:,} {note}")
+            bar = {"text/html": f'<progress value="{done}" max="{total}"></progress> {text}'}
+            handle = handle or display({"text/html": ""}, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+            handle.update(bar, raw=True)
+            shown_at = time.monotonic()
+
+    try:
+        yield show
+    finally:
+        if handle:
+            handle.update({"text/html": ""}, raw=True)
+
+
+@contextmanager
+def _terminal_bar(label: str, total: int, done: int) -> Iterator[Show]:
     columns: list[Any] = [
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=24),
@@ -34,7 +75,9 @@ def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Callable[[in
         TimeRemainingColumn(),
     ]
     last_line = time.monotonic()
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+    with Progress(
+        *columns, console=err, transient=True, redirect_stdout=False, disable=not err.is_terminal
+    ) as bar:
         task = bar.add_task(label, total=total, completed=done, note="")
 
         def show(done: int, note: str) -> None:

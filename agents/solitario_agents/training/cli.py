@@ -1,5 +1,6 @@
 """The `solitario-train` command."""
 
+import re
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from solitario_agents.training.settings import PpoSettings, ValueSettings
 from solitario_env.support.commands import Overwrite, new_app, run
 
 PPO, VALUE = PpoSettings(), ValueSettings()
+_MOST_SEEDS = 1000
 app = new_app("Train an agent, and rate it on the validation deals.")
 
 
@@ -20,6 +22,13 @@ def _setting(about: str, default: object, **limits: Any) -> Any:
 
 
 Seed = Annotated[int | None, _setting("Seeds the weights and the deals.", 0, min=0, max=2**32 - 1)]
+Seeds = Annotated[
+    str | None, Option(help="Train once with each of these seeds, as in 0..4 or 1,5,9.")
+]
+Deals = Annotated[
+    str | None, _setting("A deals file, a saved game or a range such as 0..99.", "any deal")
+]
+TensorBoard = Annotated[bool, Option("--tensorboard", help="Write TensorBoard's event files too.")]
 Ranks = Annotated[int | None, _setting("Ranks in the deck, 2 to 10.", 10)]
 WorkPiles = Annotated[int | None, _setting("Work piles, 1 to 4.", 4)]
 Out = Annotated[Path | None, _setting("The run's folder.", "the next free one in runs/")]
@@ -49,6 +58,9 @@ def ppo(
     work_piles: WorkPiles = None,
     view: Annotated[str | None, _setting("recall, table or open.", PPO.view)] = None,
     eval_games: EvalGames = 2000,
+    deals: Deals = None,
+    seeds: Seeds = None,
+    tensorboard: TensorBoard = False,
 ) -> None:
     """Train MaskablePPO. The defaults take about three minutes on two cores."""
     _train("ppo", locals())
@@ -79,17 +91,34 @@ def value(
     ranks: Ranks = None,
     work_piles: WorkPiles = None,
     eval_games: EvalGames = 1000,
+    deals: Deals = None,
+    seeds: Seeds = None,
+    tensorboard: TensorBoard = False,
 ) -> None:
     """Train the value network of expert. The defaults take about five minutes on two cores."""
     _train("value", locals())
 
 
 def _train(kind: str, flags: dict[str, Any]) -> None:
-    from solitario_agents.training.loop import train
+    from solitario_agents.training.command import Command
 
     names = (field.name for field in fields(KINDS[kind].settings))
     given = {name: flags[name] for name in names if flags.get(name) is not None}
-    train(kind, given, flags["out"], flags["resume"], flags["overwrite"], flags["eval_games"])
+    others = (flags[name] for name in ("out", "resume", "overwrite", "tensorboard", "eval_games"))
+    Command(kind, given, _seeds(flags["seeds"]), *others).execute()
+
+
+def _seeds(text: str | None) -> list[int]:
+    seeds: set[int] = set()
+    for part in () if text is None else text.split(","):
+        span = re.fullmatch(r"(\d{1,10})(?:(?:\.\.|-)(\d{1,10}))?", part.replace(" ", ""))
+        listed = range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0)
+        if not listed or listed[-1] >= 2**32:
+            raise ValueError(f"--seeds takes seeds below 2**32, as in 0..4 or 1,5,9, not {text!r}")
+        if len(seeds) + len(listed) > _MOST_SEEDS:
+            raise ValueError(f"--seeds takes at most {_MOST_SEEDS} seeds")
+        seeds.update(listed)
+    return sorted(seeds)
 
 
 def main() -> None:

@@ -14,6 +14,17 @@ S = TypeVar("S", bound=Settings)
 _GAMES_A_POINT = 1000
 
 
+def resumed_settings(kind: str, stored: dict[str, Any], given: dict[str, Any]) -> Settings:
+    """Of the flags given now, only the run's length may differ from what it had."""
+    settings = KINDS[kind].settings(**stored)
+    for name, value in given.items():
+        if name != KINDS[kind].unit and value != (kept := getattr(settings, name)):
+            flag = f"--{name.replace('_', '-')}"
+            had = f"no {flag}" if kept == "" else f"{flag} {kept}"
+            raise ValueError(f"the run has {had}, which --resume cannot change to {value}")
+    return replace(settings, **given)
+
+
 @dataclass
 class Run(Generic[S]):
     kind: str
@@ -21,19 +32,14 @@ class Run(Generic[S]):
     done: int = 0
     #: Points of the learning curve: the work done, and the wins and games since the last point.
     curve: list[list[int]] = field(default_factory=list)
+    #: The rows of `metrics.csv`.
+    metrics: list[dict[str, Any]] = field(default_factory=list)
 
     @staticmethod
     def resumed(state: dict[str, Any], given: dict[str, Any]) -> "Run[Any]":
-        """The run that gave `state`. Of the flags given now, only its length may differ."""
-        kind = KINDS[state["kind"]]
-        settings = kind.settings(**state["settings"])
-        for name, value in given.items():
-            if name != kind.unit and value != getattr(settings, name):
-                raise ValueError(
-                    f"the run has --{name.replace('_', '-')} {getattr(settings, name)},"
-                    f" which --resume cannot change to {value}"
-                )
-        return Run(state["kind"], replace(settings, **given), state["done"], state["curve"])
+        """The run that gave `state`."""
+        settings = resumed_settings(state["kind"], state["settings"], given)
+        return Run(state["kind"], settings, state["done"], state["curve"], state.get("metrics", []))
 
     @property
     def unit(self) -> str:
@@ -61,6 +67,9 @@ class Run(Generic[S]):
         if not self.curve or self.curve[-1][2] >= max(_GAMES_A_POINT, 20 * len(self.curve)):
             self.curve.append([0, 0, 0])
         self.curve[-1] = [self.done, self.curve[-1][1] + wins, self.curve[-1][2] + games]
+
+    def wins_and_games(self) -> tuple[int, int]:
+        return sum(point[1] for point in self.curve), sum(point[2] for point in self.curve)
 
     def recent_win_rate(self) -> float:
         wins, games = (sum(point[i] for point in self.curve[-2:]) for i in (1, 2))

@@ -16,6 +16,7 @@ class Settings:
     ranks: int = 10
     work_piles: int = 4
     view: str = "recall"
+    deals: str = ""  # what `--deals` named, or nothing for all numbered deals
 
     def __post_init__(self) -> None:
         whole_number("seed", self.seed, 0, 2**32 - 1)

@@ -23,7 +23,7 @@ ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
 # Cards give the early signal, but alone they would favour a safe score over a chance of winning.
 _CARDS_WEIGHT, _WIN_WEIGHT = 0.7, 3.3
-_OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name != "steps"]
+OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
 
 
 class WinBonus(VecEnvWrapper):
@@ -54,13 +54,13 @@ def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: An
             argument of `MaskablePPO`, such as `device` or `verbose`. The learning rate falls to 0
             over each call of `learn`, unless it is itself a schedule.
     """
-    known = {*_OWN_SETTINGS, *signature(MaskablePPO).parameters} - {"policy", "env"}
+    known = {*OWN_SETTINGS, *signature(MaskablePPO).parameters} - {"policy", "env"}
     if unknown := sorted(settings.keys() - known):
         raise ValueError(
-            f"make_ppo has no setting {unknown[0]!r}: it takes {', '.join(_OWN_SETTINGS)},"
+            f"make_ppo has no setting {unknown[0]!r}: it takes {', '.join(OWN_SETTINGS)},"
             " and the arguments of MaskablePPO"
         )
-    ours = {name: settings.pop(name) for name in _OWN_SETTINGS if name in settings}
+    ours = {name: settings.pop(name) for name in OWN_SETTINGS if name in settings}
     if callable(ours.get("learning_rate")):
         settings["learning_rate"] = ours.pop("learning_rate")
     chosen = PpoSettings(**ours)

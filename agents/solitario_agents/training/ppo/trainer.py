@@ -1,28 +1,41 @@
 """`solitario-train ppo`: sb3-contrib's MaskablePPO on the compiled env."""
 
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
+from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
 from solitario_agents.training.folders import WEIGHTS
-from solitario_agents.training.ppo.model import ENVS, ROLLOUT, WinBonus, make_ppo
+from solitario_agents.training.logs import Metrics
+from solitario_agents.training.ppo.model import ENVS, OWN_SETTINGS, ROLLOUT, WinBonus, make_ppo
 from solitario_agents.training.runs import Run
 from solitario_agents.training.settings import PpoSettings, training_deals
 from solitario_env import make_sb3_env
+from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.nnue.weight_files import write_weights
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import local_cores
 
+# Our columns, by SB3's names.
+_LOGGED = {
+    "policy_loss": "policy_gradient_loss",
+    "value_loss": "value_loss",
+    "approx_kl": "approx_kl",
+    "explained_variance": "explained_variance",
+}
+
 
 class PpoTrainer:
     """Runs one rollout and its update at a time, at a learning rate that falls to zero."""
+
+    METRICS: ClassVar = ("learning_rate", "entropy", *_LOGGED)
 
     def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
         torch.distributions.Distribution.set_default_validate_args(False)
@@ -32,7 +45,7 @@ class PpoTrainer:
         if checkpoint is None:
             self.run = Run("ppo", PpoSettings(**given))
             self._model = make_ppo(
-                **{k: v for k, v in asdict(self.run.settings).items() if k != "steps"}
+                **{name: getattr(self.run.settings, name) for name in OWN_SETTINGS}
             )
         else:
             self._model = _load(checkpoint)
@@ -43,13 +56,23 @@ class PpoTrainer:
         self._model.env.seed(seed)
         torch.manual_seed(seed)
 
-    def advance(self) -> None:
+    def set_deals(self, starts: TrainingDeals) -> None:
+        self._model.env.env_method("set_deals", starts)
+
+    def advance(self) -> Metrics:
         rate = self.run.settings.learning_rate * (1 - self.run.done / self.run.total)
         self._model.lr_schedule = ConstantSchedule(rate)
         env = self._model.env
         env.games = env.wins = 0
         self._model.learn(ROLLOUT, reset_num_timesteps=False)
         self.run.record(ROLLOUT, env.wins, env.games)
+        logged = self._model.logger.name_to_value
+        metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
+        return metrics | {"learning_rate": rate, "entropy": -float(logged["train/entropy_loss"])}
+
+    def win_rate(self, deals: range) -> float:
+        setup = Setup(None, self.run.settings.env_kwargs)
+        return float(play_deals(setup.policy(self._model), DealSet(deals), setup)["won"].mean())
 
     def finish(self) -> None:
         """Round the weights as their file does, so that it plays just like the checkpoint."""

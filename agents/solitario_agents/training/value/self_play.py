@@ -7,6 +7,7 @@ import numpy as np
 from solitario_agents.training.settings import ValueSettings
 from solitario_env.engine.actions import ALL_ACTIONS, DRAW
 from solitario_env.engine.dealing import deal_numbered
+from solitario_env.engine.pool import NO_POOL, Pool
 from solitario_env.engine.rules import play
 from solitario_env.engine.state import DEAL, POSITION, Position, load, stock_size, store
 from solitario_env.jit.arrays import Array, Record
@@ -49,10 +50,20 @@ class Played(NamedTuple):
     wins: int
 
 
-def play_games(weights: Array, rows: Array, numbers: Array, settings: ValueSettings) -> Played:
-    """Play numbered deals. The targets are TD(lambda) returns, or exact values near the end."""
-    draws = settings.rules.deck_size - settings.work_piles - 1
+def draws_in_a_game(settings: ValueSettings) -> int:
+    return settings.rules.deck_size - settings.work_piles - 1
+
+
+def play_games(
+    weights: Array, rows: Array, numbers: Array, settings: ValueSettings, pool: Pool = NO_POOL
+) -> Played:
+    """Play numbered deals, or entries of `pool` whose stock is full.
+
+    The targets are TD(lambda) returns, or exact values near the end.
+    """
+    draws = draws_in_a_game(settings)
     examples, deals = np.empty((len(numbers), draws), EXAMPLE), np.zeros(len(numbers), DEAL)
+    deals[numbers < 0] = pool.packed[~numbers[numbers < 0]]
     wins = _play_games(
         new_tree(max(settings.positions, _ENDING_POSITIONS)),
         new_evaluator(weights, rows),
@@ -107,7 +118,8 @@ def _play_games(
     wins = 0
     for game in range(len(numbers)):
         deal, own = deals[game], examples[game]
-        deal_numbered(deal, numbers[game], ranks, piles)
+        if numbers[game] >= 0:
+            deal_numbered(deal, numbers[game], ranks, piles)
         clear_cache(evaluator)
         position = load(deal.start)
         for i in range(len(own)):

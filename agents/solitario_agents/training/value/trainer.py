@@ -1,18 +1,24 @@
 """`solitario-train value`: the network of `expert`, learning from its own games."""
 
 import functools
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from solitario_agents.shipped import PLAYERS
+from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.folders import WEIGHTS
+from solitario_agents.training.logs import Metrics
 from solitario_agents.training.runs import Run
 from solitario_agents.training.settings import ValueSettings, training_deals
 from solitario_agents.training.value.learner import fit, new_learner, start_from
-from solitario_agents.training.value.self_play import play_games
+from solitario_agents.training.value.self_play import Played, draws_in_a_game, play_games
+from solitario_env.engine.pool import NO_POOL
+from solitario_env.envs.deal_reader import pool_of_source
 from solitario_env.jit.arrays import Array
 from solitario_env.nnue.network import checked_width, flattened, layers, quantised, width_of
 from solitario_env.nnue.weight_files import (
@@ -21,6 +27,7 @@ from solitario_env.nnue.weight_files import (
     read_weights,
     write_weights,
 )
+from solitario_env.search.exact.solver import stock_sizes
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import local_cores
 
@@ -33,8 +40,11 @@ _FEATURES = PLAYERS["value"].features
 class ValueTrainer:
     """Plays a round of games on all cores while one of them learns from the round before."""
 
+    METRICS: ClassVar = ("learning_rate", "value_loss")
+
     def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
         self._examples: Array = None
+        self._pool = NO_POOL
         if checkpoint is None:
             self.run = Run("value", ValueSettings(**given))
             self._learner = new_learner(self.run.rng(), checked_width(self.run.settings.width))
@@ -51,27 +61,47 @@ class ValueTrainer:
             learned = getattr(self._learner, name)
             learned[:] = checked_layer(tensors, name, learned.shape)
 
-    def advance(self) -> None:
-        settings, left = self.run.settings, self.run.total - self.run.done
-        deals = training_deals(self.run.rng(), min(_ROUND, left))
+    def set_deals(self, starts: TrainingDeals) -> None:
+        self._pool = pool_of_source(starts, self.run.settings.rules, allow_repeats=True)
+        if (stock_sizes(self._pool.packed) != draws_in_a_game(self.run.settings)).any():
+            raise ValueError("a value run learns from whole games, so --deals needs a full stock")
+
+    def advance(self) -> Metrics:
+        left, entries, rng = self.run.total - self.run.done, self._pool.entries, self.run.rng()
+        size = min(_ROUND, left)
+        deals = rng.choice(entries, size) if len(entries) else training_deals(rng, size)
+        played = self._play(deals, self.run.settings, meanwhile=lambda: self._learn(left))
+        self._examples = played.examples
+        self.run.record(size, played.wins, size)
+        return {"learning_rate": self._rate(left), "value_loss": _cross_entropy(played.examples)}
+
+    def win_rate(self, deals: range) -> float:
+        """With the search of training, which is shorter than that of `expert`."""
+        return self._play(np.array(deals), replace(self.run.settings, exact=0)).wins / len(deals)
+
+    def _play(
+        self, deals: Array, settings: ValueSettings, meanwhile: Callable[[], None] = lambda: None
+    ) -> Played:
         weights = flattened(layers(self._learner.weights))
-        play = functools.partial(play_games, weights, quantised(weights), settings=settings)
-        with ThreadPoolExecutor(local_cores()) as pool:
-            learning = pool.submit(self._learn, left)
-            played = list(pool.map(play, np.array_split(deals, _PIECES)))
-            learning.result()
-        self._examples = np.concatenate([each.examples for each in played])
-        self.run.record(len(deals), sum(each.wins for each in played), len(deals))
+        rows = quantised(weights)
+        play = functools.partial(play_games, weights, rows, settings=settings, pool=self._pool)
+        with ThreadPoolExecutor(local_cores()) as threads:
+            other_work = threads.submit(meanwhile)
+            examples, wins = zip(*threads.map(play, np.array_split(deals, _PIECES)), strict=True)
+            other_work.result()
+        return Played(np.concatenate(examples), sum(wins))
 
     def finish(self) -> None:
         self._learn(max(self.run.total - self.run.done, _ROUND))
         self._examples = None
 
+    def _rate(self, games_left: int) -> float:
+        return float(self.run.settings.learning_rate * min(1, 1.25 * games_left / self.run.total))
+
     def _learn(self, games_left: int) -> None:
         if self._examples is not None:
-            rate = self.run.settings.learning_rate * min(1, 1.25 * games_left / self.run.total)
             order = self.run.rng().permutation(len(self._examples))
-            fit(self._learner, self._examples, order, float(rate))
+            fit(self._learner, self._examples, order, self._rate(games_left))
 
     def save(self, checkpoint: Path) -> None:
         with replacing(checkpoint) as scratch:
@@ -80,6 +110,12 @@ class ValueTrainer:
         with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
             halves = layers(self._learner.weights.astype(np.float16))
             write_weights(scratch, halves, self.run.header())
+
+
+def _cross_entropy(examples: Array) -> float:
+    """The loss of the estimates that the network made in play, before it learned from them."""
+    estimates, targets = examples["estimate"].clip(1e-6, 1 - 1e-6), examples["target"]
+    return float(-np.mean(targets * np.log(estimates) + (1 - targets) * np.log1p(-estimates)))
 
 
 def _starting_weights(settings: ValueSettings) -> Array:

@@ -1,0 +1,69 @@
+"""`MaskInObservation`, for libraries that read the action mask only from the observation."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from solitario_env.game.moves import ACTIONS
+
+
+def _with_mask(space: spaces.Space[Any]) -> spaces.Dict:
+    return spaces.Dict({"obs": space, "mask": spaces.MultiBinary(len(ACTIONS))})
+
+
+def _joined(observation: Any, mask: Any) -> dict[str, Any]:
+    return {"obs": observation, "mask": np.array(mask, np.int8)}
+
+
+class MaskInObservation(
+    gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs
+):
+    """Makes the observation `{"obs": observation, "mask": action_mask}`.
+
+    It takes a single env or a vector env, in any autoreset mode.
+    """
+
+    def __new__(cls, env: Any = None) -> Any:
+        return _MaskInVectorObservation(env) if isinstance(env, VectorEnv) else super().__new__(cls)
+
+    def __init__(self, env: Any) -> None:
+        if not isinstance(env, gymnasium.Env):
+            raise ValueError(
+                f"env must come from gymnasium.make or make_vec, not be a {type(env).__name__}"
+            )
+        gymnasium.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self.observation_space = _with_mask(env.observation_space)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """Reset the env, and add the mask."""
+        observation, info = self.env.reset(seed=seed, options=options)
+        return _joined(observation, info["action_mask"]), info
+
+    def step(self, action: Any) -> Any:
+        """Step the env, and add the mask."""
+        observation, *outcome, info = self.env.step(action)
+        return _joined(observation, info["action_mask"]), *outcome, info
+
+
+class _MaskInVectorObservation(VectorWrapper):
+    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+        super().__init__(env)
+        self.single_observation_space = _with_mask(env.single_observation_space)
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observations, infos = self.env.reset(seed=seed, options=options)
+        envs: Any = self.unwrapped  # The infos lack the masks of envs that were not reset.
+        return _joined(observations, envs.call("action_masks")), infos
+
+    def step(self, actions: Any) -> Any:
+        observations, *outcome, infos = self.env.step(actions)
+        for row in np.flatnonzero(infos.get("_final_obs", ())):
+            mask = infos["final_info"]["action_mask"][row]
+            infos["final_obs"][row] = _joined(infos["final_obs"][row], mask)
+        return _joined(observations, infos["action_mask"]), *outcome, infos
