@@ -55,6 +55,7 @@ class _MaskInVectorObservation(VectorWrapper):
         super().__init__(env)
         self.single_observation_space = _with_mask(env.single_observation_space)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+        self.autoreset_mode = env.metadata["autoreset_mode"]  # TorchRL reads this attribute.
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observations, infos = self.env.reset(seed=seed, options=options)

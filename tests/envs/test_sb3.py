@@ -140,4 +140,6 @@ def test_the_adapter_keeps_the_contract_of_dummy_vec_env(call):
 
 def test_the_envs_own_settings_cannot_be_set_to_no_effect():
     with pytest.raises(AttributeError, match="give it to make_sb3_env"):
+        make_sb3_env(2).set_attr("view", "open")
+    with pytest.raises(AttributeError, match="set_deals"):
         make_sb3_env(2).set_attr("deals", [1])

@@ -73,7 +73,7 @@ def test_the_command_shows_the_optimum(in_tmp):
 @pytest.mark.parametrize(
     ("flags", "why"),
     [
-        ("endgame", "deals must be"),
+        ("endgame", "no file or set of deals"),
         ("endgames --first-deal 3", "not both"),
         ("endgames --validation", "not both"),
         ("endgames --ranks 5", "optimum is for"),

@@ -184,7 +184,7 @@ def test_a_faulty_policy_gets_a_report_that_names_the_deal(policy, why):
         ({"workers": 0}, "workers"),
         ({"executor": 4}, "executor"),
         ({"view": "all"}, "view"),
-        ({"deals": [1]}, "deals"),
+        ({"deals": [-1]}, "deals"),
         ({"rules": None}, "'ranks', 'work_piles'.* not 'rules'"),
         ({"on_illegal": "bogus"}, "on_illegal"),
     ],

@@ -2,7 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from sb3_contrib import ARS, MaskablePPO
+import torch
+from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 
@@ -115,3 +116,27 @@ def test_a_model_travels_without_its_optimiser_and_stays_whole():
     assert sent.network.optimizer is None
     assert model.policy.optimizer.state
     assert rated(sent) == rated(model)
+
+
+def test_a_recurrent_model_is_played_with_its_state():
+    model = RecurrentPPO("MlpLstmPolicy", make(), seed=0, policy_kwargs={"lstm_hidden_size": 8})
+    for weights in model.policy.lstm_actor.parameters():
+        weights.data *= 5  # so that its memory sways its choices
+    env, policy = make(), model.policy
+
+    def steps_by_hand(deal, remembers):
+        (observation, info), state, steps = env.reset(seed=deal), (torch.zeros(1, 1, 8),) * 2, 0
+        while info["action_mask"].any():
+            actions, later = policy.get_distribution(
+                torch.tensor(observation[None]), state, torch.zeros(1)
+            )
+            logits = actions.distribution.logits[0].detach().numpy()
+            observation, *_, info = env.step(
+                np.where(info["action_mask"], logits, -np.inf).argmax()
+            )
+            state, steps = later if remembers else state, steps + 1
+        return steps
+
+    played = evaluate(model, 6, 0).results["steps"].tolist()
+    assert played == [steps_by_hand(deal, True) for deal in range(6)]
+    assert played != [steps_by_hand(deal, False) for deal in range(6)]

@@ -18,8 +18,10 @@ def blocks(page, language):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:`.*` is set to None")  # Minari asks for an author.
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_code_samples_run(page, in_tmp):
+def test_the_code_samples_run(page, in_tmp, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
     names = {"__name__": "__main__"}
     for sample in blocks(page, "python"):
         # Long runs are cut short: only these two spellings of their length are touched.

@@ -1,0 +1,90 @@
+"""The one reader of `deals`, and `set_deals`."""
+
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+
+from helpers import VALIDATION, make
+from solitario_env import Deck, Game, compare, evaluate, make_sb3_env
+
+
+def deals_drawn(env, resets=40):
+    return {env.reset()[1]["deal"] for _ in range(resets)}
+
+
+@pytest.fixture
+def deals_file(in_tmp):
+    (in_tmp / "my deals.txt").write_text("# mine\n7\n8\n9\n", encoding="utf-16")
+    return in_tmp / "my deals.txt"
+
+
+@pytest.mark.parametrize("form", [lambda _: [7, 8, 9], lambda _: "7..9", lambda path: path, str])
+def test_every_form_gives_the_same_deals_everywhere(form, deals_file):
+    deals = form(deals_file)
+    assert deals_drawn(make(deals=deals)) == {7, 8, 9}
+    assert set(gymnasium.make_vec("Solitario-v0", 64, deals=deals).reset()[1]["deal"]) == {7, 8, 9}
+    result = evaluate("greedy", deals=deals)
+    assert result.results.tolist() == evaluate("greedy", 3, 7).results.tolist()
+    assert compare(["greedy"], deals=deals).to_dataframe()["mean_score"].item() == result.mean_score
+
+
+def test_sets_go_by_name():
+    assert all(0 <= deal - VALIDATION < 10_000 for deal in deals_drawn(make(deals="validation")))
+    env = make(deals="endgames")
+    env.reset(seed=0)
+    assert 0 < len(env.unwrapped.game.table.stock) < 9
+
+
+def test_given_games_are_played_from_where_they_stand():
+    game = Game(3)
+    game.play("sw")
+    results = evaluate("greedy", deals=[game, Deck.numbered(3), 3]).results
+    assert results["deal"].tolist() == [-1, -1, 3]
+    assert results[1].tolist()[1:] == results[2].tolist()[1:]
+
+
+@pytest.mark.parametrize(
+    ("deals", "why"),
+    [("benchmrak", "no file or set"), ("9..7", "empty"), ([], "empty"), (7, "list of starts")],
+)
+def test_bad_deals_are_named_and_change_nothing(deals, why):
+    env = make(deals=[5])
+    for call in (env.unwrapped.set_deals, lambda deals: evaluate("greedy", deals=deals)):
+        with pytest.raises(ValueError, match=why):
+            call(deals)
+    assert deals_drawn(env, 3) == {5}
+
+
+def test_set_deals_holds_from_the_next_episode_and_survives_a_pickle():
+    env = make(deals=[1])
+    env.reset(seed=0)
+    env.unwrapped.set_deals([2])
+    assert env.step(0)[4]["deal"] == 1
+    assert deals_drawn(pickle.loads(pickle.dumps(env))) == deals_drawn(env) == {2}
+    env.unwrapped.set_deals(None)
+    assert len(deals_drawn(env)) == 40
+
+
+@pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+def test_set_deals_reaches_the_autoresets_of_a_vector_env(mode):
+    envs = gymnasium.make_vec("Solitario-v0", 3, mode, deals=[1], max_episode_steps=2)
+    envs.reset(seed=0)
+    envs.call("set_deals", [2])
+    assert [envs.step(np.zeros(3, int))[4]["deal"][0] for _ in range(3)] == [1, 1, 2]
+
+
+def test_set_deals_goes_through_sb3():
+    envs = make_sb3_env(3, deals=[1], max_episode_steps=1)
+    envs.reset()
+    envs.env_method("set_deals", "2..2")
+    assert [envs.step(np.zeros(3, int))[3][0]["deal"] for _ in range(2)] == [1, 2]
+    with pytest.raises(ValueError, match="share one pool"):
+        envs.env_method("set_deals", [3], indices=0)
+
+
+def test_assigning_deals_is_not_silent():
+    for env in (make().unwrapped, gymnasium.make_vec("Solitario-v0", 2), make_sb3_env(2)):
+        with pytest.warns(UserWarning, match="set_deals"):
+            env.deals = [1]
