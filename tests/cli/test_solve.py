@@ -39,6 +39,15 @@ def test_ranges_and_files_name_the_same_deals(in_tmp):
         assert (found["deals"], found["winnable"]) == (27, verdicts.count("winnable"))
 
 
+def test_the_file_tells_how_many_positions_each_deal_took(in_tmp):
+    succeeds(*SOLVE, "0..9", *SMALL, "--out", "out.csv")
+    written = [int(row["positions"]) for row in csv.DictReader((in_tmp / "out.csv").open())]
+    assert written == [solve(deal, rules=Rules(5, 2)).positions for deal in range(10)]
+    assert len(set(written)) > 5
+    cut_short = solve(20_000_000_000, 3000, Rules(work_piles=3))
+    assert (cut_short.verdict, round(cut_short.positions, -3)) == ("unknown", 3000)
+
+
 def test_unknown_deals_count_against_both_ends():
     found = summary("validation", "--games", 40, "--effort", 4000)
     won, unknown = found["winnable"], found["unknown"]
