@@ -14,7 +14,7 @@ import gymnasium
 import numpy as np
 from hypothesis import strategies as st
 
-from solitario_env import Game, Place, Rules, Table
+from solitario_env import Game, Rules, Table
 from solitario_env.nnue.network import layers
 from solitario_env.view import layout
 
@@ -99,9 +99,9 @@ def reference(weights, features, bucket):
     return second @ net["output"][bucket] + net["output_bias"][bucket]
 
 
-def point_on(place):
-    """A point of the table at which to click a pile."""
-    x, y = layout.foundation_spot(1) if place is Place.FOUNDATION else layout.base_spot(place)
+def point_on(place, game=None):
+    """A point of the table at which to click a pile; given the game, on its top card."""
+    x, y = layout.top_spot((game or Game(0)).table, place)
     return x + 40, y + 60
 
 

@@ -17,7 +17,7 @@ def play(
     file: Annotated[Path | None, Argument(help="A saved game to go on with.")] = None,
     deal: options.Deal = None,
     terminal: options.Terminal = False,
-    agent: Annotated[str, Option(help="The agent that gives hints.")] = "expert",
+    agent: Annotated[str | None, Option(help="An agent whose move leads each hint.")] = None,
     view: options.View = "recall",
     card_style: options.Cards = "spanish",
     ranks: options.Ranks = 10,
@@ -33,18 +33,16 @@ def play(
         raise ValueError("give a saved game or --deal, not both")
     game = new_game(Game.load(file) if file else deal, Rules(ranks, work_piles))
     options.check_rules(game, Rules(ranks, work_piles), file)
-    if agent != "expert":
+    if agent is not None and agent != "expert":
         from solitario_env.evaluation.policies import load_policy
 
         load_policy(agent, game.rules, view)  # to refuse a wrong name now, not at the first hint
-    controller = Controller(game, agent, view)
-    if file:
-        controller.load(str(file))
     if uses_window(terminal):
+        from solitario_env.interactive.play_mode import PlayMode
         from solitario_env.interactive.window import Window
 
-        Window(controller, card_style).run()
+        Window(PlayMode(Controller(game, agent, view, card_style, file))).run()
     else:
         from solitario_env.interactive.terminal import play_in_terminal
 
-        play_in_terminal(controller, out)
+        play_in_terminal(Controller(game, agent, view, file=file), out)

@@ -1,17 +1,20 @@
 """A person's game: what every way to play can do, and what to tell the player. Holds no rule."""
 
 import secrets
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 from solitario_env.game.errors import IllegalMoveError, NotationError
 from solitario_env.game.game import Game
-from solitario_env.game.moves import DRAW, Move
+from solitario_env.game.moves import Move
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
-from solitario_env.game.table import pile_at
+from solitario_env.interactive.coach import Coach
 from solitario_env.view.text import outcome
+from solitario_env.view.words import move_words, with_card_names
 
+_GAMES_KEPT = 100
 _ENDINGS = {
     "won": "You won!",
     "stuck": "Stuck: no move leads on. Undo, restart or take a new deal.",
@@ -23,105 +26,128 @@ def new_game(start: Start | Game | None, rules: Rules) -> Game:
     return Game(secrets.randbelow(1_000_000) if start is None else start, rules)
 
 
-class Controller:
-    """No command raises for a player's mistake: each leaves a `message` that says what happened."""
+def title_of(game: Game) -> str:
+    return f"Deal {game.start}" if isinstance(game.start, int) else "A deal with no number"
 
-    def __init__(self, game: Game, agent: Any = "expert", view: str = "recall") -> None:
-        self._agent, self._view = agent, view
-        self._policies: dict[Rules, Any] = {}
-        self._own_file: Path | None = None
-        self._warned_of: Path | None = None
-        self.hinted: Move | None = None
-        self._begin(game)
+
+class Controller:
+    """No command raises for a player's mistake: each leaves a `message` that says what happened.
+
+    Messages name cards as `style` draws them. `file` is where the game was loaded from.
+    """
+
+    #: The moves of the hint that is showing, each with its label.
+    hinted: dict[Move, str]
+    _warned_of: Path | None
+
+    def __init__(
+        self,
+        game: Game,
+        agent: Any = None,
+        view: str = "recall",
+        style: str | None = None,
+        file: Path | None = None,
+    ) -> None:
+        self.game, self.style, self.coach = game, style, Coach(agent, view, style)
+        self.shows_chance = False
+        self._own_file = file and file.resolve()
+        self._earlier: deque[tuple[Game, Path | None]] = deque(maxlen=_GAMES_KEPT)
+        self.say("")
 
     @property
-    def title(self) -> str:
-        start = self.game.start
-        return f"Solitario, deal {start}" if isinstance(start, int) else "Solitario"
+    def chance(self) -> str:
+        """In words, or nothing while the switch is off."""
+        return self.coach.chance(self.game) if self.shows_chance else ""
 
-    def play(self, move: Move | str) -> bool:
-        """Play a move, and return whether it was legal."""
+    def play(self, move: Move | str) -> None:
         try:
             self.game.play(move)
-        except (IllegalMoveError, NotationError) as error:
-            self._say(_sentence(error))
-            return False
-        self._say("")
-        return True
+        except NotationError as error:
+            self.say(_sentence(error))
+        except IllegalMoveError as error:
+            # Beside Spanish cards, a move such as 12 would read as a rank.
+            reason = str(error).partition(": ")[2] if self.style else str(error)
+            self.say(_sentence(with_card_names(reason, self.style)))
+        else:
+            self.say("")
 
     def undo(self) -> None:
+        """Take back a move, or with none left, the restart, new deal or load before them."""
+        if self._earlier and not self.game.history:
+            self.game, self._own_file = self._earlier.pop()
+            self.say("Brought back the earlier game.")
+            return
         try:
-            self._say(f"Took back {self.game.undo()}.")
+            move = self.game.undo()
         except IllegalMoveError as error:
-            self._say(_sentence(error))
+            self.say(_sentence(error))
+        else:
+            self.say(f"Took back: {move_words(self.game, move, self.style)} ({move}).")
 
     def restart(self) -> None:
-        self._begin(Game(self.game.start, self.game.rules))
+        is_kept = self._begin(Game(self.game.start, self.game.rules), self._own_file)
+        self.say("Restarted. Undo brings the game back." if is_kept else "")
 
     def new_deal(self, start: Start | None = None) -> None:
         try:
-            self._begin(new_game(start, self.game.rules))
-            self._own_file = None
+            is_kept = self._begin(new_game(start, self.game.rules), None)
         except ValueError as error:
-            self._say(_sentence(error))
+            self.say(_sentence(error))
+        else:
+            self.say(f"{title_of(self.game)}.{' Undo brings the last game back.' * is_kept}")
 
     def hint(self) -> None:
-        """Ask the agent, which sees no more than it would in the env."""
-        from solitario_env.evaluation.playing import suggest
-        from solitario_env.evaluation.policies import PolicyError, as_policy
+        text, moves = ("", {}) if outcome(self.game) else self.coach.hint(self.game)
+        self.say(text)
+        self.hinted = moves
 
-        game = self.game
-        if outcome(game):
-            self._say("")
-            return
-        try:
-            if game.rules not in self._policies:
-                self._policies[game.rules] = as_policy(self._agent, game.rules, self._view)
-            move = suggest(self._policies[game.rules], game, self._view)
-        except (ValueError, ImportError, PolicyError) as error:
-            self._say(f"No hint: {error}.")
-            return
-        card = pile_at(game.table, move.source).top
-        advice = "draw" if move == DRAW else f"{card} from {move.source} to {move.destination}"
-        self._say(f"Hint: {advice} ({move}).")
-        self.hinted = move
+    def switch_chance(self) -> None:
+        self.shows_chance = not self.shows_chance
 
     def save(self, name: str) -> None:
         """Save the game. Another game's file is replaced only if asked twice in a row."""
         try:
             path = Path(name).expanduser().resolve()
             if path.exists() and path not in (self._own_file, self._warned_of):
-                self._say(f"{name} exists. Save under that name again to replace it.")
+                self.say(f"{name} exists. Save under that name again to replace it.")
                 self._warned_of = path
                 return
             self.game.save(path)
         except (OSError, ValueError, RuntimeError) as error:
-            self._say(_sentence(error))
+            self.say(_sentence(error))
             return
         self._own_file = path
-        self._say(f"Saved {name}.")
+        self.say(f"Saved {name}.")
 
     def load(self, name: str) -> None:
         try:
             path = Path(name).expanduser()
-            self._begin(Game.load(path))
+            self._begin(Game.load(path), path.resolve())
         except OSError as error:
-            self._say(f"Cannot load {name}: {error.strerror}.")
+            self.say(f"Cannot load {name}: {error.strerror}.")
         except (ValueError, RuntimeError) as error:
-            self._say(_sentence(error))
+            self.say(_sentence(error))
         else:
-            self._own_file = path.resolve()
-            self._say(f"Loaded {name}.")
+            self.say(f"Loaded {name}.")
 
-    def _begin(self, game: Game) -> None:
-        self.game = game
-        self._say(f"Deal {game.start}." if isinstance(game.start, int) else "")
-
-    def _say(self, message: str) -> None:
+    def say(self, message: str) -> None:
         self.message = f"{message} {_ENDINGS.get(outcome(self.game), '')}".strip()
-        self.hinted = self._warned_of = None
+        self.hinted, self._warned_of = {}, None
+
+    def _begin(self, game: Game, file: Path | None) -> bool:
+        """Return whether the present game is another, and so is kept for `undo`."""
+        is_kept = not is_same_game(game, self.game)
+        if is_kept:
+            self._earlier.append((self.game, self._own_file))
+        self.game, self._own_file = game, file
+        return is_kept
 
 
-def _sentence(error: Exception) -> str:
-    text = str(error)
+def is_same_game(one: Game, other: Game) -> bool:
+    """The table and the moves that led to it tell the start and the rules too."""
+    return one.history == other.history and one.table == other.table
+
+
+def _sentence(cause: Exception | str) -> str:
+    text = str(cause)
     return f"{text[:1].upper()}{text[1:]}."

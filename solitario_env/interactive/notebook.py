@@ -1,14 +1,19 @@
 """`play` and `replay`, for Jupyter."""
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from solitario_env.engine.observation.fields import VIEWS
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.game.starts import Start
-from solitario_env.interactive.controller import Controller, new_game
+from solitario_env.game.starts import Start, is_numeric
+from solitario_env.interactive.controller import Controller, is_same_game, new_game
+from solitario_env.interactive.play_mode import PlayMode
+from solitario_env.interactive.replay_mode import ReplayMode
 from solitario_env.support.checks import one_of, quoted
 from solitario_env.support.extras import needs_extra
+from solitario_env.support.files import FilePath
 from solitario_env.view.styles import CARD_STYLES
 
 if TYPE_CHECKING:
@@ -17,47 +22,57 @@ if TYPE_CHECKING:
 
 
 def play(
-    start: Start | Game | None = None,
+    start: Start | Game | FilePath | None = None,
     rules: Rules = STANDARD,
     *,
-    agent: Any = "expert",
+    agent: Any = None,
     view: str = "recall",
     card_style: str = "spanish",
 ) -> "PlayWidget":
     """A table to play on in a notebook. Its `game` is a copy of the game so far.
 
-    `start` may also be a game to go on with; the default is a random deal. Hints come from
-    `agent`, which is a policy or its name, and which sees `view`.
+    `start` may also be a game to go on with, or a saved game's path; the default is a random deal.
+    Hints show the best few moves. With `agent`, which is a policy or its name and which sees
+    `view`, they lead with that agent's move.
     """
     one_of("card_style", card_style, CARD_STYLES)
     one_of("view", view, VIEWS)
     with needs_extra("notebook", "play()"):
         from solitario_env.interactive.widgets import PlayWidget
 
-    return PlayWidget(Controller(new_game(start, rules), agent, view), card_style)
+    begun, file = _opened(start)
+    return PlayWidget(PlayMode(Controller(new_game(begun, rules), agent, view, card_style, file)))
 
 
 def replay(
-    game: Game, review: "Review | None" = None, *, card_style: str = "spanish"
+    game: Game | FilePath, review: "Review | None" = None, *, card_style: str = "spanish"
 ) -> "ReplayWidget":
-    """A game with a slider and a play button, in a notebook.
+    """A game, or a saved game, with a slider and a play button, in a notebook.
 
-    With `review(game)`, it marks the last position proven winnable and the first proven lost.
+    With `review(game)`, it shows the chance of winning, the mistakes and the line that would win.
     """
-    checked_game(game)
+    game = checked_game(_opened(game)[0])
     one_of("card_style", card_style, CARD_STYLES)
-    marks = {}
     if review is not None:
         from solitario_env.solver.hindsight import Review
 
-        if not isinstance(review, Review) or review.game.history != game.history:
+        if not isinstance(review, Review):
             raise ValueError(f"review must be the result of review(game), not {quoted(review)}")
-        found = {
-            "last proven winnable": review.last_winnable,
-            "first proven lost": review.first_lost,
-        }
-        marks = {label: moves for label, moves in found.items() if moves is not None}
+        if not is_same_game(review.game, game):
+            raise ValueError(f"review must be that of {game!r}, and it is of {review.game!r}")
     with needs_extra("notebook", "replay()"):
         from solitario_env.interactive.widgets import ReplayWidget
 
-    return ReplayWidget(game, card_style, marks)
+    return ReplayWidget(ReplayMode(game, review, card_style))
+
+
+def _opened(start: Any) -> tuple[Any, Path | None]:
+    """The saved game that `start` names, and its path; or else `start` as it is."""
+    is_name = isinstance(start, str) and not is_numeric(start)
+    # No deck has a dot or a slash. `Path.is_file` would raise for one, as too long a name.
+    if is_name and (set(start) & set("./\\") or os.path.isfile(start)):  # noqa: PTH113
+        start = Path(start)
+    if not isinstance(start, os.PathLike):
+        return start, None
+    path = Path(start).expanduser()
+    return Game.load(path), path

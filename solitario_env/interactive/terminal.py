@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.text import Text
 
 from solitario_env.game.game import Game, Positions
-from solitario_env.interactive.controller import Controller
+from solitario_env.interactive.controller import Controller, title_of
 
 _HELP = """\
 Type a move as its source and its destination: w3 (waste to pile 3), 12, 4f (to the foundation).
-Enter or d draws. Also: undo, hint, restart, new [DEAL], save FILE, load FILE, help, quit."""
+Enter or d draws. Also: undo, hint, chance, restart, new [DEAL], save FILE, load FILE, quit."""
 _SUIT_COLOURS = {"C": "green", "D": "yellow", "H": "red", "S": "cyan"}
 
 
@@ -31,6 +31,7 @@ def play_in_terminal(controller: Controller, console: Console) -> None:
         "u": controller.undo,
         "hint": controller.hint,
         "h": controller.hint,
+        "chance": controller.switch_chance,
         "restart": controller.restart,
         "new": controller.new_deal,
         "": lambda: controller.play("draw"),
@@ -38,14 +39,15 @@ def play_in_terminal(controller: Controller, console: Console) -> None:
     with_argument = {"new": controller.new_deal, "save": controller.save, "load": controller.load}
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")  # A stray byte must not end the game.
-    console.print(_HELP)
+    controller.coach.on_wait = console.print
+    console.print(f"{_HELP}\n{title_of(controller.game)}.")
     shown = ""
     while True:
         if shown != str(controller.game):
             shown = str(controller.game)
             console.print(_coloured(controller.game))
-        if controller.message:
-            console.print(controller.message)
+        for line in filter(None, (controller.message, controller.chance)):
+            console.print(line)
         console.print("> ", end="")
         line = sys.stdin.readline()
         word, _, rest = line.strip().partition(" ")

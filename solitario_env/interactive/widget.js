@@ -1,92 +1,175 @@
 // The browser's half of the widgets: it shows Python's pictures and reports what the user does.
 
-const REPLAY_MS = 300;
+const PATIENCE_MS = 2000;
+const BUSY = "The kernel is busy or away, so nothing was played. If it was restarted, run the cell again.";
+const GONE = "The kernel has stopped or restarted. Run the cell again.";
+const KEYS = /^(.|Arrow\w+|Home|End|Escape)$/;
+const SUPPRESS = "data-lm-suppress-shortcuts"; // Without it, JupyterLab takes keys as shortcuts.
 
 function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-function follow(model, name, show) {
-  model.on(`change:${name}`, show);
-  show();
+// One request is under way at a time: {view, events}. Python answers {view}, and before slow work
+// {view, wait}. A busy kernel would keep a request and play it later, unseen. So an empty request
+// goes first, and events follow only a prompt answer. While a notice shows, input is dropped.
+function connect(model, showNotice, onIdle) {
+  const view = Math.random();
+  let queue = [];
+  let timer = null;
+  let notice = "";
+  const say = (text) => {
+    if (text) queue = [];
+    showNotice((notice = text));
+  };
+  const request = (events) => {
+    timer = setTimeout(() => notice || say(events.length ? "Working..." : BUSY), PATIENCE_MS);
+    model.send({ view, events });
+  };
+  model.on("msg:custom", (answer) => {
+    if (answer.view !== view || notice === GONE) return;
+    if (answer.wait) return say(answer.wait);
+    clearTimeout(timer);
+    timer = null;
+    say("");
+    queue.length ? request(queue.splice(0)) : onIdle();
+  });
+  const probe = () => notice || timer || request([]);
+  const send = (event) => {
+    if (notice) return;
+    // Only the latest of these matters, so a slow kernel never falls behind the hand.
+    if (["drag", "go"].includes(event.kind) && queue.at(-1)?.kind === event.kind) queue.pop();
+    queue.push(event);
+    probe();
+  };
+  return { send, probe, say, isIdle: () => !timer || notice };
 }
 
-function playControls(model, table, bar) {
-  const [width, height] = model.get("_size");
-  // One drag is under way at a time, so a slow kernel never falls behind the hand.
-  let busy = false;
-  const send = (event) => {
-    busy = true;
-    model.send(event);
+function takeKeys(root, send) {
+  const isForJupyter = (event) =>
+    event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter");
+  root.addEventListener("focusin", () => root.toggleAttribute(SUPPRESS, true));
+  root.onkeyup = () => root.toggleAttribute(SUPPRESS, true);
+  root.onkeydown = (event) => {
+    root.toggleAttribute(SUPPRESS, !isForJupyter(event));
+    if (isForJupyter(event)) return;
+    event.stopPropagation();
+    const isNative = event.target.type === "text" || (event.key === " " && event.target.type === "button");
+    if (isNative || !KEYS.test(event.key)) return;
+    event.preventDefault();
+    if (event.repeat && event.key.length === 1) return; // A held Space would draw the whole stock.
+    send({ kind: "key", key: event.key.length === 1 ? event.key.toLowerCase() : event.key });
   };
-  model.on("msg:custom", () => (busy = false));
-  const report = (kind, event) => {
+}
+
+function takePointer(table, model, send) {
+  const report = (kind, event, more) => {
     const box = table.getBoundingClientRect();
-    const x = ((event.clientX - box.left) * width) / box.width;
-    const y = ((event.clientY - box.top) * height) / box.height;
-    send({ kind, x, y, seconds: Date.now() / 1000 });
+    const shrink = model.get("_controls").width / box.width;
+    send({ kind, x: (event.clientX - box.left) * shrink, y: (event.clientY - box.top) * shrink, ...more });
   };
-  table.classList.add("solitario-playable");
   table.onpointerdown = (event) => {
     if (event.button !== 0) return;
     table.setPointerCapture(event.pointerId);
-    report("press", event);
+    report("press", event, { seconds: Date.now() / 1000 });
   };
-  table.onpointermove = (event) => event.buttons & 1 && !busy && report("drag", event);
+  table.onpointermove = (event) => event.buttons & 1 && report("drag", event);
   table.onpointerup = (event) => event.button === 0 && report("release", event);
-
-  const commands = { undo: "Undo", hint: "Hint", restart: "Restart", new_deal: "New deal" };
-  for (const [kind, textContent] of Object.entries(commands)) {
-    add(bar, "button", { textContent, onclick: () => send({ kind }) });
-  }
 }
 
-function replayControls(model, bar, root) {
-  const last = model.get("_moves");
-  const go = (position) => {
-    model.set("position", Math.max(0, Math.min(last, position)));
-    model.save_changes();
-  };
-  const step = (moves) => go(model.get("position") + moves);
-  let timer = null;
-  const stop = () => {
-    clearInterval(timer);
-    timer = null;
-    toggle.textContent = "Play";
-  };
-  const start = () => {
-    if (model.get("position") === last) go(0);
-    timer = setInterval(() => (model.get("position") < last ? step(1) : stop()), REPLAY_MS);
-    toggle.textContent = "Pause";
-  };
-  const toggle = add(bar, "button", { textContent: "Play" });
-  toggle.onclick = () => (timer ? stop() : start());
-  add(bar, "button", { textContent: "Back", onclick: () => step(-1) });
-  add(bar, "button", { textContent: "Next", onclick: () => step(1) });
-  const slider = add(bar, "input", { type: "range", min: 0, max: last, ariaLabel: "Move" });
-  slider.oninput = () => go(slider.valueAsNumber);
-  follow(model, "position", () => (slider.value = model.get("position")));
-
-  const marks = add(root, "div", { className: "solitario-bar" });
-  for (const [label, position] of model.get("_marks")) {
-    add(marks, "button", { textContent: `Move ${position}: ${label}`, onclick: () => go(position) });
+function showButtons(bar, buttons, onClick, keepFocus) {
+  if (String([...bar.children].map((each) => each.textContent)) !== String(buttons.map((each) => each.label))) {
+    if (bar.matches(":focus-within")) keepFocus();
+    bar.replaceChildren();
+    for (const { label, key } of buttons) {
+      const title = `Key: ${key === " " ? "Space" : key}`;
+      add(bar, "button", { type: "button", textContent: label, title, onclick: (event) => onClick(key, event) });
+    }
   }
-  return stop;
+  buttons.forEach(({ is_on, is_enabled }, i) => {
+    Object.assign(bar.children[i], { ariaPressed: is_on, ariaDisabled: !is_enabled });
+  });
 }
 
 function render({ model, el }) {
-  const root = add(el, "div", { className: "solitario" });
+  const root = add(el, "div", { className: "solitario", tabIndex: 0, role: "application", ariaLabel: "Solitario" });
   const table = add(root, "img", { alt: "The card table", draggable: false });
+  const slider = add(root, "input", { type: "range", min: 0, ariaLabel: "Move" });
+  const heading = add(root, "div", { className: "solitario-row" });
+  const title = add(heading, "span", { className: "solitario-title" });
+  const chance = add(heading, "span", { className: "solitario-chance" });
+  const bar = add(root, "div", { className: "solitario-row" });
+  const prompt = add(root, "form", { className: "solitario-row", hidden: true });
+  const name = add(prompt, "input", { type: "text", ariaLabel: "File name" });
+  const confirm = add(prompt, "button", { type: "submit" });
+  const cancel = add(prompt, "button", { type: "button", textContent: "Cancel" });
   const message = add(root, "div", { className: "solitario-message", role: "status" });
-  const bar = add(root, "div", { className: "solitario-bar" });
-  follow(model, "message", () => (message.textContent = model.get("message")));
-  follow(model, "_frame", () => {
+  const notice = add(root, "div", { className: "solitario-notice", role: "alert", hidden: true });
+  const noticeText = add(notice, "span");
+  const focus = () => root.focus({ preventScroll: true });
+  let ticker = null;
+
+  const show = () => {
+    const controls = model.get("_controls");
+    root.style.setProperty("--margin", `${(100 * controls.margin) / controls.width}%`);
+    title.textContent = controls.title;
+    chance.textContent = controls.chance;
+    message.textContent = model.get("message");
+    table.classList.toggle("solitario-playable", !controls.slider);
+    if (!controls.slider && slider.matches(":focus")) focus();
+    slider.hidden = !controls.slider;
+    if (controls.slider && link.isIdle()) {
+      Object.assign(slider, { max: controls.slider[1], value: controls.slider[0] });
+    }
+    showButtons(bar, controls.buttons, click, focus);
+    showPrompt(controls);
+    clearTimeout(ticker);
+    if (controls.tick_seconds) ticker = setTimeout(link.send, 1000 * controls.tick_seconds, { kind: "tick" });
+  };
+  const showPrompt = ({ asking, file_name }) => {
+    const [opens, hadFocus] = [asking && prompt.hidden, root.matches(":focus-within")];
+    if (!asking && prompt.matches(":focus-within")) focus();
+    prompt.hidden = !asking;
+    confirm.textContent = `${asking} file`;
+    if (opens) name.value = file_name;
+    if (opens && hadFocus) name.focus({ preventScroll: true }), name.select();
+  };
+  const showNotice = (text) => {
+    noticeText.textContent = text;
+    notice.hidden = !text;
+    if (text) show();
+  };
+  const link = connect(model, showNotice, show);
+  const click = (key, event) => {
+    if (event.detail) focus(); // After a mouse's click, Space must not press the button again.
+    link.send({ kind: "key", key });
+  };
+  const answer = (text) => link.send({ kind: "answer", name: text });
+
+  takeKeys(root, link.send);
+  takePointer(table, model, link.send);
+  table.addEventListener("pointerdown", focus);
+  root.onpointerenter = root.onfocus = () => void link.probe();
+  slider.oninput = () => (notice.hidden ? link.send({ kind: "go", position: slider.valueAsNumber }) : show());
+  prompt.onsubmit = (event) => (event.preventDefault(), answer(name.value));
+  cancel.onclick = () => answer("");
+  name.onkeydown = (event) => void (event.key === "Escape" && answer(""));
+
+  const showFrame = () => {
     const old = table.src;
     table.src = URL.createObjectURL(new Blob([model.get("_frame")], { type: "image/jpeg" }));
     URL.revokeObjectURL(old);
-  });
-  if (model.get("_kind") === "replay") return replayControls(model, bar, root);
-  playControls(model, table, bar);
+  };
+  // JupyterLab tells of a restart at once. Elsewhere it shows when a request gets no answer.
+  const status = model.widget_manager?.kernel?.statusChanged;
+  const onStatus = (_, now) => /restarting|dead/.test(now) && link.say(GONE);
+  status?.connect(onStatus);
+  model.on("change:_frame", showFrame);
+  model.on("change:_controls change:message", show);
+  model.on("comm:close", () => link.say(GONE));
+  showFrame();
+  show();
+  return () => (clearTimeout(ticker), status?.disconnect(onStatus));
 }
 
 export default { render };

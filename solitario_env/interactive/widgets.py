@@ -1,105 +1,139 @@
-"""The notebook's widgets. The browser only shows pictures and reports what the user does."""
+"""The notebook's widgets. The browser only shows pictures and reports what the user does.
 
+Its half is `widget.js`, which describes the messages between the two.
+"""
+
+import base64
+import threading
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.display import display
 
-from solitario_env.game.game import Game, Positions
-from solitario_env.interactive.controller import Controller
-from solitario_env.interactive.pointer import Pointer
-from solitario_env.view.layout import HEIGHT, WIDTH
-from solitario_env.view.picture import NO_MARKS, Marks, encoded, table_picture
+from solitario_env.game.game import Game
+from solitario_env.interactive.mode import TICK_SECONDS, Mode
+from solitario_env.interactive.replay_mode import ReplayMode
+from solitario_env.view.layout import MARGIN, WIDTH
+from solitario_env.view.picture import encoded
 
 _HERE = Path(__file__).parent
-_SCALE = 1.5
+_SCALE, _STILL_SCALE = 1.5, 0.75
+_STILL = (_HERE / "still.html").read_text(encoding="utf-8")
+_display: Any = display
 
 
-class _TableView(anywidget.AnyWidget):
-    _esm = (_HERE / "widget.js").read_text(encoding="utf-8")
-    _css = (_HERE / "widget.css").read_text(encoding="utf-8")
-    _size: Any = traitlets.List([WIDTH, HEIGHT]).tag(sync=True)
-    _frame = traitlets.Bytes().tag(sync=True)
-    message = traitlets.Unicode().tag(sync=True)
-
-    def __init__(self, card_style: str) -> None:
-        super().__init__()
-        self._style = card_style
-
-    def _draw(self, game: Game, message: str, marks: Marks = NO_MARKS) -> None:
-        self._drawn = game
-        with self.hold_sync():
-            self._frame = encoded(table_picture(game, self._style, _SCALE, marks), "JPEG")
-            self.message = message
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        """With a still picture for readers who have no kernel, as in a saved notebook."""
-        bundle: Any = super()._repr_mimebundle_(**kwargs)
-        bundle[0]["image/jpeg"] = encoded(table_picture(self._drawn, self._style, 0.75), "JPEG")
-        bundle[0]["text/plain"] = str(self._drawn)
-        return bundle
-
-
-class PlayWidget(_TableView):
+class PlayWidget(anywidget.AnyWidget):
     """A table to play on."""
 
-    _kind = traitlets.Unicode("play").tag(sync=True)
+    _esm = (_HERE / "widget.js").read_text(encoding="utf-8")
+    _css = (_HERE / "widget.css").read_text(encoding="utf-8")
+    _frame = traitlets.Bytes().tag(sync=True)
+    _controls: Any = traitlets.Dict().tag(sync=True)
+    message = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, controller: Controller, card_style: str) -> None:
-        super().__init__(card_style)
-        self._controller, self._pointer = controller, Pointer(controller)
+    def __init__(self, mode: Mode) -> None:
+        super().__init__()
+        self._mode, self._lock = mode, threading.RLock()
+        self._stills: list[Any] = []
+        self._still_of: Game | None = None
         self.on_msg(self._handle)
         self._refresh()
 
     @property
     def game(self) -> Game:
-        """A copy of the game so far."""
-        return self._controller.game.copy()
+        """A copy of the game as it is shown."""
+        with self._lock:  # A kernel may serve widgets on a thread of their own.
+            return self._mode.game
 
-    def _handle(self, _widget: Any, event: dict[str, Any], _buffers: Any) -> None:
-        kind = event["kind"]
-        if kind == "press":
-            self._pointer.press(event["x"], event["y"], event["seconds"])
-        elif kind in ("drag", "release"):
-            getattr(self._pointer, kind)(event["x"], event["y"])
-        elif kind in ("undo", "hint", "restart", "new_deal"):
-            self._pointer.let_go()
-            getattr(self._controller, kind)()
-        self._refresh()
-        self.send("ready")
+    def _handle(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
+        view = request["view"]
+        try:
+            with self._lock:
+                for event in request["events"]:
+                    self._mode.on_wait(lambda reason: self.send({"view": view, "wait": reason}))
+                    self._take(**event)
+                if request["events"]:
+                    self._refresh()
+        finally:
+            self.send({"view": view})
+
+    def _take(self, kind: str, **details: Any) -> None:
+        if kind == "key":
+            self._mode = self._mode.key(**details)
+        elif kind in ("press", "drag", "release", "answer", "tick"):
+            getattr(self._mode, kind)(**details)
+        elif kind == "go" and isinstance(self._mode, ReplayMode):
+            self._mode.go(**details)
 
     def _refresh(self) -> None:
-        self._draw(self._controller.game, self._controller.message, self._pointer.marks)
+        mode = self._mode
+        toolbar = mode.toolbar()
+        with self.hold_sync():
+            self._frame, self.message = encoded(mode.picture(_SCALE), "JPEG"), toolbar.message
+            self._controls = {
+                "width": WIDTH,
+                "margin": MARGIN,
+                "title": toolbar.title,
+                "chance": toolbar.chance,
+                "buttons": [button._asdict() for button in toolbar.buttons],
+                "asking": mode.asking,
+                "file_name": mode.file_name,
+                "slider": [mode.position, mode.moves] if isinstance(mode, ReplayMode) else None,
+                "tick_seconds": TICK_SECONDS * mode.is_running,
+            }
+        if not isinstance(mode, ReplayMode):
+            self._update_stills()
+
+    def _ipython_display_(self, **_: Any) -> None:
+        """Both ipywidgets 7 and 8 then show the bundle, and after it `still.html`."""
+        data, metadata = self._repr_mimebundle_()
+        _display(data, metadata=metadata, raw=True)
+        self._stills += filter(None, [_display(self._still(), raw=True, display_id=True)])
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        """With a picture for readers that know no widgets."""
+        bundle: Any = super()._repr_mimebundle_(**kwargs)
+        bundle[0].update({"image/jpeg": self._small_picture(), "text/plain": str(self.game)})
+        return bundle
+
+    def _update_stills(self) -> None:
+        if self._stills and (self._still_of is None or self._still_of.table != self.game.table):
+            still = self._still()
+            for handle in self._stills:
+                handle.update(still, raw=True)
+
+    def _still(self) -> dict[str, str]:
+        self._still_of = self.game
+        return {"text/html": _STILL.replace("PICTURE", self._small_picture())}
+
+    def _small_picture(self) -> str:
+        with self._lock:
+            return base64.b64encode(encoded(self._mode.picture(_STILL_SCALE), "JPEG")).decode()
 
 
-class ReplayWidget(_TableView):
+class ReplayWidget(PlayWidget):
     """A game to step through. `position` is the number of moves shown."""
 
-    _kind = traitlets.Unicode("replay").tag(sync=True)
-    _moves = traitlets.Int().tag(sync=True)
-    _marks: Any = traitlets.List().tag(sync=True)
     position = traitlets.Int().tag(sync=True)
 
-    def __init__(self, game: Game, card_style: str, marks: dict[str, int]) -> None:
-        super().__init__(card_style)
-        self._positions = Positions(game)
-        self._moves, self._marks = len(game.history), [[*mark] for mark in marks.items()]
-        self._refresh()
-
-    @property
-    def game(self) -> Game:
-        """A copy of the game as far as the slider."""
-        return self._positions[self.position]
+    def __init__(self, mode: ReplayMode) -> None:
+        self._replay = mode
+        super().__init__(mode)
 
     @traitlets.validate("position")
     def _within_the_game(self, proposal: Any) -> int:
-        return min(max(int(proposal["value"]), 0), self._moves)
+        return min(max(int(proposal["value"]), 0), self._replay.moves)
 
     @traitlets.observe("position")
-    def _refresh(self, _change: Any = None) -> None:
-        notes = [
-            f"In hindsight: {label}." for label, moves in self._marks if moves == self.position
-        ]
-        message = " ".join([f"Move {self.position} of {self._moves}.", *notes])
-        self._draw(self._positions[self.position], message)
+    def _go(self, _change: Any) -> None:
+        with self._lock:
+            if self.position != self._replay.position:
+                self._mode = self._replay
+                self._replay.go(self.position)
+                self._refresh()
+
+    def _refresh(self) -> None:
+        self.position = self._replay.position
+        super()._refresh()

@@ -1,109 +1,100 @@
 """The game in a pygame window."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from PIL import Image
 
-from solitario_env.interactive.controller import Controller
-from solitario_env.interactive.pointer import Pointer
+from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.support.extras import needs_extra
-from solitario_env.view.picture import table_picture
 from solitario_env.view.screen import Screen
-from solitario_env.view.toolbar import BUTTONS, button_at, with_toolbar
+from solitario_env.view.toolbar import button_at, with_toolbar
 
 with needs_extra("window", "a window"):
     import pygame
 
-_HOW = "Click the stock to draw. Drag a card, or click it and then its place."
-_KEYS = {ord(label[0].lower()): label for label in BUTTONS}
+# The modes know keys by the names that browsers give them.
+_KEY_NAMES = {
+    pygame.K_LEFT: "ArrowLeft",
+    pygame.K_RIGHT: "ArrowRight",
+    pygame.K_UP: "ArrowUp",
+    pygame.K_DOWN: "ArrowDown",
+    pygame.K_HOME: "Home",
+    pygame.K_END: "End",
+    pygame.K_ESCAPE: "Escape",
+}
 
 
 class Window:
-    """Each button also answers to its first letter, and the space bar draws."""
-
-    def __init__(self, controller: Controller, card_style: str) -> None:
-        self._controller, self._style = controller, card_style
-        self._pointer = Pointer(controller)
-        self._screen = Screen()
-        self._file_name = "solitario.json"
-        self._asking: str | None = None  # "Save" or "Load", while a file's name is being typed
-        controller.message = f"{controller.message} {_HOW}".strip()
+    def __init__(self, mode: Mode) -> None:
+        self.mode, self._screen = mode, Screen()
+        self._kept_waiting = False
         self._show()
 
     def run(self) -> None:
         """Take events until the window is closed."""
         try:
             while True:
-                # Waiting in short spells lets Ctrl-C through.
-                if (first := pygame.event.wait(200)).type == pygame.NOEVENT:
+                # Waiting in short spells also lets Ctrl-C through.
+                first = pygame.event.wait(round(1000 * TICK_SECONDS))
+                if first.type == pygame.NOEVENT and not self.mode.is_running:
                     continue
                 for event in (first, *pygame.event.get()):
                     if event.type == pygame.QUIT:
                         return
+                    self.mode.on_wait(self._show_wait)
                     self._handle(event)
                 self._show()
+                if self._kept_waiting:  # Impatient clicks must not be played unseen.
+                    pygame.event.clear((pygame.MOUSEBUTTONDOWN, pygame.KEYDOWN))
+                    self._kept_waiting = False
         finally:
             self._screen.close()
 
-    def _show(self, message: str = "") -> None:
-        if self._asking:
-            message = f"{self._asking}: {self._file_name}|     (Enter to confirm, Esc to cancel)"
-        table = table_picture(self._controller.game, self._style, marks=self._pointer.marks)
-        picture = with_toolbar(table, message or self._controller.message)
-        self._screen.show(picture, self._controller.title)
+    def _show(self) -> None:
+        mode = self.mode
+        self._table, self._toolbar = mode.picture(1), mode.toolbar()
+        prompt = f"{mode.asking}: {mode.file_name}|     (Enter to confirm, Esc to cancel)"
+        self._show_message(prompt if mode.asking else self._toolbar.message)
+
+    def _show_wait(self, reason: str) -> None:
+        self._kept_waiting = True
+        self._show_message(reason)
+
+    def _show_message(self, message: str) -> None:
+        picture = with_toolbar(self._table, self._toolbar._replace(message=message))
+        self._screen.show(picture, f"Solitario: {self._toolbar.title}")
 
     def _handle(self, event: Any) -> None:
-        if event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
-            point, self._asking = self._screen.in_picture(event.pos), None
-            if label := button_at(*point):
-                self._command(label)
+        mode = self.mode
+        if event.type == pygame.NOEVENT:
+            mode.tick()
+        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
+            x, y = self._screen.in_picture(event.pos)
+            if button := button_at(self._toolbar.buttons, x, y - self._table.height):
+                self.mode = mode.key(button.key)
             else:
-                self._pointer.press(*point, time.monotonic())
+                mode.press(x, y, time.monotonic())
         elif event.type == pygame.MOUSEMOTION:
-            self._pointer.drag(*self._screen.in_picture(event.pos))
+            mode.drag(*self._screen.in_picture(event.pos))
         elif event.type == pygame.MOUSEBUTTONUP and event.button == 1:
-            self._pointer.release(*self._screen.in_picture(event.pos))
+            mode.release(*self._screen.in_picture(event.pos))
         elif event.type == pygame.DROPFILE:
-            self._pointer.let_go()
-            self._controller.load(event.file)
-        elif event.type == pygame.KEYDOWN and self._asking:
+            mode.load(event.file)
+        elif event.type == pygame.KEYDOWN and mode.asking:
             self._type(event.key, event.unicode)
-        elif event.type == pygame.KEYDOWN and event.key == pygame.K_SPACE:
-            self._pointer.let_go()
-            self._controller.play("draw")
-        elif event.type == pygame.KEYDOWN and event.key in _KEYS:
-            self._command(_KEYS[event.key])
-
-    def _command(self, label: str) -> None:
-        self._pointer.let_go()
-        controller = self._controller
-        commands: dict[str, Callable[[], None]] = {
-            "Undo": controller.undo,
-            "Hint": controller.hint,
-            "Restart": controller.restart,
-            "New deal": controller.new_deal,
-        }
-        if label == "Hint":
-            self._show("Thinking...")
-        if label in commands:
-            commands[label]()
-        else:
-            self._asking = label
+        elif event.type == pygame.KEYDOWN:
+            self.mode = mode.key(_KEY_NAMES.get(event.key, event.unicode.lower()))
 
     def _type(self, key: int, letter: str) -> None:
-        if key in (pygame.K_RETURN, pygame.K_KP_ENTER):
-            (self._controller.save if self._asking == "Save" else self._controller.load)(
-                self._file_name
-            )
-            self._asking = None
-        elif key == pygame.K_ESCAPE:
-            self._asking = None
+        mode = self.mode
+        if key in (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_ESCAPE):
+            mode.answer("" if key == pygame.K_ESCAPE else mode.file_name)
         elif key == pygame.K_BACKSPACE:
-            self._file_name = self._file_name[:-1]
+            mode.file_name = mode.file_name[:-1]
         elif letter.isprintable():
-            self._file_name += letter
+            mode.file_name += letter
 
 
 def show_frames(frames: Iterable[tuple[Image.Image, float]], title: str) -> None:

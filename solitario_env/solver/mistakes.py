@@ -122,7 +122,7 @@ def by_estimates(latest_first: Sequence[Turn]) -> Valued:
         estimate = two_ply_estimate(turn.deal)
         left = estimate.of_draw if turn.played == ACTIONS[DRAW] else later
         values[turn.moves] = later = max(estimate.value, left)
-        line = _up_to_a_lasting_move([ACTIONS[action] for action in estimate.line])
+        line = up_to_a_lasting_move([ACTIONS[action] for action in estimate.line])
         if (
             turn.played
             and later - left >= SMALLEST_ESTIMATED_LOSS
@@ -133,5 +133,5 @@ def by_estimates(latest_first: Sequence[Turn]) -> Valued:
     return values, mistakes
 
 
-def _up_to_a_lasting_move(line: list[Move]) -> Line:
+def up_to_a_lasting_move(line: list[Move]) -> Line:
     return tuple(line[: [*map(is_rearrangement, line)].index(False) + 1])

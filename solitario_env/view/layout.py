@@ -41,6 +41,11 @@ def top_spot(table: Table, place: Place, card: Card | None = None) -> Spot:
     return x, y + (FAN * max(len(pile_at(table, place)) - 1, 0) if place in WORK_PLACES else 0)
 
 
+def is_on_top_card(table: Table, place: Place, y: float) -> bool:
+    """For a point that `place_at` gives to this place."""
+    return 0 <= y - top_spot(table, place)[1] <= CARD_HEIGHT
+
+
 def place_at(x: float, y: float, work_piles: int) -> Place | None:
     """The place under a point. A work pile owns its whole column, and the gaps are shared out."""
     slack = (_PITCH - CARD_WIDTH) / 2

@@ -4,29 +4,43 @@ import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from PIL import Image
 
 from solitario_env.game.game import Game, last_move
 from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
-from solitario_env.game.table import pile_at
+from solitario_env.game.table import Table, pile_at
 from solitario_env.view import layout
 from solitario_env.view.art import furniture
+from solitario_env.view.art.arrows import Arrow, arrows_sprite
 from solitario_env.view.art.furniture import CREAM, FADED, HALO, LAST_MOVE_Y, SCORE_Y, SHADOW
 from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, FAN, MARGIN
 from solitario_env.view.text import outcome
+from solitario_env.view.words import short
 
 _CHOSEN, _TARGET = "#ffd84d", "#6ff0ff"
+#: The colours of arrows.
+BEST, OTHER, BAD = _TARGET, "#d3b5ff", "#ff9a52"
+
+
+class ShownMove(NamedTuple):
+    """A legal move, to draw as an arrow."""
+
+    move: Move
+    label: str
+    colour: str
 
 
 @dataclass(frozen=True)
 class Marks:
-    """What a player's hand adds to the picture."""
+    """What a player's hand and the coach add to the picture."""
 
     chosen: Place | None = None
     targets: tuple[Place, ...] = ()
     #: Where the chosen pile's top card is, while it is being carried.
     carried: tuple[float, float] | None = None
+    moves: tuple[ShownMove, ...] = ()
 
 
 NO_MARKS = Marks()
@@ -74,7 +88,17 @@ def table_picture(
             lay(furniture.laid_down(card, style, scale), *marks.carried, SHADOW)
         else:
             lay(furniture.glow(_CHOSEN, scale), *layout.top_spot(table, marks.chosen), HALO)
+    if marks.moves:
+        sprite, corner = arrows_sprite(tuple(_arrow(table, each) for each in marks.moves), scale)
+        lay(sprite, *corner)
     return picture
+
+
+def _arrow(table: Table, shown: ShownMove) -> Arrow:
+    source, destination = shown.move.source, shown.move.destination
+    middle, card = complex(CARD_WIDTH, CARD_HEIGHT) / 2, pile_at(table, source).top
+    tail, tip = (complex(*layout.top_spot(table, place, card)) for place in (source, destination))
+    return Arrow(tail + middle, tip + middle, shown.label, shown.colour)
 
 
 def _piles(game: Game, lifted: Place | None) -> Iterator[furniture.Laid]:
@@ -94,13 +118,7 @@ def _piles(game: Game, lifted: Place | None) -> Iterator[furniture.Laid]:
 
 
 def _in_words(move: Move) -> str:
-    if move == DRAW:
-        return "drew a card"
-    source, destination = (
-        f"pile {place.value}" if place in WORK_PLACES else place.name.lower()
-        for place in (move.source, move.destination)
-    )
-    return f"{source} to {destination}"
+    return "drew a card" if move == DRAW else f"{short(move.source)} to {short(move.destination)}"
 
 
 def tiled(games: Sequence[Game], style: str) -> Image.Image:

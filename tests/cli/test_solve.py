@@ -44,7 +44,7 @@ def test_the_file_tells_how_many_positions_each_deal_took(in_tmp):
     written = [int(row["positions"]) for row in csv.DictReader((in_tmp / "out.csv").open())]
     assert written == [solve(deal, rules=Rules(5, 2)).positions for deal in range(10)]
     assert len(set(written)) > 5
-    cut_short = solve(20_000_000_000, 3000, Rules(work_piles=3))
+    cut_short = solve(20_000_000_000, 3000, rules=Rules(work_piles=3))
     assert (cut_short.verdict, round(cut_short.positions, -3)) == ("unknown", 3000)
 
 

@@ -1,132 +1,162 @@
-import os
-import secrets
-import shutil
-import subprocess
-import time
+"""The widgets in a real JupyterLab. The tests share one page, and the last ends its kernel."""
 
-import nbformat
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from helpers import STUCK_GAME, WON_GAME, free_port, point_on, script, scripted
-from solitario_env import Game, Move, Place, play, replay, review
-from solitario_env.view.layout import WIDTH
+import jupyter_lab
+from helpers import STUCK_GAME, WON_GAME, scripted
+from solitario_env import Game, Move, Place
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-OFFLINE = [
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    "--LabApp.extension_manager=readonly",
-]
+pytestmark = pytest.mark.slow
+HISTORY = "*table.game.history"
 
 
-@pytest.mark.slow
-def test_the_replay_marks_a_review():
-    game = scripted(STUCK_GAME)
-    found = review(game)
-    widget = replay(game, found)
-    widget.position = found.first_lost
-    assert "In hindsight: first proven lost" in widget.message
-    assert widget.game.history == game.history[: found.first_lost]
-    widget.position = 10**6
-    assert widget.game.history == game.history
-    with pytest.raises(ValueError, match="review must be"):
-        replay(Game(1), found)
-
-
-def test_play_leaves_the_game_that_it_was_given_alone():
-    game = Game(1)
-    widget = play(game)
-    x, y = point_on(Place.STOCK)
-    widget._handle(widget, {"kind": "press", "x": x, "y": y, "seconds": 0}, [])
-    assert (len(widget.game.history), len(game.history)) == (1, 0)
-
-
-@pytest.fixture
-def lab(tmp_path):
-    """The address of a real JupyterLab on loopback, which serves `tmp_path`."""
-    if not CHROMIUM:
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    if not jupyter_lab.CHROMIUM:
         pytest.skip("no chromium on PATH: install it to test the widgets in a browser")
-    port, token = free_port(), secrets.token_hex()
-    home = {f"JUPYTER_{kind}_DIR": str(tmp_path / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
-    serve = [script("jupyter-lab"), "--no-browser", "--allow-root", "--ip=127.0.0.1", *OFFLINE]
-    environment = os.environ | home | {"JUPYTER_TOKEN": token, "JUPYTER_PORT": str(port)}
-    log = tmp_path / "log"
-    with subprocess.Popen(serve, cwd=tmp_path, env=environment, stderr=log.open("w")) as server:
-        try:
-            while "is running at" not in log.read_text():
-                assert server.poll() is None, log.read_text()
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/lab/tree/test.ipynb?token={token}"
-        finally:
-            server.terminate()
+    with jupyter_lab.opened(tmp_path_factory.mktemp("lab")) as lab:
+        yield lab
 
 
-@pytest.mark.slow
-def test_moves_undo_and_the_slider_in_jupyterlab(lab, tmp_path):
-    cells = [
-        f"import solitario_env\ntable = solitario_env.play({WON_GAME['deal']})\ntable",
-        "print('played:', *table.game.history)\nsolitario_env.replay(table.game)",
-    ]
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    notebook.metadata.update(kernel)
-    nbformat.write(notebook, tmp_path / "test.ipynb")
-    moves = WON_GAME["moves"].split()[:12]
-    expect.set_options(timeout=90_000)
+def test_the_mouse_plays(lab):
+    table, game = lab.show(f"play({WON_GAME['deal']})"), Game(WON_GAME["deal"])
+    for number, move in enumerate(map(Move.parse, WON_GAME["moves"].split()[:12])):
+        if move.source is Place.STOCK:
+            lab.click(move.source)
+        elif number % 2:
+            lab.click(move.source, game)
+            lab.click(move.destination)
+        else:
+            lab.drag(lab.at(move.source, game), lab.at(move.destination))
+        game.play(move)
+    lab.button("Undo").click()
+    expect(table).to_contain_text(f"({game.undo()}).")
+    assert lab.printed(HISTORY).split() == list(map(str, game.history))
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        page = browser.new_page(viewport={"width": 1300, "height": 2000})
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(lab)
-        expect(page.get_by_text("| Idle")).to_be_visible()
 
-        def run_cell(number):
-            page.locator(".jp-CodeCell .cm-content").nth(number).click()
-            page.keyboard.press("Control+Enter")
-            widget = page.locator(".solitario").nth(number)
-            expect(widget.locator("img")).to_have_js_property("naturalWidth", 1080)
-            return widget
+def test_a_drag_moves_only_the_card_in_hand(lab):
+    table = lab.show("play(42)")
+    lab.click("3")
+    lab.drag(lab.at("2"), lab.at("1"))
+    expect(table).to_contain_text("cannot go on the")
+    expect(table).to_contain_text(" of ")
+    lab.drag(lab.at("3"), lab.at("2"))
+    lab.drag(lab.at("2", down=-50), lab.at("3"))
+    expect(table).to_contain_text("That card is covered")
+    assert lab.printed(HISTORY) == "32"
 
-        table = run_cell(0)
-        box = table.locator("img").bounding_box()
 
-        def at(place):
-            x, y = (each * box["width"] / WIDTH for each in point_on(place))
-            return box["x"] + x, box["y"] + y
+def test_keys_go_to_the_table_and_not_to_jupyter(lab):
+    table = lab.show("play(42)")
+    lab.click("s")
+    expect(table).to_be_focused()
+    expect(table).to_have_css("outline-style", "solid")
+    top = table.bounding_box()["y"]
+    lab.press("3", "2", "d", "d", "m", "x", "r")
+    expect(table).to_contain_text("Restarted")
+    lab.button("Undo").click()
+    lab.press("Space", "n")
+    expect(table).to_contain_text("Undo brings the last game back")
+    lab.press("u")
+    expect(table).to_contain_text("Brought back")
+    expect(table).to_contain_text("Deal 42")
+    assert (lab.cells.count(), table.bounding_box()["y"]) == (2, top)
+    assert lab.printed(HISTORY) == "sw 32 sw"
 
-        for number, move in enumerate(map(Move.parse, moves)):
-            if move.source is Place.STOCK:
-                page.mouse.click(*at(move.source))
-            elif number % 2:
-                page.mouse.click(*at(move.source))
-                page.mouse.click(*at(move.destination))
-            else:
-                page.mouse.move(*at(move.source))
-                page.mouse.down()
-                page.mouse.move(*at(move.destination), steps=3)
-                page.mouse.up()
-        table.get_by_text("Undo").click()
-        expect(table).to_contain_text(f"Took back {moves[-1]}.")
-        table.get_by_role("button", name="Hint").click()
-        expect(table).to_contain_text("Hint: ")
 
-        film = run_cell(1)
-        expect(page.get_by_text(f"played: {' '.join(moves[:-1])}")).to_be_visible()
-        slider = film.get_by_role("slider")
-        slider.click(position={"x": slider.bounding_box()["width"] * 8 / 11, "y": 8})
-        expect(film).to_contain_text("Move 8 of 11.")
-        film.get_by_text("Play").click()
-        expect(film).to_contain_text("Move 11 of 11.")
-        browser.close()
-    assert all("//127.0.0.1:" in url for url in requests if not url.startswith("data:"))
+def test_save_and_load(lab):
+    table = lab.show("play(42)")
+    lab.click("s")
+    lab.press("s")
+    expect(table.get_by_label("File name")).to_be_focused()
+    lab.page.keyboard.type("run and <b>.json\n")
+    expect(table).to_contain_text("Saved run and <b>.json.")
+    lab.press("Space", "l")
+    expect(table.get_by_label("File name")).to_be_focused()
+    lab.press("Enter")
+    expect(table).to_contain_text("Loaded run and")
+    assert lab.printed(HISTORY) == "sw"
+    expect(lab.show("play('run and <b>.json')")).to_contain_text("Deal 42")
+    assert lab.printed(HISTORY) == "sw"
+
+
+def test_a_hint_says_that_it_is_being_worked_out(lab):
+    slow = "lambda _, masks: __import__('time').sleep(2) or masks.argmax(axis=1)"
+    table = lab.show(f"play(42, agent={slow})")
+    lab.button("Hint").click()
+    expect(table.get_by_role("alert")).to_be_visible()
+    lab.click("s")
+    expect(table).to_contain_text("Hint: draw (sw). By the odds")
+    expect(table.get_by_role("alert")).to_be_hidden()
+    lab.button("Chance").click()
+    expect(table).to_contain_text("Chance of winning: ")
+    assert lab.printed(HISTORY) == ""
+
+
+def keep_busy(lab):
+    """Until the file that it returns exists."""
+    (free := lab.folder / "free").unlink(missing_ok=True)
+    lab.run(1, "import os, time\nwhile not os.path.exists('free'): time.sleep(0.05)")
+    expect(lab.page.get_by_text("| Busy")).to_be_visible()
+    return free
+
+
+def test_a_busy_kernel_shows_and_plays_nothing_later(lab):
+    table = lab.show("play(42)")
+    free = keep_busy(lab)
+    lab.click("s")
+    lab.click("s")
+    expect(table).to_contain_text("The kernel is busy")
+    free.touch()
+    expect(table.get_by_role("alert")).to_be_hidden()
+    lab.click("s")
+    lab.press("u")
+    expect(table).to_contain_text("Took back")
+    assert lab.printed(HISTORY) == ""
+
+
+def test_a_replay_moves_only_with_its_picture(lab):
+    scripted(WON_GAME, 11).save(lab.folder / "short.json")
+    film = lab.show("replay('short.json')")
+    slider = film.get_by_role("slider")
+    slider.click(position={"x": slider.bounding_box()["width"] * 8 / 11, "y": 8})
+    expect(film).to_contain_text("Move 8 of 11.")
+    lab.press("ArrowLeft", "ArrowLeft", "ArrowRight")
+    expect(film).to_contain_text("Move 7 of 11.")
+    free = keep_busy(lab)
+    lab.button("Play").click(force=True)
+    expect(film).to_contain_text("The kernel is busy")
+    expect(slider).to_have_value("7")
+    free.touch()
+    lab.button("Play").click()
+    expect(film).to_contain_text("Move 11 of 11.")
+    expect(slider).to_have_value("11")
+
+
+def test_a_review_fits_a_phone(lab):
+    scripted(STUCK_GAME).save(lab.folder / "lost.json")
+    film = lab.show("replay('lost.json', review(Game.load('lost.json')))")
+    lab.button("Next mistake").click()
+    expect(film).to_contain_text("Better: ")
+    lab.page.set_viewport_size({"width": 390, "height": 1400})
+    lab.page.wait_for_function("document.querySelector('.solitario').offsetWidth < 390")
+    inside = """root => [...root.querySelectorAll("button, input")].every(each =>
+        each.getBoundingClientRect().right <= Math.min(root.getBoundingClientRect().right, 390))"""
+    assert film.evaluate(inside)
+    lab.page.set_viewport_size({"width": 1300, "height": 1400})
+
+
+def test_a_table_outlives_its_kernel_as_a_picture(lab):
+    table, still = lab.show("play(42)"), lab.page.locator(".solitario-still img")
+    at_first = still.get_attribute("src")
+    lab.click("s")
+    expect(still).not_to_have_attribute("src", at_first)
+    expect(still).to_be_hidden()
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(table).to_contain_text("The kernel has stopped or restarted")
+    lab.command("docmanager:save")
+    lab.page.reload()
+    expect(still).to_be_visible()
+    expect(lab.page.get_by_text("model not found")).to_be_attached()
+    expect(lab.page.get_by_text("model not found")).to_be_hidden()

@@ -1,0 +1,88 @@
+"""Hints and chances of winning, in words and as arrows."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from solitario_env.game.game import Game
+from solitario_env.game.moves import Move
+from solitario_env.game.rules import Rules
+from solitario_env.support.compile_notice import on_compile
+from solitario_env.view.text import outcome
+from solitario_env.view.words import line_words, move_words, percent
+
+if TYPE_CHECKING:
+    from solitario_env.solver.advice import Advice
+
+_MOVES_SHOWN = 3
+_COMPILING = "Compiling the coach. That takes a minute, the first time only..."
+
+
+class Hint(NamedTuple):
+    text: str
+    #: The moves to draw, the advised one first, each with its label.
+    moves: dict[Move, str]
+
+
+class Coach:
+    """With an `agent`, hints lead with its move, for which it sees `view`.
+
+    `on_wait` is told why, before anything that keeps the player waiting.
+    """
+
+    def __init__(self, agent: Any, view: str, style: str | None) -> None:
+        self._agent, self._view, self._style = agent, view, style
+        self._policies: dict[Rules, Any] = {}
+        self._advised: tuple[Game, Advice | None] | None = None
+        self.on_wait: Callable[[str], None] = lambda _reason: None
+
+    def chance(self, game: Game) -> str:
+        if outcome(game):
+            return chance_words(game.is_won, exact=True)
+        if advice := self._advice(game):
+            return chance_words(advice.options[0].chance, advice.exact)
+        return "Chance of winning: not known yet"
+
+    def hint(self, game: Game) -> Hint:
+        """For a game that is not over."""
+        from solitario_env.evaluation.policies import PolicyError
+
+        self.on_wait("Working out a hint...")
+        advice = self._advice(game)
+        try:
+            own = None if advice and self._agent is None else self._ask_agent(game)
+        except (ValueError, ImportError, PolicyError) as error:
+            return Hint(f"No hint: {error}.", {})
+        lead = f"Hint: {move_words(game, own, self._style)} ({own})." if own else "Hint:"
+        moves, listed = {own: "hint"} if own else {}, []
+        if advice is None:
+            return Hint(lead, moves)
+        for line, chance in advice.options[:_MOVES_SHOWN]:
+            moves[line[0]] = label = percent(chance, advice.exact)
+            notation = " ".join(map(str, line))
+            listed.append(f"{line_words(game, line, self._style)} ({notation}), {label}")
+        kind = "exact" if advice.exact else "estimates"
+        lead += " By the odds:" if own else ""
+        return Hint(f"{lead} {'; or '.join(listed)}. The chances are {kind}.", moves)
+
+    def _advice(self, game: Game) -> "Advice | None":
+        from solitario_env.solver.advice import advice_for
+
+        if self._advised is None or self._advised[0].table != game.table:
+            with on_compile(lambda: self.on_wait(_COMPILING)):
+                self._advised = game.copy(), advice_for(game)
+        return self._advised[1]
+
+    def _ask_agent(self, game: Game) -> Move:
+        from solitario_env.evaluation.playing import suggest
+        from solitario_env.evaluation.policies import as_policy
+
+        with on_compile(lambda: self.on_wait(_COMPILING)):
+            if game.rules not in self._policies:
+                agent = "greedy" if self._agent is None else self._agent
+                self._policies[game.rules] = as_policy(agent, game.rules, self._view)
+            return suggest(self._policies[game.rules], game, self._view)
+
+
+def chance_words(chance: float, exact: bool | None) -> str:
+    kind = "" if exact is None else ", exact" if exact else ", an estimate"
+    return f"Chance of winning: {percent(chance, exact is not False)}{kind}"

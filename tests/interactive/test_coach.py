@@ -1,0 +1,133 @@
+import pytest
+
+from helpers import VALIDATION, WON_GAME, scripted
+from solitario_env import (
+    Game,
+    Move,
+    Rules,
+    States,
+    exact_action_values,
+    play,
+    record,
+    replay,
+    review,
+)
+from solitario_env.game.game import Positions
+from solitario_env.interactive.controller import Controller
+from solitario_env.solver.advice import advice_for
+from solitario_env.solver.detours import after
+from solitario_env.view.words import percent
+
+
+def press(widget, *keys):
+    events = [{"kind": "key", "key": key} for key in keys]
+    widget._handle(widget, {"view": 0, "events": events}, [])
+
+
+@pytest.mark.slow
+def test_late_advice_is_the_exact_truth():
+    games = [record("greedy", VALIDATION + deal) for deal in range(12)]
+    late = [each for game in games for each in Positions(game) if 0 < len(each.table.stock) <= 4]
+    lines = []
+    for game in late:
+        advice = advice_for(game)
+        assert advice.exact
+        assert advice.options[0].chance == float(max(exact_action_values(game).values()))
+        for line, chance in advice.options:
+            assert chance == float(exact_action_values(after(game, line[:-1]))[line[-1]])
+        lines.append(advice.options[0].line)
+    assert max(map(len, lines)) > 1
+
+
+@pytest.mark.slow
+def test_advice_does_not_see_the_stock():
+    for moves in range(0, 60, 6):
+        game = scripted(WON_GAME, moves)
+        shuffled = States(game).shuffled(moves).game(0)
+        assert shuffled.table != game.table
+        one, other = (dict(advice_for(each).options) for each in (game, shuffled))
+        assert one == pytest.approx(other, abs=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", [Game(WON_GAME["deal"]), Game(3, Rules(5, 2))], ids=repr)
+def test_following_the_hints_ends_the_game(start):
+    controller = Controller(start.copy())
+    for _ in range(300):
+        controller.hint()
+        if controller.hinted:
+            controller.play(next(iter(controller.hinted)))
+    assert controller.game.is_won or controller.game.is_stuck
+
+
+@pytest.mark.slow
+def test_a_hint_leads_with_the_move_of_the_agent_given():
+    widget = play(42, agent=lambda observations, masks: masks.argmax(axis=1))
+    press(widget, "h")
+    assert widget.message.startswith("Hint: draw (sw). By the odds: ")
+
+
+@pytest.mark.parametrize(
+    ("chance", "exact", "shown"),
+    [(0, True, "0%"), (0, False, "<1%"), (0.996, True, ">99%"), (1, True, "100%")],
+)
+def test_only_a_certainty_shows_as_one(chance, exact, shown):
+    assert percent(chance, exact) == shown
+
+
+@pytest.mark.slow
+def test_a_replay_goes_through_a_review():
+    game = record("greedy", VALIDATION + 1)
+    found = review(game)
+    widget = replay(game, found)
+    widget.position = found.first_lost
+    assert "In hindsight: first proven lost" in widget.message
+    assert widget.game.history == game.history[: found.first_lost]
+    widget.position = 10**6
+    assert widget.game.history == game.history
+    assert len(found.mistakes) > 1
+    for mistake in sorted(found.mistakes, key=lambda each: -each.number):
+        press(widget, "ArrowUp")
+        assert widget.position == mistake.number - 1
+        assert "Better: " in widget.message
+    press(widget, "w", "End")
+    assert widget.game.is_won
+    press(widget, "w", "Home", "ArrowRight", "p", " ", " ")
+    taken_up = widget.game.history
+    assert taken_up == (game.history[0], Move.parse("draw"), Move.parse("draw"))
+    press(widget, "b")
+    assert widget.game.history == game.history[:1]
+    press(widget, "p")
+    assert widget.game.history == taken_up
+
+
+@pytest.mark.slow
+def test_the_review_of_another_deal_with_the_same_moves_is_refused():
+    one, other = (after(Game(deal, Rules(3, 1)), ["draw"]) for deal in (1, 2))
+    with pytest.raises(ValueError, match="review must be that of <Game: deal 1"):
+        replay(one, review(other))
+
+
+def test_play_takes_a_game_or_its_file_and_leaves_it_alone(in_tmp):
+    game = scripted(WON_GAME, 3)
+    for name in ("game.json", "plain"):
+        game.save(name)
+    for start in (game, "game.json", "plain", in_tmp / "plain"):
+        widget = play(start)
+        press(widget, " ")
+        assert (widget.game.history[:-1], len(game.history)) == (game.history, 3)
+    with pytest.raises(FileNotFoundError, match=r"lost\.json"):
+        play("lost.json")
+    with pytest.raises(ValueError, match="the game has Rules"):
+        play(Game(3), Rules(ranks=5))
+
+
+def test_a_widget_is_displayed_with_a_still_picture_by_its_own_hook(monkeypatch):
+    """IPython prefers this hook, and that of ipywidgets 7 knows no picture."""
+    shown = []
+    monkeypatch.setattr(
+        "solitario_env.interactive.widgets._display", lambda data, **_: shown.append(data)
+    )
+    play(42)._ipython_display_()
+    assert shown[0].keys() >= {"image/jpeg", "application/vnd.jupyter.widget-view+json"}
+    assert shown[0]["image/jpeg"] in shown[1]["text/html"]
