@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-import solitario_env  # noqa: F401
+import solitario_env
 from solitario_env.support.extras import needs_extra
 
 _WARM_UP = 150  # steps before the timed ones, so that the games are at all stages
@@ -32,28 +32,52 @@ def random_allowed(masks: Any, rng: np.random.Generator) -> Any:
 
 def _vector(envs: Any, choose: Callable[[Any], Any]) -> Replay:
     actions, moves = [], 0
-    infos, ended = envs.reset(seed=0)[1], np.zeros(envs.num_envs, bool)
+    infos, waiting = envs.reset(seed=0)[1], np.zeros(envs.num_envs, bool)
     for step in range(_WARM_UP + _steps(envs.num_envs)):
-        moves += int((~ended).sum()) if step >= _WARM_UP else 0
+        moves += int((~waiting).sum()) if step >= _WARM_UP else 0
         actions.append(choose(infos))
         _, _, terminated, truncated, infos = envs.step(actions[-1])
-        ended = terminated | truncated
+        waiting = (terminated | truncated) & ("final_obs" not in infos)
+    return _replay(moves, actions, envs.step, lambda: envs.reset(seed=0))
 
+
+def _replay(moves: int, actions: list[Any], step: Any, reset: Callable[[], object]) -> Replay:
     def play(batches: list[Any]) -> None:
         for batch in batches:
-            envs.step(batch)
+            _held = step(batch)  # until the next has come, as in an agent's loop
 
-    def rewind() -> None:
-        envs.reset(seed=0)
-        play(actions[:_WARM_UP])
-
-    return Replay(moves, lambda: play(actions[_WARM_UP:]), rewind)
+    return Replay(
+        moves, lambda: play(actions[_WARM_UP:]), lambda: (reset(), play(actions[:_WARM_UP]))
+    )
 
 
-def solitario_vector(size: int, threads: int = 1) -> Replay:
+def solitario_vector(size: int, **arguments: Any) -> Replay:
     rng = np.random.default_rng(0)
-    envs = gymnasium.make_vec("Solitario-v0", size, threads=threads)
+    envs = gymnasium.make_vec("Solitario-v0", size, **arguments)
     return _vector(envs, lambda infos: random_allowed(infos["action_mask"], rng))
+
+
+def solitario_sb3(size: int, stacks: bool = False) -> Replay:
+    """With `stacks`, the list of masks is also stacked into an array again, as MaskablePPO does."""
+    with needs_extra("peers", "the speed benchmark"):
+        from sb3_contrib.common.maskable.utils import get_action_masks
+
+    envs, rng, actions = solitario_env.make_sb3_env(size), np.random.default_rng(0), []
+
+    def reset() -> None:
+        envs.seed(0)
+        envs.reset()
+
+    def step(batch: Any) -> Any:
+        return envs.step(batch), (
+            get_action_masks(envs) if stacks else envs.env_method("action_masks")
+        )
+
+    reset()
+    for _ in range(_WARM_UP + _steps(size)):
+        actions.append(random_allowed(get_action_masks(envs), rng))
+        envs.step(actions[-1])
+    return _replay(size * _steps(size), actions, step, reset)
 
 
 def cartpole_vector(size: int) -> Replay:

@@ -20,8 +20,8 @@ def seconds(*arguments: object) -> float:
 
 
 def main(games: int = 2000, deals: int = 2000, effort: int = 300_000, rounds: int = 3) -> None:
-    for size in (1024, 16_384):
-        rates = race({str(n): contenders.solitario_vector(size, n) for n in (1, 2)}, 9)
+    for size in (1024, 4096, 16_384):
+        rates = race({str(n): contenders.solitario_vector(size, threads=n) for n in (1, 2)}, 9)
         ratio = statistics.median(rates["2"]) / statistics.median(rates["1"])
         print(f"Two threads against one, {size:,} envs: {ratio:.2f}x")
     for job, size in (

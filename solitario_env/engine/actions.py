@@ -40,7 +40,8 @@ def as_sets(masks: Array) -> Array:
 
 def as_masks(sets: Array) -> Array:
     """The boolean mask of each `ActionSet`."""
-    return sets[:, None] & _ACTION_BITS != 0
+    low_bytes = sets.astype("<u4")[:, None].view(np.uint8)
+    return np.unpackbits(low_bytes, axis=1, count=ACTION_COUNT, bitorder="little").view(np.bool_)
 
 
 ALL_ACTIONS: ActionSet = (1 << ACTION_COUNT) - 1

@@ -1,5 +1,6 @@
 """Any number of episodes side by side: the one owner of the arrays that the kernels work on."""
 
+import functools
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from solitario_env.engine import kernels, pickling
 from solitario_env.engine.actions import ACTION_COUNT, as_masks
 from solitario_env.engine.episode import EPISODE, SETTINGS
-from solitario_env.engine.kernels import Memory, Outputs
+from solitario_env.engine.kernels import Memory, Outputs, Shown
 from solitario_env.engine.observation.fields import OBSERVATION_SIZE, VIEWS
 from solitario_env.engine.packing import unpack
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of_deals
@@ -20,6 +21,7 @@ from solitario_env.game.moves import ACTIONS
 from solitario_env.game.rules import Rules
 from solitario_env.jit.arrays import Array
 from solitario_env.jit.bits import signed
+from solitario_env.support.recycler import Recycler
 from solitario_env.support.thread_pool import ThreadPool
 
 __all__ = ["Batch", "Pool"]  # Envs pickled by release 0.1 look for `Pool` here.
@@ -29,18 +31,28 @@ _STREAM_SALT = 0x5011_7A21_0DEA_1500
 _NO_LIMIT = 2**63 - 1
 
 
-def _new_outputs(size: int) -> Outputs:
-    return Outputs(
-        observations=np.empty((size, OBSERVATION_SIZE), np.float32),
-        masks=np.empty((size, ACTION_COUNT), np.int8),
-        rewards=np.zeros(size),
-        deals=np.empty(size, np.int64),
-        scores=np.empty(size, np.int64),
-        terminated=np.zeros(size, np.bool_),
-        truncated=np.zeros(size, np.bool_),
-        won=np.zeros(size, np.bool_),
-        illegal=np.zeros(size, np.bool_),
+def _new_observations(size: int) -> tuple[Array]:
+    return (np.empty((size, OBSERVATION_SIZE), np.float32),)
+
+
+def _new_outputs(observations: Array) -> Outputs:
+    size = len(observations)
+    shown = Shown(
+        observations,
+        np.empty((size, ACTION_COUNT), np.int8),
+        np.empty(size, np.int64),
+        np.empty(size, np.int64),
+        np.empty(size, np.bool_),
+        np.empty(size, np.bool_),
     )
+    return Outputs(shown, np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_))
+
+
+def _blank(observations: Array) -> Shown:
+    size = len(observations)
+    masks, numbers = np.zeros((size, ACTION_COUNT), np.int8), np.zeros((2, size), np.int64)
+    flags = np.zeros((2, size), np.bool_)
+    return Shown(observations, masks, numbers[0], numbers[1], flags[0], flags[1])
 
 
 def _widened(array: Array, needed: int) -> Array:
@@ -53,7 +65,8 @@ def _widened(array: Array, needed: int) -> Array:
 class Batch:
     """Episodes that share their settings. Callers pass only actions of the action space.
 
-    Threads that share a batch take turns: a call either holds `lock` or keeps the GIL.
+    Threads that share a batch take turns: a call either holds `lock` or keeps the GIL. Unless
+    it `copies`, each step updates the outputs of the step before.
     """
 
     def __init__(
@@ -66,6 +79,7 @@ class Batch:
         pool: Pool = NO_POOL,
         step_limit: int | None = None,
         threads: int = 1,
+        copies: bool = True,
     ) -> None:
         self._arguments = {name: value for name, value in locals().items() if name != "self"}
         self.size, self.rules, self.allow_repeats, self._pool = size, rules, allow_repeats, pool
@@ -82,9 +96,12 @@ class Batch:
             logs=np.zeros((size, 200), np.uint8),
         )
         self._make_room_for(pool)
-        self._may_be_full = False
+        self._may_be_full, self._copies = False, copies
+        self._reused: Outputs | None = None
+        # The system would take back so large an array, and hand it out again page by page.
+        self._observations = Recycler(functools.partial(_new_observations, size))
         self._games: dict[int, tuple[int, int, Game]] = {}
-        self._threads = ThreadPool(size, threads)
+        self._threads = ThreadPool(min(size, threads))
         self._scratches = [new_scratch() for _ in range(self._threads.size)]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -108,7 +125,7 @@ class Batch:
         seeds: Sequence[int | None] | None = None,
         starts: Pool | None = None,
         which: Array | None = None,
-    ) -> Outputs:
+    ) -> Shown:
         """Begin the rows in the mask `which` (default: all). Seeds and starts come one a row."""
         entries = np.full(self.size, kernels.FROM_STREAM)
         with self.lock:
@@ -123,9 +140,10 @@ class Batch:
                 entries = np.where(starts.entries == kernels.FROM_STREAM, entries, starts.entries)
             if which is not None:
                 entries[~which] = kernels.KEEP
-            out, chosen = _new_outputs(self.size), (starts or NO_POOL)._replace(entries=entries)
-            self._reset_rows(np.arange(self.size), chosen, out)
-            return out
+            shown, self._reused = _new_outputs(*_new_observations(self.size)).shown, None
+            chosen = (starts or NO_POOL)._replace(entries=entries)
+            kernels.reset_rows(self._memory, self._scratches[0], self._pool, chosen, shown)
+            return shown
 
     def set_pool(self, pool: Pool) -> None:
         """Draw later episodes from another pool."""
@@ -133,31 +151,31 @@ class Batch:
             self._make_room_for(pool)
             self._pool = self._arguments["pool"] = pool
 
-    def restart(self, rows: Array, out: Outputs) -> None:
-        """Give `rows` their next deals, and show those in place of what `out` showed."""
-        from_streams = NO_POOL._replace(entries=np.full(len(rows), kernels.FROM_STREAM))
-        with self.lock:
-            self._reset_rows(rows, from_streams, out)
-        out.won[rows] = out.illegal[rows] = False
+    def step(self, actions: Array, autoreset: int = kernels.WAIT) -> tuple[Outputs, Shown]:
+        """Step every row. With `SAME_STEP`, the second result shows the rows that ended.
 
-    def step(self, actions: Array, autoreset: bool = False) -> Outputs:
-        """Step every row. One that is over takes its next deal if `autoreset`, or else waits."""
+        Its infos are blank for the other rows, and the next step overwrites its observations.
+        """
         if len(actions) != self.size:
             raise ValueError(f"there are {len(actions)} actions for {self.size} episodes")
-        out = _new_outputs(self.size)
-
-        def step_part(part: int, rows: tuple[int, int]) -> bool:
-            scratch = self._scratches[part]
-            return kernels.step_rows(
-                self._memory, scratch, self._pool, actions, autoreset, out, rows
-            )
-
         with self.lock:
+            is_reused = self._reused is not None
+            out = self._reused or _new_outputs(self._observations.take()[0].view())
+            final = _blank(self._last_positions) if autoreset == kernels.SAME_STEP else out.shown
+
+            counters = np.zeros(3, np.int64)
             if self._may_be_full:
                 self._make_room()
-            self._may_be_full = True  # until the kernel says otherwise, which Ctrl-C may prevent
-            self._may_be_full = any(self._threads.share(step_part))
-        return out
+            memory, job = self._memory, (self._pool, actions, autoreset, out, final, is_reused)
+            # Until the kernel has returned, which Ctrl-C may prevent, neither is certain.
+            self._may_be_full, self._reused = True, None
+            self._threads.share(
+                lambda thread: kernels.step_rows(memory, self._scratches[thread], *job, counters),
+                is_done=lambda: counters[kernels.DONE] == self.size,
+            )
+            self._may_be_full = bool(counters[kernels.FULL])
+            self._reused = None if self._copies else out
+        return out, final
 
     def step_one(self, action: int) -> tuple[Array, Array, float, bool, bool, int]:
         """Step a batch of one: observation, mask, reward, terminated, illegal and score."""
@@ -223,8 +241,9 @@ class Batch:
     def _log(self, row: int) -> Array:
         return self._memory.logs[row, : self._episodes[row]["moves"]]
 
-    def _reset_rows(self, rows: Array, starts: Pool, out: Outputs) -> None:
-        kernels.reset_rows(self._memory, self._scratches[0], self._pool, rows, starts, out)
+    @functools.cached_property
+    def _last_positions(self) -> Array:
+        return _new_observations(self.size)[0]
 
     def _make_room(self) -> None:
         """Enlarge whichever of the repeat rule's memory and the log is full."""

@@ -7,14 +7,16 @@ from solitario_env.engine.dealing import deal_numbered
 from solitario_env.engine.observation.fields import TABLE
 from solitario_env.engine.observation.waste_tracker import WASTE_TRACKER, rebuild, track
 from solitario_env.engine.repeat_rule import unless_stuck, without_repeats
-from solitario_env.engine.rules import legal_actions, play
+from solitario_env.engine.rules import legal_actions, play, rearranged
 from solitario_env.engine.state import (
     DEAL,
     POSITION,
     arrangement_key,
     card_at,
     load,
+    load_work,
     store,
+    store_work,
     waste_top,
 )
 from solitario_env.jit.arrays import Array, Record
@@ -77,13 +79,27 @@ def begin(episode: Record, settings: Record, entry: int, packed: Array) -> None:
 @inlined
 def advance(episode: Record, settings: Record, action: int, seen: Array) -> None:
     """Play an action that the bare rules allow."""
-    deal, before = episode.deal, load(episode.position)
-    if has(REARRANGEMENTS, action) and not settings.allow_repeats:
-        seen[index(episode.seen)] = arrangement_key(before.work)
-        episode.seen += 1
+    if has(REARRANGEMENTS, action):
+        rearrange(episode, settings, action, seen)
     else:
-        episode.seen = 0
+        move_on(episode, settings, action)
+
+
+@inlined
+def rearrange(episode: Record, settings: Record, action: int, seen: Array) -> None:
+    work = load_work(episode.position.work)
+    if not settings.allow_repeats:
+        seen[index(episode.seen)] = arrangement_key(work)
+        episode.seen += 1
     episode.moves += 1
+    store_work(episode.position.work, rearranged(work, action))
+
+
+@inlined
+def move_on(episode: Record, settings: Record, action: int) -> None:
+    """Play an action that cannot be played back."""
+    deal, before = episode.deal, load(episode.position)
+    episode.moves, episode.seen = episode.moves + 1, 0
     position = play(deal, before, action)
     store(episode.position, position)
     if settings.view_kind == TABLE:

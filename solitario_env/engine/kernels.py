@@ -2,23 +2,32 @@
 
 from typing import NamedTuple
 
-from solitario_env.engine.actions import DESTINATION, SOURCE, TO_FOUNDATION
+from solitario_env.engine.actions import DESTINATION, DRAW, REARRANGEMENTS, SOURCE, TO_FOUNDATION
 from solitario_env.engine.dealing import shuffle_talon
 from solitario_env.engine.episode import advance, begin, next_entry, update_mask
-from solitario_env.engine.observation.encode import encode
+from solitario_env.engine.observation.encode import ARRANGEMENT, EVERYTHING, TALON, encode
+from solitario_env.engine.observation.fields import OBSERVATION_SIZE
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.rules import moved, pile_at
 from solitario_env.engine.state import load, store, top, with_work
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import as_int, has, index, popcount
+from solitario_env.jit.bits import as_int, has, index, members, only_if, popcount
 from solitario_env.jit.decorators import atomic_kernel, called, inlined, kernel
+from solitario_env.jit.memory import fetch_and_add, prefetch
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
 FROM_STREAM = KEEP + 1
+# What `step_rows` does with a game that ends.
+WAIT, NEXT_STEP, SAME_STEP = range(3)
 # Rows go through each stage in blocks. A stage that read what the last has only just written, a
-# byte here and there, would wait for the processor to finish those writes.
-_BLOCK = 32
+# byte here and there, would wait for the processor to finish those writes. A block's
+# rows are the members of a set.
+_BLOCK = 62
+# The `counters` of `step_rows`: rows taken, rows done, and whether `seen` or `logs` must grow.
+TAKEN, DONE, FULL = range(3)
+# Another thread's last block ends sooner than this one could be woken, so it waits by polling.
+_SPINS = 3000
 
 
 class Memory(NamedTuple):
@@ -30,18 +39,24 @@ class Memory(NamedTuple):
     logs: Array  # (n, room) uint8: the actions played
 
 
-class Outputs(NamedTuple):
-    """What one step or reset of n episodes gives."""
+class Shown(NamedTuple):
+    """The observations and the infos of n episodes."""
 
     observations: Array  # (n, 398) float32
     masks: Array  # (n, 22) int8
-    rewards: Array  # (n,) float64
     deals: Array  # (n,) int64
     scores: Array  # (n,) int64
-    terminated: Array  # (n,) bool, as are the rest
-    truncated: Array
-    won: Array
-    illegal: Array
+    won: Array  # (n,) bool
+    illegal: Array  # (n,) bool
+
+
+class Outputs(NamedTuple):
+    """What one step or reset of n episodes gives."""
+
+    shown: Shown
+    rewards: Array  # (n,) float64
+    terminated: Array  # (n,) bool
+    truncated: Array  # (n,) bool
 
 
 @inlined
@@ -91,11 +106,12 @@ def _is_full(memory: Memory, row: int) -> bool:
 
 
 @inlined
-def _report(memory: Memory, row: int, out: Outputs) -> None:
+def _report(memory: Memory, row: int, changed: int, shown: Shown) -> None:
     """Write what is true of a row's position, however it came there."""
-    episode = memory.episodes[row]
-    encode(episode, memory.settings[0].view_kind, out.observations[row], out.masks[row])
-    out.deals[row], out.scores[row] = episode.deal.number, popcount(episode.position.home)
+    episode, view = memory.episodes[row], memory.settings[0].view_kind
+    encode(episode, view, changed, shown.observations[row], shown.masks[row])
+    shown.deals[row], shown.scores[row] = episode.deal.number, popcount(episode.position.home)
+    shown.won[row] = episode.position.home == episode.deal.deck
 
 
 @atomic_kernel
@@ -120,9 +136,40 @@ def step_one(
         return 0.0, False, False, 0, False
     reward, illegal = _step(memory, 0, action)
     _update_mask(memory, 0, scratch)
-    encode(episode, memory.settings[0].view_kind, observation, mask)
+    encode(episode, memory.settings[0].view_kind, EVERYTHING, observation, mask)
     score = popcount(episode.position.home)
     return reward, episode.allowed == 0, illegal, score, True
+
+
+@inlined
+def _play_block(
+    memory: Memory, pool: Pool, actions: Array, autoreset: int, out: Outputs, start: int, stop: int
+) -> tuple[int, int, int]:
+    """Return the sets of rows that drew, that rearranged, and that did anything else.
+
+    Each kind has its own loop, here and after, since its branches then go the same way each time.
+    """
+    episodes, settings = memory.episodes, memory.settings[0]
+    going = allowed = draws = rearrangements = 0
+    for i in range(stop - start):
+        episode, action = episodes[index(start + i)], actions[index(start + i)]
+        going |= ((episode.allowed != 0) & (episode.steps < settings.step_limit)) << i
+        allowed |= has(episode.allowed, action) << i
+        draws |= (action == DRAW) << i
+        rearrangements |= has(REARRANGEMENTS, action) << i
+        out.rewards[index(start + i)], out.shown.illegal[index(start + i)] = 0.0, False
+    draws, rearrangements = draws & going & allowed, rearrangements & going & allowed
+    others = (1 << stop - start) - 1 & ~(draws | rearrangements)
+    for i in members(draws):
+        _step(memory, index(start + i), DRAW)
+    for i in members(rearrangements):
+        _step(memory, index(start + i), actions[index(start + i)])
+    for i in members(others & going):
+        row = index(start + i)
+        out.rewards[row], out.shown.illegal[row] = _step(memory, row, actions[row])
+    for i in members(only_if(autoreset == NEXT_STEP, others & ~going)):
+        _begin_next(memory, index(start + i), pool)
+    return draws, rearrangements, others
 
 
 @kernel
@@ -131,53 +178,76 @@ def step_rows(
     scratch: Array,
     pool: Pool,
     actions: Array,
-    autoreset: bool,
+    autoreset: int,
     out: Outputs,
-    rows: tuple[int, int],
-) -> bool:
-    """Step a range of rows, and return whether `seen` or `logs` must grow.
+    final: Shown,
+    is_reused: bool,
+    counters: Array,
+) -> None:
+    """Step every row. Threads that call this with the same `counters`, all 0, share the blocks.
 
-    A row that is over takes its next deal if `autoreset`, and otherwise stays as it is.
+    With `SAME_STEP`, `final` gets the last position of each row that ends. If `out` `is_reused`,
+    it holds the last step's observations.
     """
-    episodes, settings = memory.episodes, memory.settings[0]
-    full = False
-    for start in range(rows[0], rows[1], _BLOCK):
-        stop = min(start + _BLOCK, rows[1])
-        for i in range(start, stop):
-            row = index(i)
-            episode = episodes[row]
-            reward, illegal = 0.0, False
-            if episode.allowed and episode.steps < settings.step_limit:
-                reward, illegal = _step(memory, row, actions[row])
-            elif autoreset:
-                _begin_next(memory, row, pool)
-            out.rewards[row], out.illegal[row] = reward, illegal
-        for i in range(start, stop):
-            _update_mask(memory, index(i), scratch)
-        for i in range(start, stop):
-            row = index(i)
-            episode = episodes[row]
-            _report(memory, row, out)
-            out.terminated[row] = episode.allowed == 0
-            out.truncated[row] = episode.steps >= settings.step_limit
-            out.won[row] = episode.position.home == episode.deal.deck
-            full |= _is_full(memory, row)
-    return full
+    size = len(memory.episodes)
+    start = fetch_and_add(counters, TAKEN, _BLOCK)
+    while start < size:
+        stop = min(start + _BLOCK, size)
+        kinds = _play_block(memory, pool, actions, autoreset, out, start, stop)
+        for rows in kinds:
+            for i in members(rows):
+                _update_mask(memory, index(start + i), scratch)
+                prefetch(out.shown.observations[index(start + i)], OBSERVATION_SIZE)
+        if not is_reused:
+            kinds = 0, 0, (1 << stop - start) - 1
+        for kind, changed in enumerate((TALON, ARRANGEMENT, EVERYTHING)):
+            for i in members(kinds[kind]):
+                row = index(start + i)
+                if _report_end(memory, row, out) and autoreset == SAME_STEP:
+                    _restart(memory, scratch, pool, row, out.shown, final)
+                else:
+                    _report(memory, row, changed, out.shown)
+                if _is_full(memory, row):
+                    counters[FULL] = 1
+        fetch_and_add(counters, DONE, stop - start)
+        start = fetch_and_add(counters, TAKEN, _BLOCK)
+    for _ in range(_SPINS):
+        if fetch_and_add(counters, DONE, 0) == size:
+            break
+
+
+@inlined
+def _report_end(memory: Memory, row: int, out: Outputs) -> bool:
+    episode = memory.episodes[row]
+    out.terminated[row] = episode.allowed == 0
+    out.truncated[row] = episode.steps >= memory.settings[0].step_limit
+    ended: bool = out.terminated[row] | out.truncated[row]
+    return ended
+
+
+@called
+def _restart(
+    memory: Memory, scratch: Array, pool: Pool, row: int, shown: Shown, final: Shown
+) -> None:
+    _report(memory, row, EVERYTHING, final)
+    final.illegal[row], shown.illegal[row] = shown.illegal[row], False
+    _begin_next(memory, row, pool)
+    _update_mask(memory, row, scratch)
+    _report(memory, row, EVERYTHING, shown)
 
 
 @atomic_kernel
-def reset_rows(
-    memory: Memory, scratch: Array, pool: Pool, rows: Array, starts: Pool, out: Outputs
-) -> None:
-    """Begin `rows` anew, each as its entry of `starts` says, and report them."""
-    for i in range(len(rows)):
-        row, entry = index(rows[i]), starts.entries[i]
+def reset_rows(memory: Memory, scratch: Array, pool: Pool, starts: Pool, shown: Shown) -> None:
+    """Begin each row anew, as its entry of `starts` says, and report them."""
+    for row in range(len(memory.episodes)):
+        entry = starts.entries[row]
+        shown.illegal[row] = False
         if entry == FROM_STREAM:
             _begin_next(memory, row, pool)
         elif entry != KEEP:
             _begin(memory, row, entry, starts)
         _update_mask(memory, row, scratch)
-        _report(memory, row, out)
+        _report(memory, row, EVERYTHING, shown)
 
 
 @atomic_kernel

@@ -33,6 +33,7 @@ def new_batch(
     deals: Deals | None,
     step_limit: int | None = None,
     threads: int = 1,
+    copy: bool = True,
 ) -> Batch:
     """Check the envs' arguments and make the episodes that they describe."""
     one_of("view", view, VIEWS)
@@ -49,6 +50,7 @@ def new_batch(
         pool,
         step_limit,
         whole_number("threads", threads, 1, _MOST_THREADS),
+        checked_flag("copy", copy),
     )
 
 

@@ -18,6 +18,7 @@ from solitario_env.envs.arguments import checked_options, checked_seed
 from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals
 from solitario_env.envs.endgame import EndgameVectorEnv
 from solitario_env.envs.rendering import METADATA
+from solitario_env.envs.sb3_lists import listed_masks, some_infos, step_infos
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.rules import STEP_LIMIT
@@ -27,7 +28,7 @@ from solitario_env.support.checks import one_of
 
 _VECTOR_ENVS = {"Solitario-v0": SolitarioVectorEnv, "Solitario-Endgame-v0": EndgameVectorEnv}
 _METHODS = ("action_masks", "render", "reset")
-_NOT_OF_ONE_ENV = ("max_episode_steps", "threads")
+_NOT_OF_ONE_ENV = ("max_episode_steps", "threads", "copy")
 _FIXED = (*signature(SolitarioVectorEnv).parameters, "observation_space", "action_space")
 
 
@@ -42,6 +43,8 @@ class SolitarioVecEnv(VecEnv):
         one_of("env_id", env_id, tuple(_VECTOR_ENVS))
         if "autoreset_mode" in kwargs:
             raise ValueError("autoreset_mode cannot be chosen: SB3 always resets in the same step")
+        if not kwargs.get("copy", True):
+            raise ValueError("copy cannot be false: SB3 keeps the arrays that it is given")
         self._envs = envs = _VECTOR_ENVS[env_id](num_envs, autoreset_mode="same_step", **kwargs)
         envs.spec = _spec(env_id, kwargs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
@@ -57,7 +60,7 @@ class SolitarioVecEnv(VecEnv):
     def reset(self) -> Array:
         starts = list(map(_start_in, self._options))
         observations, infos = self._envs.reset(seed=self._seeds, options={"deals": starts})
-        self.reset_infos = list(map(_as_reset_info, _by_env(infos)))
+        self.reset_infos = some_infos(infos, np.arange(self.num_envs))
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -70,18 +73,24 @@ class SolitarioVecEnv(VecEnv):
         observations, rewards, terminated, truncated, columns = self._envs.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        infos = _by_env(columns)
         dones = terminated | truncated
-        rows = dones.nonzero()[0]
-        for row, info in zip(rows, _by_env(columns.get("final_info", columns), rows), strict=True):
-            self.reset_infos[row], infos[row] = _as_reset_info(infos[row]), info
-            info["terminal_observation"] = columns["final_obs"][row]
-            info["TimeLimit.truncated"] = not terminated[row]
-            info["episode"] = {
-                "r": round(float(self._returns[row]), 6),
-                "l": int(self._lengths[row]),
-                "t": round(time.time() - self._began, 6),
-            }
+        infos, rows = step_infos(columns), dones.nonzero()[0]
+        if len(rows):
+            seconds, final_obs = round(time.time() - self._began, 6), columns["final_obs"]
+            ended = zip(
+                rows.tolist(),
+                some_infos(columns, rows),
+                some_infos(columns["final_info"], rows),
+                terminated[rows].tolist(),
+                self._returns[rows].tolist(),
+                self._lengths[rows].tolist(),
+                strict=True,
+            )
+            for row, first, info, is_terminated, total, length in ended:
+                info["terminal_observation"] = final_obs[row]
+                info["TimeLimit.truncated"] = not is_terminated
+                info["episode"] = {"r": round(total, 6), "l": length, "t": seconds}
+                self.reset_infos[row], infos[row] = first, info
         self._returns[rows] = self._lengths[rows] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
@@ -120,6 +129,8 @@ class SolitarioVecEnv(VecEnv):
     ) -> list[Any]:
         if method_name == "set_deals" and len(set(self._rows(indices))) < self.num_envs:
             raise ValueError("the envs share one pool of deals, so set_deals takes no indices")
+        if method_name == "action_masks" and indices is None:
+            return listed_masks(self._envs.action_masks(*args, **kwargs))
         if method_name in ("action_masks", "render", "set_deals"):  # One call serves all the envs.
             answers = self._envs.call(method_name, *args, **kwargs)
             return list(answers) if indices is None else [answers[i] for i in self._rows(indices)]
@@ -159,7 +170,7 @@ class SolitarioVecEnv(VecEnv):
         only = {"reset_mask": np.arange(self.num_envs) == row, "deals": starts}
         observations, infos = self._envs.reset(seed=[seed] * self.num_envs, options=only)
         self._returns[row] = self._lengths[row] = 0
-        return observations[row].copy(), _as_reset_info(_by_env(infos, [row])[0])
+        return observations[row].copy(), some_infos(infos, [row])[0]
 
 
 def _start_in(options: Any) -> Any:
@@ -182,25 +193,3 @@ def _spec(env_id: str, kwargs: dict[str, Any]) -> EnvSpec:
     limit = kwargs.get("max_episode_steps", STEP_LIMIT)
     limit = None if limit == -1 else limit
     return replace(gymnasium.spec(env_id), kwargs=own, max_episode_steps=limit)
-
-
-def _as_reset_info(info: dict[str, Any]) -> dict[str, Any]:
-    del info["TimeLimit.truncated"]
-    return info
-
-
-def _by_env(columns: dict[str, Any], rows: Array = slice(None)) -> list[dict[str, Any]]:
-    values = (columns[key][rows].tolist() for key in ("deal", "score", "is_success", "illegal"))
-    return [
-        {
-            "action_mask": mask,
-            "deal": deal,
-            "score": score,
-            "is_success": won,
-            "illegal": illegal,
-            "TimeLimit.truncated": False,
-        }
-        for mask, deal, score, won, illegal in zip(
-            columns["action_mask"][rows], *values, strict=True
-        )
-    ]

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.engine.kernels import Outputs
+from solitario_env.engine.kernels import NEXT_STEP, SAME_STEP, WAIT, Shown
 from solitario_env.engine.refusals import refuse
 from solitario_env.envs import arguments
 from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals, pool_of_source
@@ -22,6 +22,8 @@ from solitario_env.jit.arrays import Array
 from solitario_env.search.states import States, states_of
 from solitario_env.support.checks import quoted, whole_number
 
+_AUTORESETS = {"NextStep": NEXT_STEP, "SameStep": SAME_STEP, "Disabled": WAIT}
+
 
 class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     """Many games in one compiled loop. Make it with `gymnasium.make_vec("Solitario-v0", n)`.
@@ -31,11 +33,14 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     Args:
         autoreset_mode: an `AutoresetMode`, or "next_step", "same_step" or "disabled".
         threads: how many threads share each step. The results do not depend on it.
+        copy: if false, a step updates the arrays that the step before returned. The observations
+            are then read-only.
     """
 
     #: The attributes that all the envs have in common.
     _shared: tuple[str, ...] = ("render_mode", "metadata", "spec")
     deals = DEALS_ATTRIBUTE
+    copy = True  # Pickles of release 0.1 lack it.
 
     def __init__(
         self,
@@ -53,6 +58,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         max_episode_steps: int | None = STEP_LIMIT,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        copy: bool = True,
     ) -> None:
         self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused.
         self.num_envs = whole_number("num_envs", num_envs, 1)
@@ -60,9 +66,9 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         if max_episode_steps not in (None, -1):
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
         rules = Rules(ranks, work_piles)
-        self._batch = arguments.new_batch(
-            self.num_envs, rules, view, allow_repeats, reward, on_illegal, deals, limit, threads
-        )
+        game = rules, view, allow_repeats, reward, on_illegal, deals
+        self._batch = arguments.new_batch(self.num_envs, *game, limit, threads, copy)
+        self.copy = copy
         self._renderer = Renderer(render_mode, card_style)
         self._raises = on_illegal == "raise"
         self._started = False
@@ -100,22 +106,31 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             super().reset(seed=seeds[0])
         elif not any(each is not None for each in seeds or ()):
             seeds = arguments.implied_seeds(self, self.num_envs, not self._started)
-        out = self._batch.reset(seeds, starts, which)
+        shown = self._batch.reset(seeds, starts, which)
         self._started = True
         if self.render_mode == "human":
             self.render()
-        return out.observations, _infos(out, None if which is None else np.flatnonzero(which))
+        if which is not None:
+            for column in shown[1:]:
+                column[~which] = 0
+        return shown.observations, _infos(shown, True if which is None else which)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action in each env."""
         self._require_reset("step()")
-        mode = self.autoreset_mode
+        autoreset = _AUTORESETS[self.autoreset_mode.value]
         with self._batch.lock:
-            out = self._batch.step(self._checked_actions(actions), mode is AutoresetMode.NEXT_STEP)
-            final = self._restart_ended(out) if mode is AutoresetMode.SAME_STEP else {}
+            out, final = self._batch.step(self._checked_actions(actions), autoreset)
+            shown, rewards, terminated, truncated = out
+            observations, infos = shown.observations, _infos(shown, True)
+            if autoreset == SAME_STEP:
+                _add_final(infos, final, terminated | truncated)
+        if not self.copy:  # The next step relies on the values that its moves leave as they are.
+            observations = observations.view()
+            observations.flags.writeable = False
         if self.render_mode == "human":
             self.render()
-        return out.observations, out.rewards, out.terminated, out.truncated, _infos(out) | final
+        return observations, rewards, terminated, truncated, infos
 
     def set_deals(self, deals: Deals | None) -> None:
         """From the next episode on, draw from these deals; with None, from all numbered ones."""
@@ -162,23 +177,6 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     def _games(self) -> tuple[Game, ...]:
         self._require_reset("reading or rendering the games")
         return tuple(map(self._batch.own_game, range(self.num_envs)))
-
-    def _restart_ended(self, out: Outputs) -> dict[str, Any]:
-        ended = out.terminated | out.truncated
-        rows = ended.nonzero()[0]
-        if not len(rows):
-            return {}
-        final_obs = np.empty(self.num_envs, object)
-        for row in rows.tolist():
-            final_obs[row] = out.observations[row].copy()
-        final_info = _infos(out, rows)
-        self._batch.restart(rows, out)
-        return {
-            "final_obs": final_obs,
-            "_final_obs": ended,
-            "final_info": final_info,
-            "_final_info": ended.copy(),
-        }
 
     def _require_reset(self, before: str) -> None:
         if not self._started:
@@ -239,27 +237,27 @@ def _checked_mode(mode: object) -> AutoresetMode:
     )
 
 
-def _infos(out: Outputs, rows: Array | None = None) -> dict[str, Any]:
-    """The infos of all rows, or a copy that is blank but for `rows`."""
-    columns = {
-        "action_mask": out.masks,
-        "deal": out.deals,
-        "score": out.scores,
-        "is_success": out.won,
-        "illegal": out.illegal,
+def _infos(shown: Shown, present: Array | bool) -> dict[str, Any]:
+    """`present` says which envs have infos."""
+    flags = np.empty((5, len(shown.masks)), np.bool_)
+    flags[:] = present
+    return {
+        "action_mask": shown.masks,
+        "deal": shown.deals,
+        "score": shown.scores,
+        "is_success": shown.won,
+        "illegal": shown.illegal,
+        "_action_mask": flags[0],
+        "_deal": flags[1],
+        "_score": flags[2],
+        "_is_success": flags[3],
+        "_illegal": flags[4],
     }
-    present = np.zeros((len(columns), len(out.masks)), np.bool_)
-    if rows is None:
-        present.fill(True)
-    else:
-        present[:, rows] = True
-        for key, column in columns.items():
-            columns[key] = np.zeros(column.shape, column.dtype)
-            columns[key][rows] = column[rows]
-    columns["_action_mask"], columns["_deal"], columns["_score"] = (
-        present[0],
-        present[1],
-        present[2],
-    )
-    columns["_is_success"], columns["_illegal"] = present[3], present[4]
-    return columns
+
+
+def _add_final(infos: dict[str, Any], final: Shown, ended: Array) -> None:
+    if len(rows := ended.nonzero()[0]):
+        infos["final_obs"] = final_obs = np.empty(len(ended), object)
+        final_obs[rows] = np.fromiter(final.observations.take(rows, 0), object, len(rows))
+        infos["_final_obs"], infos["_final_info"] = ended, ended.copy()
+        infos["final_info"] = _infos(final, ended)

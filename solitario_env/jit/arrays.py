@@ -9,11 +9,11 @@ Array = Any
 #: One element of a record array, whose fields compiled code reads as attributes.
 Record = Any
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def aligned_zeros(size: int, kind: Any = np.float32) -> Array:
     """Zeros that begin on a cache line, so that no SIMD load straddles two."""
-    spare = np.zeros(size + _CACHE_LINE, kind)
-    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    spare = np.zeros(size + CACHE_LINE, kind)
+    start = -spare.ctypes.data % CACHE_LINE // spare.itemsize
     return spare[start : start + size]

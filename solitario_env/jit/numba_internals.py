@@ -5,15 +5,17 @@
 
 import pickle
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 import numba
 from llvmlite import ir
-from numba.core import caching, cgutils, compiler, imputils, serialize
+from numba.core import caching, cgutils, codegen, compiler, imputils, serialize
 
 _numba: Any = numba
 _caching: Any = caching
 _cgutils: Any = cgutils
+_codegen: Any = codegen
 _compiler: Any = compiler
 _imputils: Any = imputils
 _serialize: Any = serialize
@@ -28,8 +30,9 @@ class Store(Protocol):
 
 
 def compile_helper(function: Callable[..., Any], inline: bool) -> Any:
-    """A function for compiled callers only. Leaving out its wrappers saves compile time."""
-    compiled = _njit(function, no_cpython_wrapper=True, forceinline=inline)
+    """A function for compiled callers only. It gets neither wrappers nor machine code."""
+    options = {"no_cpython_wrapper": True, "forceinline": inline, "pipeline_class": _HelperPipeline}
+    compiled = _njit(function, **options)
     # Numba would compile it anew for each constant argument. LLVM folds those in anyway.
     template = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: template(
@@ -45,9 +48,30 @@ def compile_kernel(function: Callable[..., Any], store: Store, frees_gil: bool) 
     return compiled
 
 
-def _njit(function: Callable[..., Any], **options: bool) -> Any:
+def _njit(function: Callable[..., Any], **options: Any) -> Any:
     # Without Numba's runtime (NRT) no array is reference-counted, and none can be allocated.
     return _numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)(function)
+
+
+class _HelperLibrary(_codegen.JITCodeLibrary):  # type: ignore[misc]
+    """LLVM's code of a helper. Each kernel links that in, and only then optimises and assembles.
+
+    Numba would do both for every helper by itself too, which is a third of all the compile time.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda _name, _environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperPipeline(_compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
 
 class _StoreCache(_caching.NullCache):  # type: ignore[misc]

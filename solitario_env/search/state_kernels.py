@@ -5,7 +5,7 @@ import numpy as np
 from solitario_env.engine.actions import ACTION_COUNT, DRAW, REARRANGEMENTS, store_mask
 from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.dealing import deal_numbered
-from solitario_env.engine.observation.encode import encode
+from solitario_env.engine.observation.encode import EVERYTHING, encode
 from solitario_env.engine.observation.fields import TABLE
 from solitario_env.engine.observation.waste_tracker import rebuild
 from solitario_env.engine.pool import Pool
@@ -175,4 +175,4 @@ def write_observations(
         store(episode.position, position)
         episode.legal = legal_actions(episode.deal, position)
         rebuild(episode.tracker, episode.deal, position.waste, view == TABLE)
-        encode(episode, view, observations[row], mask)
+        encode(episode, view, EVERYTHING, observations[row], mask)

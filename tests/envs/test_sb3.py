@@ -143,3 +143,18 @@ def test_the_envs_own_settings_cannot_be_set_to_no_effect():
         make_sb3_env(2).set_attr("view", "open")
     with pytest.raises(AttributeError, match="set_deals"):
         make_sb3_env(2).set_attr("deals", [1])
+
+
+@pytest.mark.parametrize("source", ["infos", "env_method"])
+def test_no_later_step_touches_a_mask_that_is_still_held(source):
+    envs, held = make_sb3_env(5, 0), []
+    envs.reset()
+    for step in range(30):
+        infos = envs.step(pick(envs.action_masks(), np.random.default_rng(step)))[3]
+        rows = [info["action_mask"] for info in infos]
+        rows = rows if source == "infos" else envs.env_method("action_masks")
+        assert np.array_equal(rows, envs.action_masks())
+        if step % 3:
+            held.append((mask := rows[3] if step % 2 else rows[3][:9], mask.copy()))
+        del rows, infos
+    assert all(np.array_equal(*pair) for pair in held)

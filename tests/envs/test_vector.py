@@ -154,3 +154,45 @@ def main():
 """)
     in_child, in_parent = python("import child; child.main()", cwd=tmp_path).split()
     assert in_child == in_parent
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@settings(max_examples=15)
+@given(rules, arguments, st.sampled_from([1, 3]), seeds)
+@pytest.mark.slow
+def test_updates_in_place_give_what_copies_do(mode, rules, kwargs, threads, seed):
+    kwargs |= {"ranks": rules.ranks, "work_piles": rules.work_piles, "on_illegal": "ignore"}
+    copying = make_vec(150, autoreset_mode=mode, **kwargs)
+    ours = make_vec(150, autoreset_mode=mode, copy=False, threads=threads, **kwargs)
+    rng = np.random.default_rng(seed)
+    assert_same(ours.reset(seed=seed), copying.reset(seed=seed))
+    for step in range(120):
+        actions = np.where(rng.random(150) < 0.9, pick(ours.action_masks(), rng), step % 22)
+        result = ours.step(actions)
+        assert_same(result, copying.step(actions))
+        ended = result[2] | result[3]
+        if (mode is AutoresetMode.DISABLED or step == 60) and ended.any():
+            assert_same(*(envs.reset(options={"reset_mask": ended}) for envs in (ours, copying)))
+        if step == 80:
+            ours = pickle.loads(pickle.dumps(ours))
+
+
+def test_without_copies_the_observations_are_shared_and_read_only():
+    envs = make_vec(copy=False)
+    envs.reset(seed=0)
+    first, second = (envs.step([0, 0, 0])[0] for _ in "12")
+    assert np.shares_memory(first, second)
+    with pytest.raises(ValueError, match="read-only"):
+        second *= 2
+
+
+def test_no_later_step_touches_what_is_still_held():
+    envs = make_vec(autoreset_mode="same_step", max_episode_steps=3)
+    envs.reset(seed=0)
+    held = []
+    for step in range(24):
+        observations, *_, infos = envs.step([0, 0, 0])
+        parts = observations, observations[1, 40:], memoryview(observations), infos["action_mask"]
+        held += [(each, np.array(each)) for each in (parts[step % 4], *infos.get("final_obs", ()))]
+        del observations, parts
+    assert all(np.array_equal(*pair) for pair in held)

@@ -79,3 +79,16 @@ def test_it_says_that_it_cannot_run_uncompiled():
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, env=environment)
     assert b"RuntimeError: NUMBA_DISABLE_JIT is set" in done.stderr
+
+
+@pytest.mark.slow
+def test_only_a_first_use_says_that_it_is_compiling(tmp_path):
+    code = "from solitario_env.engine.observation.decode import *; decode(np.zeros((0, 398)))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [
+        subprocess.run(
+            [sys.executable, "-c", code], env=environment, capture_output=True, check=True
+        )
+        for _ in "12"
+    ]
+    assert [run.stderr.count(b"compiling") for run in runs] == [1, 0]

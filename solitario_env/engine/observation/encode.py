@@ -14,7 +14,6 @@ from solitario_env.engine.card_sets import (
     CLUBS,
     RANKS,
     SUITS,
-    CardSet,
     any_by_rank,
     count_by_rank,
     rank_of,
@@ -58,6 +57,10 @@ from solitario_env.jit.simd.integers import (
     unless,
     where,
 )
+
+#: What has changed since an observation was written. A draw changes only the talon, and a
+#: work-to-work move only the arrangement of the work cards.
+TALON, ARRANGEMENT, EVERYTHING = 1, 2, 3
 
 _THIRTY_TWO = tuple(range(32))
 _EACH_SUIT = tuple(CLUBS << suit for suit in range(SUITS))
@@ -123,12 +126,9 @@ def _encode_work(work: Work, out: Array) -> None:
 
 
 @inlined
-def _encode_position(
+def _encode_totals(
     deal: Record, position: Position, view: int, visible: Visible, out: Array
 ) -> None:
-    store_fractions(out, AT.stock, _bit_lanes(visible.unseen), 1, 32)
-    store_fractions(out, AT.stock + 32, _bit_lanes(visible.unseen >> 32), 1, 8)
-    _encode_work(position.work, out)
     store_fractions(out, AT.foundations, popcounts(int64_vector(_EACH_SUIT) & position.home), 10, 4)
     out[AT.stock_size] = _FORTIETHS[index(stock_size(deal, position))]
     out[AT.waste_size] = _FORTIETHS[index(popcount(position.waste))]
@@ -165,32 +165,53 @@ def _encode_cards(numbers: Ints, visible: Visible, out: Array) -> None:
 
 
 @inlined
-def _encode_piles(deal: Record, position: Position, visible: Visible, out: Array) -> None:
-    one, two, three, four = position.work
-    piles = int64_vector(position.work)
-    bottoms = msb_or_zero(one), msb_or_zero(two), msb_or_zero(three), msb_or_zero(four)
-    bottom = int32_vector(bottoms)
-    sizes = int32_vector((popcount(one), popcount(two), popcount(three), popcount(four)))
+def _bottoms(work: Work) -> tuple[int, int, int, int]:
+    return msb_or_zero(work[0]), msb_or_zero(work[1]), msb_or_zero(work[2]), msb_or_zero(work[3])
+
+
+@inlined
+def _parent_suits(work: Work) -> tuple[Ints, Ints]:
+    """For each pile's bottom card: the suits of its parents, and the first card of their rank."""
+    suits = where(
+        narrowed(popcounts(int64_vector(work))), ACES ^ 1 << suit_of(int32_vector(_bottoms(work)))
+    )
+    return suits, rank_start(int64_vector(_bottoms(work))) + SUITS
+
+
+@inlined
+def _encode_piles(deal: Record, position: Position, out: Array) -> None:
+    """What the work piles and the foundations tell by themselves."""
+    work = position.work
+    piles, bottom = int64_vector(work), int32_vector(_bottoms(work))
+    sizes = narrowed(popcounts(piles))
     store_fractions(out, AT.pile_empty, unless(piles, existing_piles(deal)), 1, 4)
     store_fractions(out, AT.pile_single, unless(sizes - 1, 1), 1, 4)
     store_fractions(out, AT.pile_size, sizes, 10, 4)
     store_fractions(out, AT.pile_bottom_rank, where(sizes, rank_of(bottom) + 1), 10, 4)
     store_fractions(out, AT.pile_bottom_king, unless(rank_of(bottom) - (RANKS - 1), 1), 1, 4)
-
-    rank_above = rank_start(int64_vector(bottoms)) + SUITS
-    other_suits = where(sizes, ACES ^ 1 << suit_of(bottom))
-    fits = other_suits & narrowed(work_tops(position.work) >> rank_above)
-    store_fractions(out, AT.pile_bottom_fits, where(fits, 1), 1, 4)
-    parents = other_suits & narrowed(visible.unseen >> rank_above)
-    store_fractions(out, AT.pile_bottom_parents_unseen, _count_suits(parents), 3, 4)
-
-    lower = _lower_than_any(piles)
-    awaited = narrowed(popcounts(lower & visible.unseen))
-    store_fractions(out, AT.pile_lower_unseen, minimum(awaited, 16), 16, 4)
-    store_fractions(out, AT.pile_lower_depth, depth(lower, visible), 16, 4)
+    suits, above = _parent_suits(work)
+    store_fractions(
+        out, AT.pile_bottom_fits, where(suits & narrowed(work_tops(work) >> above), 1), 1, 4
+    )
     ready = lowest_bits(piles & wanted(position.home))
     cover = narrowed(popcounts(piles & ready - 1))  # the whole pile, if no card is ready
     store_fractions(out, AT.pile_ready_nearness, where(sizes - cover, 4 - minimum(cover, 3)), 4, 4)
+
+    one, two, three, four = work
+    bottoms = highest_bit(one) | highest_bit(two) | highest_bit(three) | highest_bit(four)
+    counts = count_by_rank(int64_vector((work_tops(work), bottoms)))
+    store_fractions(out, AT.rank_tops, nibbles(counts, RANKS), 4, 20)  # and `rank_bottoms`
+
+
+@inlined
+def _encode_pile_needs(work: Work, visible: Visible, out: Array) -> None:
+    suits, above = _parent_suits(work)
+    parents = suits & narrowed(visible.unseen >> above)
+    store_fractions(out, AT.pile_bottom_parents_unseen, _count_suits(parents), 3, 4)
+    lower = _lower_than_any(int64_vector(work))
+    awaited = narrowed(popcounts(lower & visible.unseen))
+    store_fractions(out, AT.pile_lower_unseen, minimum(awaited, 16), 16, 4)
+    store_fractions(out, AT.pile_lower_depth, depth(lower, visible), 16, 4)
 
 
 @inlined
@@ -202,25 +223,38 @@ def _encode_foundations(position: Position, visible: Visible, out: Array) -> Non
 
 
 @inlined
-def _encode_ranks(
-    work: Work, first: CardSet, second: CardSet, visible: Visible, out: Array
-) -> None:
+def _encode_ranks(work: Work, tracker: Record, visible: Visible, out: Array) -> None:
     """Fields that follow one another are written together."""
-    one, two, three, four = work
-    bottoms = highest_bit(one) | highest_bit(two) | highest_bit(three) | highest_bit(four)
     sets = int64_vector((visible.unseen, work_cards(work), visible.waste, visible.burying))
     store_fractions(out, AT.rank_unseen, nibbles(count_by_rank(sets), RANKS), 4, 40)
     near = nibbles(int64_vector((nearness_by_rank(visible),)), RANKS)
     present = nibbles(int64_vector((any_by_rank(visible.waste),)), RANKS)
     store_fractions(out, AT.rank_nearness, near + present, 16, 10)
-    counts = count_by_rank(int64_vector((work_tops(work), bottoms, first, second)))
-    quarters = counts << int64_vector((0, 0, 2, 2))  # the two waste cards are one-hot
-    store_fractions(out, AT.rank_tops, nibbles(quarters, RANKS), 4, 40)
+    uppermost = int64_vector((card_at_depth(tracker, 0), card_at_depth(tracker, 1)))
+    store_fractions(out, AT.rank_waste_top, where(nibbles(uppermost, RANKS), 1), 1, 20)
+
+
+@inlined
+def _encode_talon(episode: Record, view: int, visible: Visible, out: Array) -> None:
+    deal, position, tracker = episode.deal, load(episode.position), episode.tracker
+    store_fractions(out, AT.stock, _bit_lanes(visible.unseen), 1, 32)
+    store_fractions(out, AT.stock + 32, _bit_lanes(visible.unseen >> 32), 1, 8)
+    for start in range(0, CARDS, 8):
+        codes = load_bytes(tracker.codes, tracker.top + start)
+        store_fractions(out, AT.waste + start, codes, CARDS, 8)
+    _encode_totals(deal, position, view, visible, out)
+    _encode_foundations(position, visible, out)
+    _encode_ranks(position.work, tracker, visible, out)
+    store_fractions(out, AT.waste_burying, _bit_lanes(tracker.burying_depths), 1, 16)
+    if view == OPEN:
+        for spot in range(position.drawn, deal.spots):
+            wait = spot - position.drawn
+            out[index(AT.stock + card_at(deal, spot))] = _FORTIETHS[index(CARDS - wait)]
 
 
 @called
-def encode(episode: Record, view: int, out: Array, mask: Array) -> None:
-    """Fill every value of the observation `out`, and of the action mask."""
+def encode(episode: Record, view: int, changed: int, out: Array, mask: Array) -> None:
+    """Fill the action mask, and those values of the observation `out` that may have `changed`."""
     deal, position, tracker = episode.deal, load(episode.position), episode.tracker
     visible = visible_cards(tracker, deal, position)
     one, two, three, four = position.work
@@ -228,19 +262,12 @@ def encode(episode: Record, view: int, out: Array, mask: Array) -> None:
     third, fourth = card_at_depth(tracker, 2), card_at_depth(tracker, 3)
     tops = lsb(one), lsb(two), lsb(three), lsb(four)
     uppermost = lsb(first), lsb(second), lsb(third), lsb(fourth)
-
-    _encode_position(deal, position, view, visible, out)
-    for start in range(0, CARDS, 8):
-        codes = load_bytes(tracker.codes, tracker.top + start)
-        store_fractions(out, AT.waste + start, codes, CARDS, 8)
     _encode_cards(int64_vector(tops + uppermost), visible, out)
-    _encode_piles(deal, position, visible, out)
-    _encode_foundations(position, visible, out)
-    _encode_ranks(position.work, first, second, visible, out)
-    store_fractions(out, AT.waste_burying, _bit_lanes(tracker.burying_depths), 1, 16)
+    _encode_pile_needs(position.work, visible, out)
     store_fractions(out, AT.legal, _bit_lanes(episode.legal), 1, 22)
     store_mask(mask, episode.allowed)
-    if view == OPEN:
-        for spot in range(position.drawn, deal.spots):
-            wait = spot - position.drawn
-            out[index(AT.stock + card_at(deal, spot))] = _FORTIETHS[index(CARDS - wait)]
+    if changed & TALON:
+        _encode_talon(episode, view, visible, out)
+    if changed & ARRANGEMENT:
+        _encode_work(position.work, out)
+        _encode_piles(deal, position, out)
