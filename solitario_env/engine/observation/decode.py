@@ -34,11 +34,11 @@ def decode(observations: Any) -> tuple[Array, Array]:
             f"observations are rows of {OBSERVATION_SIZE} floats, in shape (n, {OBSERVATION_SIZE}),"
             f" not {rows.dtype} of shape {rows.shape}"
         )
-    if not ((rows >= 0) & (rows <= 1)).all():
+    if not 0 <= rows.min(initial=0) <= rows.max(initial=1) <= 1:
         raise ValueError("an observation's values lie from 0 to 1: was it normalised?")
     deals = np.zeros(len(rows), DEAL)
     views = np.rint(rows[:, AT.view_kind] * (len(VIEWS) - 1)).astype(np.int64)
-    if not _decode_rows(np.array(rows, np.float32, order="C"), views, deals):
+    if not _decode_rows(np.require(rows, np.float32, ["C", "A", "W"]), views, deals):
         raise ValueError("the observation shows no position of the game: was it changed?")
     return deals, views
 

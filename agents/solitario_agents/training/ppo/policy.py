@@ -8,39 +8,14 @@ from typing import Any
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, layer_norm
+from torch.nn.functional import layer_norm
 
 from solitario_agents.ppo.network import EMBEDDINGS, EPSILON, forward, shapes
+from solitario_agents.training.ppo.embedding import embedding_bag
 from solitario_env import ACTIONS, sparse_features
 
 _GAINS = {"pool": 0.3, "rating": 0.01}
-
-
-def _bag_of_each(indices: Tensor, offsets: Tensor) -> Tensor:
-    """For each index, the number of its bag."""
-    starts = offsets.new_zeros(indices.shape[0] + 1).index_add(0, offsets, torch.ones_like(offsets))
-    return starts.cumsum(0)[:-1] - 1
-
-
-class _EmbeddingBag(torch.autograd.Function):
-    """`embedding_bag`, whose gradient is the same sum with the bags and the rows changing places.
-
-    Training takes a third longer on a CPU with torch's own gradient.
-    """
-
-    @staticmethod
-    def forward(context: Any, table: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
-        context.save_for_backward(indices, offsets)
-        context.rows = len(table)
-        return embedding_bag(indices, table.detach(), offsets, mode="sum")
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        indices, offsets = context.saved_tensors
-        by_row = indices.to(torch.int16).argsort(stable=True)  # Short keys sort faster.
-        counts = indices.new_zeros(context.rows).index_add(0, indices, torch.ones_like(indices))
-        bags, starts = _bag_of_each(indices, offsets)[by_row], counts.cumsum(0) - counts
-        return embedding_bag(bags, gradients[0].contiguous(), starts, mode="sum"), None, None
+_BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
 
 
 class _Layer(nn.Module):
@@ -77,11 +52,7 @@ class SparseNetwork(nn.Module):
         return ratings.index_put((move_rows, move_actions), of_moves), summary
 
     def embedding_bag(self, name: str, indices: Tensor, offsets: Tensor) -> Any:
-        layer, summing = self.layers[name], _EmbeddingBag
-        if torch.onnx.is_in_onnx_export():  # ONNX has no embedding bag.
-            bags = _bag_of_each(indices, offsets)
-            return self.sum_by_row(layer.weight[indices], bags, offsets.shape[0]) + layer.bias
-        return summing.apply(layer.weight, indices, offsets) + layer.bias  # type: ignore[no-untyped-call]
+        return embedding_bag(self.layers[name].weight, indices, offsets) + self.layers[name].bias
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         return torch.addmm(self.layers[name].bias, x, self.layers[name].weight)
@@ -115,6 +86,12 @@ class SparseExtractor(SparseNetwork):
         return self.forward(observations)[1]
 
 
+def _sampled(chances: Tensor) -> Tensor:
+    """A column for each row. It takes one random number a row, where `multinomial` takes 22."""
+    sums = chances.cumsum(1)
+    return (sums < sums[:, -1:] * (1 - torch.rand_like(sums[:, :1]))).sum(1)
+
+
 class SparsePolicy(MaskableActorCriticPolicy):
     """`net_arch` holds one number, the network's width."""
 
@@ -125,6 +102,30 @@ class SparsePolicy(MaskableActorCriticPolicy):
         """The actor as a module of tensors alone, for ONNX. It shares this policy's weights."""
         extractor: Any = self.mlp_extractor
         return SparseNetwork(extractor.layers)
+
+    # These two give what sb3-contrib's do, whose distribution objects would take a tenth of a run.
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances, values = self._log_chances_and_values(obs, action_masks)
+        chances = log_chances.softmax(1)
+        actions = chances.argmax(1) if deterministic else _sampled(chances)
+        return actions, values, log_chances.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances, values = self._log_chances_and_values(obs, action_masks)
+        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
+        return values, log_chances.gather(1, actions.reshape(-1, 1))[:, 0], entropy
+
+    def _log_chances_and_values(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+        ratings, summaries = self.mlp_extractor(self.extract_features(observations))
+        if masks is not None:
+            allowed = torch.as_tensor(masks, dtype=torch.bool, device=ratings.device)
+            ratings = ratings.where(allowed.reshape(ratings.shape), _BARRED)
+        return ratings.log_softmax(1), self.value_net(summaries)
 
     def _build(self, lr_schedule: Any) -> None:
         me: Any = self  # SB3 declares its own classes for these parts.

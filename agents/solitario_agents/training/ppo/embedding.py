@@ -1,0 +1,52 @@
+"""An embedding bag that trains fast on a CPU, and exports to ONNX."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from solitario_env.jit.arrays import Array
+from solitario_env.jit.bits import index
+from solitario_env.jit.decorators import kernel
+
+
+def embedding_bag(table: Tensor, indices: Tensor, offsets: Tensor) -> Any:
+    """For each bag of indices, the sum of those rows of the table."""
+    if torch.onnx.is_in_onnx_export():  # ONNX has no embedding bag.
+        starts = offsets.new_zeros(indices.shape[0] + 1).index_add(
+            0, offsets, torch.ones_like(offsets)
+        )
+        bags, rows = starts.cumsum(0)[:-1] - 1, table[indices]
+        sums = rows.new_zeros(offsets.shape[0], rows.shape[1])
+        return sums.scatter_add(0, bags[:, None].expand_as(rows), rows)
+    if table.is_cpu and table.dtype == torch.float32:
+        return _CpuEmbeddingBag.apply(table, indices, offsets)  # type: ignore[no-untyped-call]
+    return functional.embedding_bag(indices, table, offsets, mode="sum")
+
+
+class _CpuEmbeddingBag(torch.autograd.Function):
+    """torch's own gradient sorts the indices, which takes longer than all the rest of a step."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
+        context.save_for_backward(indices, offsets)
+        context.shape = table.shape
+        return functional.embedding_bag(indices, table.detach(), offsets, mode="sum")
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        of_table = torch.zeros(context.shape)
+        arrays = (each.contiguous().numpy() for each in (*context.saved_tensors, gradients[0]))
+        _add_to_rows(of_table.numpy(), *arrays)
+        return of_table, None, None
+
+
+@kernel
+def _add_to_rows(table: Array, indices: Array, offsets: Array, of_bags: Array) -> None:
+    for bag in range(len(offsets)):
+        end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
+        for i in range(offsets[bag], end):
+            row, added = table[index(indices[index(i)])], of_bags[bag]
+            for column in range(len(added)):
+                row[column] += added[column]
