@@ -1,7 +1,7 @@
 """What `speed.py` measures. Each contender first plays at random, untimed, and notes its actions.
 
-What is timed is the replay of those actions, so no contender pays for choosing them. A step counts
-only if a move was played in it; dealing and resetting take time but do not count.
+What is timed is the replay of those actions, so only those in JAX pay for choosing them. A step
+counts only if a move was played in it; dealing and resetting take time but do not count.
 """
 
 from collections.abc import Callable
@@ -14,6 +14,7 @@ import solitario_env
 from solitario_env.support.extras import needs_extra
 
 _WARM_UP = 150  # steps before the timed ones, so that the games are at all stages
+_SCAN = 16  # steps of a JAX env in one call, as in a rollout of PPO
 
 
 class Replay(NamedTuple):
@@ -132,28 +133,48 @@ def openspiel_solitaire() -> Replay:
     return Replay(moves, run)
 
 
+def _on_device(size: int, init: Any, step: Any) -> Replay:
+    """Here choosing is timed too, since it all runs in one loop, which fills a rollout buffer."""
+    import jax
+
+    def advance(step_number: Any, carry: Any) -> Any:
+        states, observations, key = carry
+        key, for_actions, for_steps = jax.random.split(key, 3)
+        # The action of a random rank among the allowed takes one random number a game.
+        ranks = states.legal_action_mask @ np.triu(
+            np.ones((states.legal_action_mask.shape[1],) * 2, "f4")
+        )
+        actions = (ranks <= jax.random.uniform(for_actions, (size, 1)) * ranks[:, -1:]).sum(axis=1)
+        states = jax.vmap(step)(states, actions, jax.random.split(for_steps, size))
+        return states, observations.at[step_number].set(states.observation), key
+
+    run = jax.jit(lambda carry: jax.lax.fori_loop(0, _SCAN, advance, carry), donate_argnums=0)
+    states = jax.jit(jax.vmap(init))(jax.random.split(jax.random.key(1), size))
+    carry = states, jax.numpy.stack([states.observation] * _SCAN), jax.random.key(0)
+    calls = max(_steps(size) // _SCAN // 2, 1)
+
+    def play(times: int = calls) -> None:
+        nonlocal carry
+        for _ in range(times):
+            carry = run(carry)
+        jax.block_until_ready(carry)
+
+    play(-(-_WARM_UP // _SCAN))
+    return Replay(size * _SCAN * calls, play)
+
+
+def solitario_jax(size: int) -> Replay:
+    env = solitario_env.make_jax_env(autoreset=True)
+    return _on_device(size, env.init, env.step)
+
+
 def pgx_2048(size: int) -> Replay:
     with needs_extra("peers", "the speed benchmark"):
-        import jax
         import pgx
         from pgx.experimental import auto_reset
 
-    env, rng = pgx.make("2048"), np.random.default_rng(0)
-    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
-    keys = list(jax.random.split(jax.random.PRNGKey(0), (_steps(size) // 4 + 1, size)))
-    start = state = jax.jit(jax.vmap(env.init))(keys.pop())
-    actions = []
-    for key in keys:
-        actions.append(jax.numpy.asarray(random_allowed(np.asarray(state.legal_action_mask), rng)))
-        state = step(state, actions[-1], key)
-
-    def run() -> None:
-        state = start
-        for action, key in zip(actions, keys, strict=True):
-            state = step(state, action, key)
-        jax.block_until_ready(state)
-
-    return Replay(size * len(actions), run)
+    env = pgx.make("2048")
+    return _on_device(size, env.init, auto_reset(env.step, env.init))
 
 
 def filling(size: int) -> Replay:

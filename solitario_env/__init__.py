@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from solitario_env.evaluation.playing import record
     from solitario_env.evaluation.policies import PolicyError, load_policy
     from solitario_env.interactive.notebook import play, replay
+    from solitario_env.jax_env.factory import make_jax_env
     from solitario_env.nnue.features.sparse import sparse_features
     from solitario_env.search.states import States
     from solitario_env.search.values import action_values, values
@@ -60,6 +61,7 @@ __all__ = [
     "evaluate",
     "exact_action_values",
     "load_policy",
+    "make_jax_env",
     "make_sb3_env",
     "observe",
     "play",
@@ -83,6 +85,7 @@ _LAZY = {
     "record": "evaluation.playing",
     "PolicyError": "evaluation.policies",
     "load_policy": "evaluation.policies",
+    "make_jax_env": "jax_env.factory",
     "sparse_features": "nnue.features.sparse",
     "States": "search.states",
     "action_values": "search.values",

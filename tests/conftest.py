@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy", OMP_NUM_THREADS="1")
+# XLA then compiles in half the time.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
 
 settings.register_profile(
     "seeded",

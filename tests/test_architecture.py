@@ -7,7 +7,8 @@ import pytest
 import solitario_env
 from helpers import ROOT, python
 
-LAYERS = "support game jit engine nnue search view envs solver evaluation interactive cli".split()  # noqa: SIM905
+LAYERS = ["support", "game", "jit", "engine", "nnue", "search", "view", "envs", "jax_env"]
+LAYERS += ["solver", "evaluation", "interactive", "cli"]
 AGENTS = ROOT / "agents" / "solitario_agents"
 MODULES = {
     ".".join(path.relative_to(root.parent).with_suffix("").parts): path
@@ -63,6 +64,11 @@ def test_what_a_folder_may_not_import(importer, barred):
     assert not [target for target in imported if target.startswith(barred)]
 
 
+def test_only_the_jax_env_imports_jax():
+    users = {name for name, path in MODULES.items() for each in imports(path) if each[:3] == "jax"}
+    assert {name.rpartition(".")[0] for name in users} == {"solitario_env.jax_env"}
+
+
 def test_the_game_needs_only_the_standard_library():
     used = {
         name.split(".")[0]
@@ -75,7 +81,8 @@ def test_the_game_needs_only_the_standard_library():
 @pytest.mark.parametrize(
     "path",
     [
-        *(AGENTS / name for name in ("uniform.py", "greedy.py", "training/ppo/policy.py")),
+        *(AGENTS / name for name in ("uniform.py", "greedy.py")),
+        *(AGENTS / "training/ppo" / name for name in ("policy.py", "embedding.py")),
         *(AGENTS / "ppo" / name for name in ("agent.py", "network.py")),
         *sorted(ROOT.glob("agents/examples/*.py")),
     ],
@@ -84,7 +91,8 @@ def test_the_game_needs_only_the_standard_library():
 def test_it_uses_only_the_public_api(path):
     allowed = {"solitario_env", *(f"solitario_env.{name}" for name in solitario_env.__all__)}
     if path.is_relative_to(AGENTS):
-        allowed |= {name for name in imports(path) if name.startswith("solitario_agents.ppo.")}
+        own = "solitario_agents.ppo.", "solitario_agents.training.ppo.embedding."
+        allowed |= {name for name in imports(path) if name.startswith(own)}
     else:
         allowed.add("solitario_agents.make_ppo")
     assert {name for name in imports(path) if "solitario" in name} <= allowed
@@ -94,7 +102,7 @@ def test_it_uses_only_the_public_api(path):
 def test_heavy_libraries_load_only_when_needed():
     loaded = python("""
 import sys, gymnasium, solitario_env
-def heavy(): print(sorted({"numba", "torch", "PIL", "pygame", "rich"} & set(sys.modules)))
+def heavy(): print(sorted({"numba", "jax", "torch", "PIL", "pygame", "rich"} & set(sys.modules)))
 heavy()
 env = gymnasium.make("Solitario-v0", render_mode="ansi")
 env.reset(), env.step(0), env.render()

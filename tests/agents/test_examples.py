@@ -15,6 +15,8 @@ BRIEF = {
     "ppo": "--steps 512 --envs 16",
     "dqn": "--steps 512 --envs 16 --memory 8 --batch-size 16",
     "endgames": "--rounds 2 --ppo-steps 1",
+    "jax_ppo": "--seconds 0.1 --envs 8 --width 8",
+    "jax_search": "--simulations 2 --shuffles 1",
     "search": "--beam 2 --depth 3",
     "imitation": "--episodes 3 --epochs 1",
 }

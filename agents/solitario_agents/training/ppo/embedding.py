@@ -2,13 +2,10 @@
 
 from typing import Any
 
+import numba
 import torch
 from torch import Tensor
 from torch.nn import functional
-
-from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import index
-from solitario_env.jit.decorators import kernel
 
 
 def embedding_bag(table: Tensor, indices: Tensor, offsets: Tensor) -> Any:
@@ -42,11 +39,10 @@ class _CpuEmbeddingBag(torch.autograd.Function):
         return of_table, None, None
 
 
-@kernel
-def _add_to_rows(table: Array, indices: Array, offsets: Array, of_bags: Array) -> None:
+@numba.njit(nogil=True)
+def _add_to_rows(table: Any, indices: Any, offsets: Any, of_bags: Any) -> None:
     for bag in range(len(offsets)):
         end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
-        for i in range(offsets[bag], end):
-            row, added = table[index(indices[index(i)])], of_bags[bag]
-            for column in range(len(added)):
-                row[column] += added[column]
+        for row in indices[offsets[bag] : end]:
+            for column in range(table.shape[1]):
+                table[row, column] += of_bags[bag, column]

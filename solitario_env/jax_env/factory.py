@@ -1,0 +1,57 @@
+"""`make_jax_env`, which checks its arguments on the host. Importing this loads no JAX."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from solitario_env.engine.observation.fields import VIEWS
+from solitario_env.envs.deal_reader import Deals, pool_of_source
+from solitario_env.game.rules import STEP_LIMIT, Rules
+from solitario_env.jax_env.stuck_table import stuck_table
+from solitario_env.support.checks import checked_flag, one_of, whole_number
+from solitario_env.support.extras import needs_extra
+
+if TYPE_CHECKING:
+    from solitario_env.jax_env.env import JaxEnv
+
+# The repeat rule keeps room for a hash at each step.
+_LONGEST_EPISODE, _LONGEST_WITH_REPEATS = 100_000, 2**31 - 1
+
+
+def make_jax_env(
+    *,
+    ranks: int = 10,
+    work_piles: int = 4,
+    view: str = "recall",
+    reward: str = "cards",
+    allow_repeats: bool = False,
+    on_illegal: str = "ignore",
+    deals: Deals | None = None,
+    max_episode_steps: int = STEP_LIMIT,
+    autoreset: bool = False,
+) -> "JaxEnv":
+    """`Solitario-v0` in JAX, with `init`, `step`, `from_starts` and `shuffled`.
+
+    It takes that env's arguments, except for drawing. Compiled code cannot raise, so `on_illegal`
+    can only be "ignore". With `autoreset`, the step that ends a game shows the next deal.
+    """
+    with needs_extra("jax", "make_jax_env"):
+        from solitario_env.jax_env.dealing import swaps_a_step
+        from solitario_env.jax_env.env import JaxEnv, Settings
+        from solitario_env.jax_env.position import Sizes
+        from solitario_env.jax_env.starts import starts_on_device
+
+    rules, repeats = Rules(ranks, work_piles), checked_flag("allow_repeats", allow_repeats)
+    one_of("view", view, VIEWS)
+    one_of("reward", reward, ("cards", "win"))
+    one_of("on_illegal, in JAX,", on_illegal, ("ignore",))
+    longest = _LONGEST_WITH_REPEATS if repeats else _LONGEST_EPISODE
+    limit = whole_number("max_episode_steps", max_episode_steps, 1, longest)
+    resets = checked_flag("autoreset", autoreset)
+    settings = Settings(view, reward, repeats, limit, resets, resets * swaps_a_step(rules, limit))
+    pool = None
+    if deals is not None:
+        pool = starts_on_device(pool_of_source(deals, rules, repeats), rules, view, repeats)[0]
+    return JaxEnv(
+        settings, Sizes(np.int32(rules.deck_size), np.int32(rules.work_piles)), stuck_table(), pool
+    )

@@ -1,0 +1,125 @@
+"""The JAX env against the vector env. Each set of arguments is compiled anew, so they are few."""
+
+from dataclasses import asdict
+
+import gymnasium
+import jax
+import numpy as np
+import pytest
+
+from helpers import STUCK_GAME, WAY_OUT_GAME, WON_GAME, scripted
+from solitario_env import Rules, States, load_policy, make_jax_env
+from solitario_env.engine.actions import REARRANGEMENTS, as_masks, as_sets
+from solitario_env.engine.pool import pool_of_deals
+from solitario_env.engine.state import DEAL
+from solitario_env.search.states import states_of
+
+pytestmark = pytest.mark.slow
+IS_REARRANGEMENT = as_masks(np.array([REARRANGEMENTS]))[0]
+GAMES = 200
+step = jax.jit(lambda env, states, actions: jax.vmap(env.step)(states, actions))
+
+
+def mixed_players(**rules):
+    """Greedy, random, one who rearranges all it can, and one who heeds no mask."""
+    rng, greedy = np.random.default_rng(0), load_policy("greedy", Rules(**rules))
+
+    def choose(observations, masks):
+        noise, kind = rng.random(masks.shape), np.arange(len(masks)) % 4
+        choices = (
+            greedy(observations, masks),
+            (noise + masks).argmax(axis=1),
+            (noise + masks * (1 + IS_REARRANGEMENT)).argmax(axis=1),
+            (noise + 0.5 * masks).argmax(axis=1),
+        )
+        return np.choose(kind, choices)
+
+    return choose
+
+
+def play_both(starts, steps, **arguments):
+    """Hold them equal to each game's end. Return the counts of what happened."""
+    env = make_jax_env(**arguments)
+    envs = gymnasium.make_vec("Solitario-v0", len(starts), **arguments)
+    choose = mixed_players(**{k: v for k, v in arguments.items() if k in ("ranks", "work_piles")})
+    states = env.from_starts(starts)
+    observations, infos = envs.reset(options={"states": starts})
+    live, runs = np.ones(len(starts), bool), np.zeros(len(starts), int)
+    counts = dict.fromkeys(("won", "stuck", "truncated", "longest run"), 0)
+    assert np.array_equal(states.observation, observations)
+    assert np.array_equal(states.legal_action_mask, infos["action_mask"])
+    for _ in range(steps):
+        actions = choose(observations, infos["action_mask"] > 0)
+        states = step(env, states, actions)
+        observations, rewards, terminated, truncated, infos = envs.step(actions)
+        for ours, theirs in (
+            (states.observation, observations),
+            (states.legal_action_mask, infos["action_mask"]),
+            (states.rewards[:, 0], rewards.astype(np.float32)),
+            (states.terminated, terminated),
+            (states.truncated, truncated),
+            (states.won, infos["is_success"]),
+        ):
+            np.testing.assert_array_equal(np.asarray(ours)[live], theirs[live])
+        runs = np.where(infos["illegal"], runs, (runs + 1) * IS_REARRANGEMENT[actions])
+        counts["longest run"] = max(counts["longest run"], runs[live].max(initial=0))
+        counts["won"] += (live & infos["is_success"]).sum()
+        counts["stuck"] += (live & terminated & ~infos["is_success"]).sum()
+        counts["truncated"] += (live & truncated).sum()
+        live &= ~(terminated | truncated)
+    return counts
+
+
+def test_the_standard_game_with_long_runs_of_rearrangements():
+    counts = [play_both(States(range(first, first + GAMES)), 400) for first in (0, 1000, 2000)]
+    assert sum(each["won"] for each in counts) > 10
+    assert max(each["longest run"] for each in counts) > 100
+
+
+@pytest.mark.parametrize("view", ["recall", "table", "open"])
+def test_all_rules(view):
+    """The rules are data in the compiled program, so each view is compiled once."""
+    for rules in (Rules(ranks, piles) for ranks in range(2, 11) for piles in range(1, 5)):
+        starts = States(range(GAMES), rules)
+        counts = play_both(starts, 8 * rules.ranks, view=view, **asdict(rules))
+        assert counts["won"] + counts["stuck"] > 0
+
+
+def test_the_bare_rules_the_prize_and_the_step_limit():
+    arguments = {"allow_repeats": True, "reward": "win", "max_episode_steps": 60}
+    counts = play_both(States(range(GAMES), Rules(4), True), 61, ranks=4, **arguments)
+    assert min(counts["won"], counts["truncated"]) > 10
+
+
+def test_starts_in_mid_game_keep_their_history():
+    vectors = WON_GAME, STUCK_GAME, WAY_OUT_GAME
+    games = [
+        scripted(each, moves) for each in vectors for moves in range(len(each["moves"].split()))
+    ]
+    assert play_both(States(games[-GAMES:]), 12)["stuck"] > 1
+
+
+def cornered_positions(rng, size):
+    """Piles whose top ranks are close, an empty stock, and all the other cards in the waste."""
+    deals = np.zeros(size, DEAL)
+    for deal in deals:
+        free, lowest = set(range(40)), rng.integers(1, 5)
+        for pile, rank in enumerate(lowest + rng.permutation(np.cumsum(rng.random(4) < 0.8))):
+            suit = -1
+            for start in range(4 * rank, min(4 * (rank + rng.choice([1, 2, 5, 5, 5, 5])), 40), 4):
+                if not (fitting := [s for s in range(4) if s != suit and start + s in free]):
+                    break
+                suit = rng.choice(fitting)
+                free.remove(start + suit)
+                deal["start"]["work"][pile] |= 1 << int(start + suit)
+        deal["talon"][: len(free)] = rng.permutation(sorted(free))
+        deal["start"]["waste"], deal["start"]["drawn"] = (1 << len(free)) - 1, len(free)
+        deal["spots"], deal["deck"], deal["piles"], deal["number"] = len(free), 2**40 - 1, 4, -1
+    return states_of(pool_of_deals(deals), Rules(), allow_repeats=False)
+
+
+def test_stuck_positions_and_ways_out():
+    positions = cornered_positions(np.random.default_rng(0), 40 * GAMES)
+    cornered = positions[~positions.over & (as_sets(positions.masks) & ~REARRANGEMENTS == 0)]
+    stuck = [play_both(cornered[i * GAMES :][:GAMES], 30)["stuck"] for i in range(5)]
+    assert sum(stuck) > 100
