@@ -4,6 +4,7 @@ import os
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import contenders
@@ -15,6 +16,8 @@ from solitario_env.support.extras import needs_extra
 SIZES = [4**power for power in range(9)]
 OURS, SINGLE = "Solitario, vector", "Solitario, gymnasium.make"
 CARTPOLE, OPENSPIEL, PGX = "CartPole, vector", "OpenSpiel solitaire", "Pgx 2048"
+IN_PLACE, SAME_STEP, JAX = "Solitario, copy=False", "Solitario, same-step", "Solitario, JAX"
+SB3, SB3_STACKED = "make_sb3_env", "make_sb3_env, masks stacked"
 LIMIT = "Filling our observations"
 BATCHED = {
     OURS: contenders.solitario_vector,
@@ -22,7 +25,20 @@ BATCHED = {
     PGX: contenders.pgx_2048,
     LIMIT: contenders.filling,
 }
-RATIOS = [(OURS, OPENSPIEL), (OURS, CARTPOLE), (OURS, PGX), (OURS, LIMIT), (SINGLE, OPENSPIEL)]
+VARIANTS = {
+    IN_PLACE: partial(contenders.solitario_vector, copy=False),
+    SAME_STEP: partial(contenders.solitario_vector, autoreset_mode="same_step"),
+    JAX: contenders.solitario_jax,
+    SB3: contenders.solitario_sb3,
+    SB3_STACKED: partial(contenders.solitario_sb3, stacks=True),
+}
+RATIOS = [
+    *((OURS, peer) for peer in (OPENSPIEL, CARTPOLE, PGX, LIMIT)),
+    (IN_PLACE, CARTPOLE),
+    *((variant, OURS) for variant in (SAME_STEP, SB3, SB3_STACKED)),
+    (JAX, PGX),
+    (SINGLE, OPENSPIEL),
+]
 
 
 def race(replays: dict[str, Replay], rounds: int) -> dict[str, list[float]]:
@@ -35,6 +51,12 @@ def race(replays: dict[str, Replay], rounds: int) -> dict[str, list[float]]:
             replay.run()
             rates[name].append(replay.moves / (time.perf_counter() - began))
     return rates
+
+
+def print_ratio(rates: dict[str, list[float]], ours: str, peer: str) -> None:
+    ratios = [mine / theirs for mine, theirs in zip(rates[ours], rates[peer], strict=True)]
+    low, middle, high = statistics.quantiles(ratios)
+    print(f"{ours} / {peer}: {middle:.2f}x (quartiles {low:.2f} to {high:.2f})")
 
 
 def draw(curves: dict[str, list[float]], singles: dict[str, float], path: Path) -> None:
@@ -67,14 +89,14 @@ def main(plot: Path = Path("runs/speed.png"), rounds: int = 25, curve: bool = Tr
         print("This system cannot pin a process to one core, which favours Pgx.")
     os.environ["JAX_PLATFORMS"] = "cpu"
     singles = {SINGLE: contenders.solitario_single(), OPENSPIEL: contenders.openspiel_solitaire()}
-    rates = race({name: make(1024) for name, make in BATCHED.items()} | singles, rounds)
+    rates = race(
+        {name: make(1024) for name, make in (BATCHED | VARIANTS).items()} | singles, rounds
+    )
     medians = {name: statistics.median(each) for name, each in rates.items()}
     for name, rate in medians.items():
         print(f"{name:28}{rate:14,.0f} steps a second")
     for ours, peer in RATIOS:
-        ratios = [mine / theirs for mine, theirs in zip(rates[ours], rates[peer], strict=True)]
-        low, middle, high = statistics.quantiles(ratios)
-        print(f"{ours} / {peer}: {middle:.2f}x (quartiles {low:.2f} to {high:.2f})")
+        print_ratio(rates, ours, peer)
     if curve:
         curves: dict[str, list[float]] = {name: [] for name in BATCHED}
         for size in SIZES:

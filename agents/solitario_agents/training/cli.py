@@ -50,9 +50,11 @@ def ppo(
     batch_size: Annotated[
         int | None, _setting("Steps in a minibatch.", PPO.batch_size, min=2)
     ] = None,
-    entropy: Annotated[float | None, _setting("The entropy bonus.", PPO.entropy, min=0)] = None,
+    entropy: Annotated[
+        float | None, _setting("The first entropy bonus; it fades.", PPO.entropy, min=0)
+    ] = None,
     gae_lambda: Annotated[
-        float | None, _setting("Lower suits longer runs.", PPO.gae_lambda, min=0)
+        float | None, _setting("The lambda of the actor's GAE.", PPO.gae_lambda, min=0)
     ] = None,
     ranks: Ranks = None,
     work_piles: WorkPiles = None,
@@ -62,7 +64,7 @@ def ppo(
     seeds: Seeds = None,
     tensorboard: TensorBoard = False,
 ) -> None:
-    """Train MaskablePPO. The defaults take about three minutes on two cores."""
+    """Train MaskablePPO. The defaults take about three minutes."""
     _train("ppo", locals())
 
 

@@ -34,12 +34,12 @@ class Settings:
 
 @dataclass(frozen=True)
 class PpoSettings(Settings):
-    steps: int = 3_000_000
-    width: int = 64
-    learning_rate: float = 1.5e-3  # at the start; it falls to 0
+    steps: int = 5_500_000
+    width: int = 32
+    learning_rate: float = 4e-3  # at the start; it falls to 0
     batch_size: int = 1024
-    entropy: float = 0.01
-    gae_lambda: float = 0.8
+    entropy: float = 0.08  # at the start; it fades with the learning rate
+    gae_lambda: float = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()

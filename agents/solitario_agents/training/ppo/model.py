@@ -1,4 +1,4 @@
-"""`make_ppo`: MaskablePPO with the network, the reward and the settings that trained `ppo`."""
+"""`make_ppo`: MaskablePPO with the network of `ppo`, and a reward and settings that suit it."""
 
 from dataclasses import fields
 from inspect import signature
@@ -13,6 +13,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn, VecEnvWrapper
 
+from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
 from solitario_agents.training.ppo.policy import SparsePolicy
 from solitario_agents.training.settings import PpoSettings, training_deals
 from solitario_env import make_sb3_env
@@ -22,7 +23,7 @@ ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
 # Cards give the early signal, but alone they would favour a safe score over a chance of winning.
-_CARDS_WEIGHT, _WIN_WEIGHT = 0.7, 3.3
+_CARDS_WEIGHT, _WIN_WEIGHT = 1.5, 2.5
 OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
 
 
@@ -92,7 +93,7 @@ def _as_vec_env(env: Any) -> VecEnv:
 
 
 def _arguments(settings: PpoSettings, envs: int) -> dict[str, Any]:
-    adam = {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.05, "fused": True}
+    adam = {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.2, "fused": True}
     return {
         "learning_rate": LinearSchedule(settings.learning_rate, 0, 1),
         "n_steps": max(ROLLOUT // envs, _SHORTEST_ROLLOUT),
@@ -100,6 +101,7 @@ def _arguments(settings: PpoSettings, envs: int) -> dict[str, Any]:
         "n_epochs": 1,
         "gamma": 0.999,
         "gae_lambda": settings.gae_lambda,
+        "rollout_buffer_class": DecoupledGaeBuffer,
         "vf_coef": 2.0,
         "ent_coef": settings.entropy,
         "policy_kwargs": {

@@ -103,7 +103,7 @@ class SparsePolicy(MaskableActorCriticPolicy):
         extractor: Any = self.mlp_extractor
         return SparseNetwork(extractor.layers)
 
-    # These two give what sb3-contrib's do, whose distribution objects would take a tenth of a run.
+    # These two do without sb3-contrib's distribution objects, which would take a tenth of a run.
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -118,6 +118,10 @@ class SparsePolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_chances, values = self._log_chances_and_values(obs, action_masks)
         entropy = -(log_chances.softmax(1) * log_chances).sum(1)
+        # The entropy's pull fades with the learning rate, so that the likeliest action ends up the
+        # best one. SB3 has no schedule for its coefficient.
+        first_rate, rate = self.optimizer.defaults["lr"], self.optimizer.param_groups[0]["lr"]
+        entropy = entropy.detach().lerp(entropy, rate / first_rate if first_rate else 1)
         return values, log_chances.gather(1, actions.reshape(-1, 1))[:, 0], entropy
 
     def _log_chances_and_values(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:

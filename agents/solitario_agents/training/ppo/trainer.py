@@ -21,7 +21,6 @@ from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.nnue.weight_files import write_weights
 from solitario_env.support.files import replacing
-from solitario_env.support.parallel import local_cores
 
 # Our columns, by SB3's names.
 _LOGGED = {
@@ -40,7 +39,9 @@ class PpoTrainer:
     def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
         torch.distributions.Distribution.set_default_validate_args(False)
         torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-        torch.set_num_threads(min(torch.get_num_threads(), local_cores(), 4))
+        # Its operations are too small to gain from threads. Those wait for one another at each, so
+        # with one core busy elsewhere, all of them stand still.
+        torch.set_num_threads(1)
         self._model: Any
         if checkpoint is None:
             self.run = Run("ppo", PpoSettings(**given))

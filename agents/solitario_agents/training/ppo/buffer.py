@@ -1,0 +1,50 @@
+"""The rollout buffer of `make_ppo`. Saved models name its class by this module's path."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
+from torch import Tensor
+
+_CRITIC_LAMBDA = 0.95
+_FORCED_STEPS_KEPT = 0.2
+_COLUMNS = (
+    "observations",
+    "actions",
+    "values",
+    "log_probs",
+    "advantages",
+    "returns",
+    "action_masks",
+)
+
+
+class DecoupledGaeBuffer(MaskableRolloutBuffer):
+    """It has a lambda for the actor and a higher one for the critic, and skips most forced moves.
+
+    The luck of later draws drowns a move's advantage, so the actor looks only a few steps ahead.
+    That needs a critic that learns quickly of distant wins.
+    """
+
+    def compute_returns_and_advantage(self, last_values: Tensor, dones: Any) -> None:
+        actor_lambda, self.gae_lambda = self.gae_lambda, max(self.gae_lambda, _CRITIC_LAMBDA)
+        super().compute_returns_and_advantage(last_values, dones)
+        returns, self.gae_lambda = self.returns, actor_lambda
+        super().compute_returns_and_advantage(last_values, dones)
+        self.returns = returns
+
+    def get(  # type: ignore[override]
+        self, batch_size: int | None = None
+    ) -> Generator[MaskableRolloutBufferSamples, None, None]:
+        """Three steps in ten have only one action, and so teach the actor nothing."""
+        if not self.generator_ready:
+            for name in _COLUMNS:
+                column = getattr(self, name)
+                setattr(self, name, column.reshape(-1, *column.shape[2:]))
+            self.generator_ready = True
+        has_choice = self.action_masks.sum(axis=1) > 1
+        kept = has_choice | (np.random.random(len(has_choice)) < _FORCED_STEPS_KEPT)
+        rows = np.random.permutation(kept.nonzero()[0] if kept.sum() > 1 else len(kept))
+        for part in np.array_split(rows, max(len(rows) // (batch_size or len(rows)), 1)):
+            yield self._get_samples(part)
