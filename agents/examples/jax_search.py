@@ -7,6 +7,7 @@ python agents/examples/jax_search.py --help
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -57,7 +58,7 @@ def expand(_params: None, _key: Array, actions: Array, states: Any) -> tuple[Any
     return mctx.RecurrentFnOutput(states.rewards[:, 0], discount, *rated(states)), states
 
 
-@jax.jit(static_argnums=0)
+@partial(jax.jit, static_argnums=0)
 def choose(settings: Settings, states: Any, key: Array) -> Array:
     def search(key: Array) -> Any:
         for_shuffles, for_search = jax.random.split(key)

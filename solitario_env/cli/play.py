@@ -33,7 +33,7 @@ def play(
         raise ValueError("give a saved game or --deal, not both")
     game = new_game(Game.load(file) if file else deal, Rules(ranks, work_piles))
     options.check_rules(game, Rules(ranks, work_piles), file)
-    if agent is not None and agent != "expert":
+    if agent is not None:
         from solitario_env.evaluation.policies import load_policy
 
         load_policy(agent, game.rules, view)  # to refuse a wrong name now, not at the first hint

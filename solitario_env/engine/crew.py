@@ -1,5 +1,6 @@
-"""Envs pickled by release 0.1 name this module."""
+"""Envs pickled by release 0.1 name this class. `pickling.py` reads only its size."""
 
-from solitario_env.support.thread_pool import ThreadPool as Crew
 
-__all__ = ["Crew"]
+class Crew:
+    def __init__(self, rows: int, threads: int) -> None:
+        self.size = min(rows, threads)

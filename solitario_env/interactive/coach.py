@@ -51,8 +51,9 @@ class Coach:
         try:
             own = None if advice and self._agent is None else self._ask_agent(game)
         except (ValueError, ImportError, PolicyError) as error:
-            return Hint(f"No hint: {error}.", {})
-        lead = f"Hint: {move_words(game, own, self._style)} ({own})." if own else "Hint:"
+            own, lead = None, f"No hint from the agent: {error}."
+        else:
+            lead = f"Hint: {move_words(game, own, self._style)} ({own})." if own else "Hint:"
         moves, listed = {own: "hint"} if own else {}, []
         if advice is None:
             return Hint(lead, moves)
@@ -61,7 +62,7 @@ class Coach:
             notation = " ".join(map(str, line))
             listed.append(f"{line_words(game, line, self._style)} ({notation}), {label}")
         kind = "exact" if advice.exact else "estimates"
-        lead += " By the odds:" if own else ""
+        lead += " By the odds:" if self._agent is not None else ""
         return Hint(f"{lead} {'; or '.join(listed)}. The chances are {kind}.", moves)
 
     def _advice(self, game: Game) -> "Advice | None":

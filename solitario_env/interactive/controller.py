@@ -51,6 +51,8 @@ class Controller:
         self.game, self.style, self.coach = game, style, Coach(agent, view, style)
         self.shows_chance = False
         self._own_file = file and file.resolve()
+        #: The name to offer at the first Save or Load.
+        self.file_name = str(file or "solitario.json")
         self._earlier: deque[tuple[Game, Path | None]] = deque(maxlen=_GAMES_KEPT)
         self.say("")
 

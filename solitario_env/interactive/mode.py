@@ -15,8 +15,7 @@ class Mode(ABC):
     """Points are the layout's, and keys have the names that browsers give them."""
 
     #: "Save" or "Load", while a file's name is asked for, and the name to offer.
-    asking = ""
-    file_name = "solitario.json"
+    asking = file_name = ""
     #: Whether `tick` is wanted every `TICK_SECONDS`.
     is_running = False
 
@@ -57,5 +56,6 @@ class Mode(ABC):
     def load(self, name: str) -> None:
         return
 
-    def tick(self) -> None:
+    def tick(self, seconds: float) -> None:
+        """Take the time, as often as is convenient."""
         return

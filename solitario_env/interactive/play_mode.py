@@ -28,6 +28,7 @@ class PlayMode(Mode):
 
     def __init__(self, controller: Controller, replay: Mode | None = None) -> None:
         self.controller, self._pointer, self._replay = controller, Pointer(controller), replay
+        self.file_name = controller.file_name
         controller.message = controller.message or _HOW
 
     @property
@@ -92,3 +93,4 @@ class PlayMode(Mode):
     def load(self, name: str) -> None:
         self._pointer.let_go()
         self.controller.load(name)
+        self.file_name = name

@@ -7,7 +7,7 @@ from PIL import Image
 from solitario_env.game.game import Game, Positions
 from solitario_env.interactive.coach import chance_words
 from solitario_env.interactive.controller import Controller, is_same_game, title_of
-from solitario_env.interactive.mode import Mode
+from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.view.layout import HEIGHT
 from solitario_env.view.picture import BAD, BEST, Marks, ShownMove, table_picture
@@ -25,7 +25,7 @@ class ReplayMode(Mode):
 
     def __init__(self, game: Game, review: "Review | None", style: str) -> None:
         self._played, self._review, self._style = game.copy(), review, style
-        self._is_scrubbing = False
+        self._is_scrubbing, self._ticked_at = False, 0.0
         self._taken_up: tuple[Game, PlayMode] | None = None
         self._follow(None)
         self.position = 0
@@ -89,9 +89,10 @@ class ReplayMode(Mode):
             self.go(review.last_winnable)
         return self._play_on() if key == "p" else self
 
-    def tick(self) -> None:
-        self.go(self.position + self.is_running)
-        self.is_running &= self.position < self.moves
+    def tick(self, seconds: float) -> None:
+        if self.is_running and abs(seconds - self._ticked_at) > 0.9 * TICK_SECONDS:
+            self.go(self.position + 1)
+            self.is_running, self._ticked_at = self.position < self.moves, seconds
 
     def press(self, x: float, y: float, seconds: float) -> None:
         self._is_scrubbing = self._review is not None and is_on_timeline(y - HEIGHT)

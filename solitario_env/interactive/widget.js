@@ -54,7 +54,7 @@ function takeKeys(root, send) {
     root.toggleAttribute(SUPPRESS, !isForJupyter(event));
     if (isForJupyter(event)) return;
     event.stopPropagation();
-    const isNative = event.target.type === "text" || (event.key === " " && event.target.type === "button");
+    const isNative = event.target.type === "text" || (event.key === " " && event.target.tagName === "BUTTON");
     if (isNative || !KEYS.test(event.key)) return;
     event.preventDefault();
     if (event.repeat && event.key.length === 1) return; // A held Space would draw the whole stock.
@@ -124,7 +124,7 @@ function render({ model, el }) {
     showButtons(bar, controls.buttons, click, focus);
     showPrompt(controls);
     clearTimeout(ticker);
-    if (controls.tick_seconds) ticker = setTimeout(link.send, 1000 * controls.tick_seconds, { kind: "tick" });
+    if (controls.tick_seconds) ticker = setTimeout(tick, 1000 * controls.tick_seconds);
   };
   const showPrompt = ({ asking, file_name }) => {
     const [opens, hadFocus] = [asking && prompt.hidden, root.matches(":focus-within")];
@@ -144,6 +144,7 @@ function render({ model, el }) {
     if (event.detail) focus(); // After a mouse's click, Space must not press the button again.
     link.send({ kind: "key", key });
   };
+  const tick = () => link.send({ kind: "tick", seconds: Date.now() / 1000 });
   const answer = (text) => link.send({ kind: "answer", name: text });
 
   takeKeys(root, link.send);

@@ -40,6 +40,7 @@ class Window:
                 first = pygame.event.wait(round(1000 * TICK_SECONDS))
                 if first.type == pygame.NOEVENT and not self.mode.is_running:
                     continue
+                self.mode.tick(time.monotonic())
                 for event in (first, *pygame.event.get()):
                     if event.type == pygame.QUIT:
                         return
@@ -68,9 +69,7 @@ class Window:
 
     def _handle(self, event: Any) -> None:
         mode = self.mode
-        if event.type == pygame.NOEVENT:
-            mode.tick()
-        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
+        if event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
             x, y = self._screen.in_picture(event.pos)
             if button := button_at(self._toolbar.buttons, x, y - self._table.height):
                 self.mode = mode.key(button.key)

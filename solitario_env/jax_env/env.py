@@ -34,7 +34,7 @@ from solitario_env.jax_env.xla import computed_once
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class State:
-    """One game. After an automatic reset, the last four tell how the game before it ended."""
+    """One game. After an automatic reset, the rewards and flags are those of the game before."""
 
     observation: Array  # (398,) float32
     legal_action_mask: Array  # (22,) bool

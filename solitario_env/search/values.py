@@ -27,9 +27,9 @@ from solitario_env.search.states import States, pool_of_states, states_of
 from solitario_env.support.checks import whole_number
 
 DEFAULT_EFFORT = 16
-# Platt scaling of the log-odds, fitted to the games of `expert` on deals 0 to 2,499. The network
+# Platt scaling of the log-odds, fitted to the games of `expert` on deals 0 to 1,499. The network
 # learned from a player that searches less, and so wins less often.
-_SLOPE, _SHIFT = 0.9, 0.4
+_SLOPE, _SHIFT = 0.89, 0.23
 _LARGEST_SEARCH = 100_000  # positions for the network; more effort serves only the exact search
 # By the stock's size, the effort from which the exact search is tried. An average position then
 # takes about that many. Undecided ones take far more, so each may take a multiple of it.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 
 class ThreadPool:
@@ -29,7 +29,8 @@ class ThreadPool:
         finally:
             begun = [other for other in others if not other.cancel()]
             if not is_done():
-                wait(begun)
+                for other in begun:
+                    other.result()
 
     def close(self) -> None:
         if self._pool is not None and self._process == os.getpid():

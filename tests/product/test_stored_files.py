@@ -2,8 +2,11 @@
 
 import csv
 import json
+import pickle
 import shutil
+import zipfile
 
+import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
@@ -63,3 +66,34 @@ def test_a_model_of_the_table_view_plays_the_games_that_the_release_played(in_tm
     )
     results = evaluate("table.safetensors", 100, 0, view="table", **SMALL_GAME).results
     assert digest(results[["score", "steps"]].tolist()) == "471cd3f2f09dd9a8"
+
+
+@pytest.fixture
+def of_release_2(in_tmp):
+    zipfile.ZipFile(DATA / "release_0.2.zip").extractall()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("of_release_2")
+def test_a_sweep_of_release_2_plays_the_same_games_and_goes_on(in_tmp):
+    rows = list(csv.DictReader((in_tmp / "eval.csv").open()))
+    for model in ("model.zip", "model.safetensors"):
+        results = evaluate(f"sweep/seed-0/{model}", 20, 0, **SMALL_GAME).results
+        assert results["steps"].tolist() == [int(row["steps"]) for row in rows]
+    logged = (in_tmp / "sweep/seed-0/metrics.csv").read_text()
+    succeeds(
+        "solitario-train", "ppo", "--out", "sweep", "--resume", "--steps", 9000, "--eval-games", 1
+    )
+    longer = (in_tmp / "sweep/seed-0/metrics.csv").read_text()
+    assert longer.startswith(logged)
+    assert longer != logged
+
+
+@pytest.mark.usefixtures("of_release_2")
+def test_the_verdicts_and_pickles_of_release_2(in_tmp):
+    before = (in_tmp / "solve.csv").read_text()
+    succeeds("solitario", "solve", "0..4", "--ranks", 5, "--work-piles", 2, "--out", "solve.csv")
+    assert (in_tmp / "solve.csv").read_text().startswith(before)
+    kept = pickle.loads((in_tmp / "objects.pickle").read_bytes())
+    assert np.array_equal(kept["envs"].step([0, 0])[0], kept["next observations"])
+    assert np.array_equal(kept["states"].step([0, 0]).observe(), kept["next observations"])

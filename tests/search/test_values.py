@@ -34,7 +34,7 @@ from solitario_env import (
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.envs.endgame_sets import TRAINING, load_endgames
 from solitario_env.game.game import Positions
-from solitario_env.nnue.network import shipped_weights
+from solitario_env.nnue.network import _QUANTUM, MASTER_WEIGHTS, quantised, shipped_weights
 from solitario_env.search.states import states_of
 
 standard_games = games(st.just(Rules()))
@@ -63,10 +63,12 @@ def test_an_actions_value_is_that_of_what_follows_it(game):
 
 def test_at_the_least_effort_it_is_the_scaled_network_alone():
     observations = observe(Game(1))[None]
-    odds = reference(shipped_weights(), sparse_features(observations).position_indices, bucket=3)
-    assert values(observations, 1)[0] == pytest.approx(
-        1 / (1 + np.exp(-0.9 * odds - 0.4)), abs=1e-4
-    )
+    weights = shipped_weights(MASTER_WEIGHTS).copy()
+    rows = quantised(weights)
+    weights[: len(rows)] = rows * _QUANTUM
+    odds = reference(weights, sparse_features(observations).position_indices, bucket=3)
+    expected = 1 / (1 + np.exp(-0.89 * odds - 0.23))
+    assert values(observations, 1)[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_more_effort_finds_better_positions():

@@ -16,3 +16,4 @@ class _Extractor(SparseExtractor):
 
 class FactsPolicy(SparsePolicy):
     extractor_class: Any = _Extractor
+    fades_entropy = False

@@ -23,7 +23,7 @@ ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
 # Cards give the early signal, but alone they would favour a safe score over a chance of winning.
-_CARDS_WEIGHT, _WIN_WEIGHT = 1.5, 2.5
+_CARDS_WEIGHT, _WIN_WEIGHT = 0.7, 3.3
 OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
 
 
@@ -68,7 +68,9 @@ def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: An
     if env is not None and ours.keys() & chosen.env_kwargs.keys():
         raise ValueError("ranks, work_piles and view are the env's own: give them when making it")
     envs = WinBonus(make_sb3_env(ENVS, **chosen.env_kwargs) if env is None else _as_vec_env(env))
-    model = MaskablePPO(SparsePolicy, envs, **_arguments(chosen, envs.num_envs) | settings)
+    arguments = _arguments(chosen, envs.num_envs)
+    settings["policy_kwargs"] = arguments["policy_kwargs"] | (settings.get("policy_kwargs") or {})
+    model = MaskablePPO(SparsePolicy, envs, **arguments | settings)
     # SB3 seeds env i with seed + i, so that neighbouring seeds would share nearly all their deals.
     envs.seed(int(training_deals(np.random.default_rng(chosen.seed), 1)[0]))
     if env is None:

@@ -96,6 +96,7 @@ class SparsePolicy(MaskableActorCriticPolicy):
     """`net_arch` holds one number, the network's width."""
 
     extractor_class: Any = SparseExtractor
+    fades_entropy = True
 
     @property
     def network(self) -> SparseNetwork:
@@ -121,7 +122,8 @@ class SparsePolicy(MaskableActorCriticPolicy):
         # The entropy's pull fades with the learning rate, so that the likeliest action ends up the
         # best one. SB3 has no schedule for its coefficient.
         first_rate, rate = self.optimizer.defaults["lr"], self.optimizer.param_groups[0]["lr"]
-        entropy = entropy.detach().lerp(entropy, rate / first_rate if first_rate else 1)
+        if self.fades_entropy:
+            entropy = entropy.detach().lerp(entropy, rate / first_rate if rate < first_rate else 1)
         return values, log_chances.gather(1, actions.reshape(-1, 1))[:, 0], entropy
 
     def _log_chances_and_values(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
