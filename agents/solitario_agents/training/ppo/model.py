@@ -22,8 +22,6 @@ from solitario_env.engine.observation.fields import OBSERVATION_SIZE
 ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
-# Cards give the early signal, but alone they would favour a safe score over a chance of winning.
-_CARDS_WEIGHT, _WIN_WEIGHT = 0.7, 3.3
 OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
 
 
@@ -31,6 +29,8 @@ class WinBonus(VecEnvWrapper):
     """Adds a prize for each win to the reward, and counts the games and the wins."""
 
     games = wins = 0
+    # Cards give the early signal, but alone they would favour a safe score over a chance to win.
+    cards_weight, win_weight = 1.5, 2.5
 
     def reset(self) -> Any:
         return self.venv.reset()
@@ -39,8 +39,8 @@ class WinBonus(VecEnvWrapper):
         observations, rewards, dones, infos = self.venv.step_wait()
         won = [infos[row]["is_success"] for row in np.flatnonzero(dones)]
         self.games, self.wins = self.games + len(won), self.wins + sum(won)
-        rewards *= _CARDS_WEIGHT
-        rewards[dones] += _WIN_WEIGHT * np.array(won)
+        rewards *= self.cards_weight
+        rewards[dones] += self.win_weight * np.array(won)
         return observations, rewards, dones, infos
 
 

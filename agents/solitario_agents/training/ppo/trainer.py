@@ -52,6 +52,8 @@ class PpoTrainer:
             self._model = _load(checkpoint)
             self.run = Run.resumed(self._model.solitario["run"], given)
             self._model.set_env(WinBonus(make_sb3_env(ENVS, **self.run.settings.env_kwargs)))
+        if isinstance(self._model.policy, FactsPolicy):  # A run of release 0.1 keeps its reward.
+            self._model.env.cards_weight, self._model.env.win_weight = 0.7, 3.3
         self._model.set_logger(Logger(None, []))
         seed = int(training_deals(self.run.rng(), 1)[0])
         self._model.env.seed(seed)
