@@ -38,24 +38,24 @@ class Settings:
     """Of each search."""
     shuffles: int = 2
     """Searches for each move, each with its own order of the stock."""
-    games: int = 200
+    games: int = 100
     """Validation deals to play."""
 
 
-def rated(states: Any) -> tuple[Array, Array]:
-    """The logits of the prior, and the value."""
-    parts = (
+def rated(states: Any) -> dict[str, Array]:
+    """The prior and the value, under mctx's names."""
+    parts = [
         w * states.observation[:, OBSERVATION_FIELDS[name].slice] for name, w in WEIGHTS.items()
-    )
-    value = jnp.concatenate(list(parts), axis=1).sum(axis=1)
-    return jnp.where(states.legal_action_mask, PRIOR, -1e9), value
+    ]
+    prior = jnp.where(states.legal_action_mask, PRIOR, -1e9)
+    return {"prior_logits": prior, "value": jnp.concatenate(parts, axis=1).sum(axis=1)}
 
 
 def expand(_params: None, _key: Array, actions: Array, states: Any) -> tuple[Any, Any]:
     states = jax.vmap(env.step)(states, actions)
     # A game that is over keeps its value and gets no more reward, so no discount is needed.
-    discount = jnp.ones(len(actions))
-    return mctx.RecurrentFnOutput(states.rewards[:, 0], discount, *rated(states)), states
+    outcome = {"reward": states.rewards[:, 0], "discount": jnp.ones(len(actions))}
+    return mctx.RecurrentFnOutput(**outcome, **rated(states)), states
 
 
 @partial(jax.jit, static_argnums=0)
@@ -63,7 +63,7 @@ def choose(settings: Settings, states: Any, key: Array) -> Array:
     def search(key: Array) -> Any:
         for_shuffles, for_search = jax.random.split(key)
         roots = jax.vmap(env.shuffled)(states, jax.random.split(for_shuffles, len(states.won)))
-        root, barred = mctx.RootFnOutput(*rated(roots), roots), ~states.legal_action_mask
+        root, barred = mctx.RootFnOutput(**rated(roots), embedding=roots), ~states.legal_action_mask
         found = mctx.gumbel_muzero_policy(
             None, for_search, root, expand, settings.simulations, barred
         )
