@@ -11,6 +11,7 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 from solitario_env import Game, Rules
 from solitario_env.evaluation.shipped_verdicts import LETTERS, VERDICTS
 from solitario_env.evaluation.surveys import Survey, solve_each
+from solitario_env.game.deal_sources import NAMED_SETS
 from solitario_env.game.deck import BENCHMARK_START
 from solitario_env.solver.solving import Verdict
 from solitario_env.support.efforts import SOLVE_EFFORT
@@ -55,7 +56,7 @@ def draw(points: list[tuple[int, float, float]], games: int, path: Path) -> None
 def main(
     games: int = 2000, plot: Path = Path("runs/solver.png"), ship: bool = False, workers: int = 0
 ) -> None:
-    """Solve the first benchmark deals at each effort. --ship stores the last effort's verdicts."""
+    """Solve the first benchmark deals at each effort. --ship then stores the verdicts of all."""
     deals, points = range(BENCHMARK_START, BENCHMARK_START + games), []
     for effort in EFFORTS:
         verdicts, seconds = measure(deals, effort, workers or local_cores())
@@ -69,6 +70,7 @@ def main(
         )
     draw(points, games, plot)
     if ship:
+        verdicts, _ = measure(NAMED_SETS["benchmark"], EFFORTS[-1], workers or local_cores())
         VERDICTS.write_text(textwrap.fill("".join(map(LETTERS.__getitem__, verdicts)), 100) + "\n")
 
 

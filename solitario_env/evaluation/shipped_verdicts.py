@@ -1,4 +1,4 @@
-"""The solver's verdicts on the first benchmark deals, which ship with the package."""
+"""The solver's verdicts on the benchmark deals, which ship with the package."""
 
 import functools
 from pathlib import Path

@@ -196,9 +196,9 @@ def test_a_wrong_argument_is_named(kwargs, why):
 
 @pytest.mark.slow
 def test_the_shipped_verdicts_are_the_solvers():
-    deals = np.arange(BENCHMARK, BENCHMARK + 2000)
+    deals = np.arange(BENCHMARK, BENCHMARK + 10_000)[::-1]
     known = known_winnable(deals)
-    assert 0.9 < known.mean() < 1
+    assert (abs(known.reshape(10, -1).mean(axis=1) - 0.92) < 0.04).all()
     assert not known_winnable(np.array([0, BENCHMARK - 1, VALIDATION, 2**63 - 1])).any()
     for deal in deals[~known][:30]:
         assert solve(deal, effort=20_000).verdict != "winnable"
