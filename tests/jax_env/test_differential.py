@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import STUCK_GAME, WAY_OUT_GAME, WON_GAME, scripted
-from solitario_env import Rules, States, load_policy, make_jax_env
+from solitario_env import Deck, Game, Rules, States, Table, load_policy, make_jax_env
 from solitario_env.engine.actions import REARRANGEMENTS, as_masks, as_sets
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.state import DEAL
@@ -37,7 +37,7 @@ def mixed_players(**rules):
     return choose
 
 
-def play_both(starts, steps, **arguments):
+def play_both(starts, steps, script=(), **arguments):
     """Hold them equal to each game's end. Return the counts of what happened."""
     env = make_jax_env(**arguments)
     envs = gymnasium.make_vec("Solitario-v0", len(starts), **arguments)
@@ -48,8 +48,9 @@ def play_both(starts, steps, **arguments):
     counts = dict.fromkeys(("won", "stuck", "truncated", "longest run"), 0)
     assert np.array_equal(states.observation, observations)
     assert np.array_equal(states.legal_action_mask, infos["action_mask"])
-    for _ in range(steps):
-        actions = choose(observations, infos["action_mask"] > 0)
+    for number in range(steps):
+        is_scripted = number < len(script)
+        actions = script[number] if is_scripted else choose(observations, infos["action_mask"] > 0)
         states = step(env, states, actions)
         observations, rewards, terminated, truncated, infos = envs.step(actions)
         for ours, theirs in (
@@ -70,10 +71,23 @@ def play_both(starts, steps, **arguments):
     return counts
 
 
-def test_the_standard_game_with_long_runs_of_rearrangements():
+def test_the_standard_game():
     counts = [play_both(States(range(first, first + GAMES)), 400) for first in (0, 1000, 2000)]
     assert sum(each["won"] for each in counts) > 10
-    assert max(each["longest run"] for each in counts) > 100
+
+
+def test_long_runs_of_rearrangements():
+    """A beam search finds them, since one who wanders at random is soon barred on all sides."""
+    work = ["7C 6D 5C 4D 3C 2D", "7D 6C 5D 4C 3D 2C", "7H 6S 5H 4S 3H", ""]
+    stock = [card for card in Deck.numbered(0) if str(card) not in " ".join(work)]
+    starts = beam = States([Game(Table(stock, work=work))] * GAMES)
+    rng, script = np.random.default_rng(0), np.zeros((0, GAMES), int)
+    for _ in range(150):
+        rows, actions = (beam.masks & IS_REARRANGEMENT).nonzero()
+        kept = rng.choice(len(rows), GAMES)
+        beam = beam[rows[kept]].step(actions[kept])
+        script = np.vstack([script[:, rows[kept]], actions[kept]])
+    assert play_both(starts, 200, script)["longest run"] > 100
 
 
 @pytest.mark.parametrize("view", ["recall", "table", "open"])
