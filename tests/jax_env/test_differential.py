@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import STUCK_GAME, WAY_OUT_GAME, WON_GAME, scripted
-from solitario_env import Deck, Game, Rules, States, Table, load_policy, make_jax_env
+from solitario_env import ACTIONS, Deck, Game, Rules, States, Table, load_policy, make_jax_env
 from solitario_env.engine.actions import REARRANGEMENTS, as_masks, as_sets
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.state import DEAL
@@ -77,16 +77,18 @@ def test_the_standard_game():
 
 
 def test_long_runs_of_rearrangements():
-    """A beam search finds them, since one who wanders at random is soon barred on all sides."""
-    work = ["7C 6D 5C 4D 3C 2D", "7D 6C 5D 4C 3D 2C", "7H 6S 5H 4S 3H", ""]
+    """A beam search found this line. One who wanders at random is soon barred on all sides."""
+    work = ["JH 7S 6H 5C 4H", "7C 6S 5D 4C 3S 2C", "7H 6D 5H 4S 3D", ""]
+    line = """
+        14 23 24 34 32 31 21 23 41 43 42 34 14 12 23 43 42 14 32 34 24 23 43 21 41 31 42 34 14 12 42
+        41 21 34 24 14 23 41 43 13 42 31 14 12 43 24 34 32 21 41 42 12 14 24 21 41 42 14 42 34 21 24
+        14 23 41 43 13 42 31 34 14 13 43 42 32 14 23 24 34 21 43 41 42 34 12 42 14 23 41 24 34 32 42
+        43 24 31 41 12 34 21 24 14 12 42 13 24 23 43 21 34 31 41 32 14 12 42 41
+    """
     stock = [card for card in Deck.numbered(0) if str(card) not in " ".join(work)]
-    starts = beam = States([Game(Table(stock, work=work))] * GAMES)
-    rng, script = np.random.default_rng(0), np.zeros((0, GAMES), int)
-    for _ in range(150):
-        rows, actions = (beam.masks & IS_REARRANGEMENT).nonzero()
-        kept = rng.choice(len(rows), GAMES)
-        beam = beam[rows[kept]].step(actions[kept])
-        script = np.vstack([script[:, rows[kept]], actions[kept]])
+    starts = States([Game(Table(stock, work=work))] * GAMES)
+    names = [str(move) for move in ACTIONS]
+    script = [np.full(GAMES, names.index(move)) for move in line.split()]
     assert play_both(starts, 200, script)["longest run"] > 100
 
 
