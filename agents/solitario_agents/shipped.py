@@ -8,7 +8,8 @@ from solitario_agents.expert.agent import Expert
 from solitario_agents.format_1 import FilledInWaste
 from solitario_agents.master import Master
 from solitario_agents.ppo.agent import PpoAgent
-from solitario_env import Game, Rules, action_mask, observe
+from solitario_env import Rules
+from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.move_families import MOVE_FEATURES
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
@@ -43,8 +44,8 @@ def expert(rules: Rules, view: str) -> Policy:
 
 
 def master(rules: Rules, view: str) -> Policy:
-    policy, small = load_weights(MASTER_WEIGHTS, rules, view, "master", Master), Game(0, Rules(2))
-    policy(observe(small)[None], action_mask(small)[None])  # This compiles the exact search too.
+    policy = load_weights(MASTER_WEIGHTS, rules, view, "master", Master)
+    _choose_a_move(policy, Rules(2), "recall")  # This compiles the exact search too.
     return policy
 
 
@@ -65,8 +66,7 @@ def load_weights(
         if trained[1] == "table" and "features" not in header:
             policy = FilledInWaste(policy)
         # A first move shows any damage now, and keeps compiling out of the time of a game.
-        game = Game(0, trained[0])
-        policy(observe(game, trained[1])[None], action_mask(game)[None])
+        _choose_a_move(policy, *trained)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"cannot load {path}: its weights are damaged: {error!r}") from None
     if trained != (rules, view):
@@ -75,6 +75,11 @@ def load_weights(
             f" not for {rules} and the {view} view: solitario-train makes agents for other games"
         )
     return policy
+
+
+def _choose_a_move(policy: Policy, rules: Rules, view: str) -> None:
+    envs = SolitarioVectorEnv(ranks=rules.ranks, work_piles=rules.work_piles, view=view)
+    policy(envs.reset(seed=0)[0], envs.action_masks())
 
 
 def _player(path: Path, header: Mapping[str, Any]) -> Player:

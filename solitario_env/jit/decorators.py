@@ -1,5 +1,6 @@
 """The ways to compile a function. None of them can allocate, and none checks bounds."""
 
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -23,12 +24,23 @@ if _config.DISABLE_JIT:
 
 
 class _CompileListener(_event.Listener):  # type: ignore[misc]
+    """Gives notice, and pauses the garbage collector, which would take a tenth of the time.
+
+    Compilations nest, but Numba's lock keeps those of two threads apart.
+    """
+
+    _paused_for: object = None
+
     def on_start(self, compilation: Any) -> None:
         if compilation.data["dispatcher"].py_func.__module__.startswith("solitario_env"):
             compile_begins()
+            if gc.isenabled():
+                self._paused_for = compilation.data
+                gc.disable()
 
-    def on_end(self, _: object) -> None:
-        pass
+    def on_end(self, compilation: Any) -> None:
+        if compilation.data is self._paused_for:
+            gc.enable()
 
 
 _event.register("numba:compile", _CompileListener())

@@ -50,7 +50,7 @@ def new_evaluator(weights: Array, rows: Array = None) -> Evaluator:
         np.zeros(_CACHE_SLOTS, SUMMARY),
         aligned_zeros(_CACHE_SLOTS * width_of(weights)).reshape(_CACHE_SLOTS, -1),
         aligned_zeros(width_of(weights)),
-        np.zeros(MOST_FEATURES, np.int16),
+        np.zeros(MOST_FEATURES, np.int64),
     )
 
 

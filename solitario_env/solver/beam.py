@@ -196,7 +196,7 @@ def advance(search: Search, deals: Array, effort: int) -> int:
         ):
             parent = pop(search.heap, state.queued)
             state.queued -= 1
-            _expand(search, deal, parent)
+            _expand(search, deal, as_int(parent))
         else:
             state.left_out |= state.queued > 0
             state.is_over = (

@@ -12,7 +12,9 @@ One scorer rates every legal move, so what it learns of one pile or suit holds f
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from solitario_env import Game, observe, sparse_features
+import numpy as np
+
+from solitario_env import OBSERVATION_FIELDS, sparse_features
 
 #: The layers that are embedding bags: they add one row for each feature. The others multiply.
 EMBEDDINGS = ("positions", "moves")
@@ -39,7 +41,8 @@ class Operations(Protocol):
 
 def shapes(width: int) -> dict[str, tuple[int, int]]:
     """The inputs and outputs of each layer. Each has a `weight` of this shape, and a `bias`."""
-    example = sparse_features(observe(Game(0))[None])
+    observation_size = max(field.slice.stop for field in OBSERVATION_FIELDS.values())
+    example = sparse_features(np.zeros((0, observation_size)))
     return {
         "positions": (example.position_table_size, width),
         "moves": (example.move_table_size, width),

@@ -1,0 +1,27 @@
+import gc
+
+import pytest
+from numba import TypingError
+
+from solitario_env.jit.bits import mix
+from solitario_env.jit.decorators import inlined
+
+
+@pytest.mark.parametrize("was_enabled", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(was_enabled):
+    def nested(bits):
+        return mix(bits)
+
+    def broken(bits):
+        return bits.missing
+
+    nested.__module__ = broken.__module__ = "solitario_env.jit.bits"
+    (gc.enable if was_enabled else gc.disable)()
+    try:
+        inlined(nested).compile("(int16,)")
+        assert gc.isenabled() == was_enabled
+        with pytest.raises(TypingError):
+            inlined(broken).compile("(int16,)")
+        assert gc.isenabled() == was_enabled
+    finally:
+        gc.enable()
