@@ -6,14 +6,13 @@ from solitario_env.engine.actions import DESTINATION, DRAW, REARRANGEMENTS, SOUR
 from solitario_env.engine.dealing import shuffle_talon
 from solitario_env.engine.episode import advance, begin, next_entry, update_mask
 from solitario_env.engine.observation.encode import ARRANGEMENT, EVERYTHING, TALON, encode
-from solitario_env.engine.observation.fields import OBSERVATION_SIZE
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.rules import moved, pile_at
 from solitario_env.engine.state import load, store, top, with_work
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import as_int, has, index, members, only_if, popcount
+from solitario_env.jit.atomics import fetch_and_add
+from solitario_env.jit.bits import as_int, has, index, members, popcount
 from solitario_env.jit.decorators import atomic_kernel, called, inlined, kernel
-from solitario_env.jit.memory import fetch_and_add, prefetch
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
@@ -144,32 +143,20 @@ def step_one(
 @inlined
 def _play_block(
     memory: Memory, pool: Pool, actions: Array, autoreset: int, out: Outputs, start: int, stop: int
-) -> tuple[int, int, int]:
-    """Return the sets of rows that drew, that rearranged, and that did anything else.
-
-    Each kind has its own loop, here and after, since its branches then go the same way each time.
-    """
-    episodes, settings = memory.episodes, memory.settings[0]
-    going = allowed = draws = rearrangements = 0
+) -> tuple[int, int]:
+    """Return the sets of rows that drew and that rearranged."""
+    draws = rearrangements = 0
     for i in range(stop - start):
-        episode, action = episodes[index(start + i)], actions[index(start + i)]
-        going |= ((episode.allowed != 0) & (episode.steps < settings.step_limit)) << i
-        allowed |= has(episode.allowed, action) << i
-        draws |= (action == DRAW) << i
-        rearrangements |= has(REARRANGEMENTS, action) << i
-        out.rewards[index(start + i)], out.shown.illegal[index(start + i)] = 0.0, False
-    draws, rearrangements = draws & going & allowed, rearrangements & going & allowed
-    others = (1 << stop - start) - 1 & ~(draws | rearrangements)
-    for i in members(draws):
-        _step(memory, index(start + i), DRAW)
-    for i in members(rearrangements):
-        _step(memory, index(start + i), actions[index(start + i)])
-    for i in members(others & going):
         row = index(start + i)
-        out.rewards[row], out.shown.illegal[row] = _step(memory, row, actions[row])
-    for i in members(only_if(autoreset == NEXT_STEP, others & ~going)):
-        _begin_next(memory, index(start + i), pool)
-    return draws, rearrangements, others
+        episode, action, reward, illegal = memory.episodes[row], actions[row], 0.0, False
+        if episode.allowed and episode.steps < memory.settings[0].step_limit:
+            reward, illegal = _step(memory, row, action)
+            draws |= (action == DRAW) << i
+            rearrangements |= has(REARRANGEMENTS, action) << i
+        elif autoreset == NEXT_STEP:
+            _begin_next(memory, row, pool)
+        out.rewards[row], out.shown.illegal[row] = reward, illegal
+    return draws, rearrangements
 
 
 @kernel
@@ -193,13 +180,13 @@ def step_rows(
     start = fetch_and_add(counters, TAKEN, _BLOCK)
     while start < size:
         stop = min(start + _BLOCK, size)
-        kinds = _play_block(memory, pool, actions, autoreset, out, start, stop)
-        for rows in kinds:
-            for i in members(rows):
-                _update_mask(memory, index(start + i), scratch)
-                prefetch(out.shown.observations[index(start + i)], OBSERVATION_SIZE)
+        draws, rearrangements = _play_block(memory, pool, actions, autoreset, out, start, stop)
+        for i in range(start, stop):
+            _update_mask(memory, index(i), scratch)
         if not is_reused:
-            kinds = 0, 0, (1 << stop - start) - 1
+            draws = rearrangements = 0
+        # Each kind of move has its own loop, in which the branches go the same way each time.
+        kinds = draws, rearrangements, (1 << stop - start) - 1 & ~(draws | rearrangements)
         for kind, changed in enumerate((TALON, ARRANGEMENT, EVERYTHING)):
             for i in members(kinds[kind]):
                 row = index(start + i)
