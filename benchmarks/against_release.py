@@ -46,7 +46,7 @@ def compiling(other: Path, rounds: int = 3) -> None:
 
 @app.command()
 def training(
-    other: Path, steps: int = 1_800_000, other_steps: int = 2_000_000, seeds: int = 3
+    other: Path, steps: int = 1_600_000, other_steps: int = 2_200_000, seeds: int = 3
 ) -> None:
     """Whole commands. The rate falls to 0 over a run, so choose lengths that just reach 38%."""
     for seed in range(1, seeds + 1):
