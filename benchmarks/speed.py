@@ -98,11 +98,13 @@ def main(plot: Path = Path("runs/speed.png"), rounds: int = 25, curve: bool = Tr
     for ours, peer in RATIOS:
         print_ratio(rates, ours, peer)
     if curve:
-        curves: dict[str, list[float]] = {name: [] for name in BATCHED}
-        for size in SIZES:
-            for name, each in race({name: make(size) for name, make in BATCHED.items()}, 3).items():
-                curves[name].append(statistics.median(each))
-            print(f"{size:6} envs:", *(f"{name} {curves[name][-1]:,.0f};" for name in BATCHED))
+        sized = {f"{name} {size}": make(size) for name, make in BATCHED.items() for size in SIZES}
+        rates = race(sized, 5)
+        curves = {
+            name: [statistics.median(rates[f"{name} {size}"]) for size in SIZES] for name in BATCHED
+        }
+        for name, curve_rates in curves.items():
+            print(f"{name}, by batch size:", *(f"{rate:,.0f}" for rate in curve_rates))
         draw(curves, medians, plot)
         print(f"Wrote {plot}.")
 
