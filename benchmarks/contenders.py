@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 import solitario_env
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import needs_extra
 
 _WARM_UP = 150  # steps before the timed ones, so that the games are at all stages
 _SCAN = 16  # steps of a JAX env in one call, as in a rollout of PPO

@@ -16,11 +16,11 @@ from solitario_env import (
     record,
     review,
 )
+from solitario_env.analysis.mistakes import Turn, by_estimates, turns_of
 from solitario_env.game.deck import VALIDATION_START
 from solitario_env.game.moves import is_rearrangement
-from solitario_env.solver.mistakes import Turn, by_estimates, turns_of
 
-_LASTING = np.array([not is_rearrangement(move) for move in ACTIONS])
+_IRREVERSIBLE = np.array([not is_rearrangement(move) for move in ACTIONS])
 app = typer.Typer()
 
 
@@ -58,9 +58,9 @@ def speed(games: int = 300, largest_stock: int = 9) -> None:
 
 
 def _print_errors(estimates: Any, truths: Any) -> None:
-    """The best move counts only where moves that cannot be played back differ in value."""
-    error, truths = np.nanmean(abs(estimates - truths)), np.where(_LASTING, truths, np.nan)
-    named = np.nanargmax(np.where(_LASTING, estimates, np.nan), axis=1)
+    """The best move counts only where irreversible moves differ in value."""
+    error, truths = np.nanmean(abs(estimates - truths)), np.where(_IRREVERSIBLE, truths, np.nan)
+    named = np.nanargmax(np.where(_IRREVERSIBLE, estimates, np.nan), axis=1)
     best = np.nanmax(truths, axis=1)
     right = (truths[np.arange(len(best)), named] == best)[np.nanmin(truths, axis=1) < best]
     print(f"  estimates: mean error {error:.3f}, best move in {right.sum()} of {len(right)}")

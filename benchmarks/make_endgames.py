@@ -10,9 +10,10 @@ import typer
 
 from solitario_env import Rules, States, load_policy
 from solitario_env.engine.actions import DRAW
+from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.states import pool_of_states
 from solitario_env.envs.endgame_sets import BENCHMARK, TRAINING, Endgames
-from solitario_env.search.exact.solver import ExactSolver, stock_sizes
-from solitario_env.search.states import pool_of_states
+from solitario_env.search.exact.solver import ExactSolver
 
 #: For each file, by the cards in the stock: the first deal to play, and the positions to find.
 SETS = {

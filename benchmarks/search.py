@@ -11,7 +11,7 @@ from contenders import Replay, random_allowed
 from speed import race
 
 from solitario_env import States, action_values, sparse_features, values
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import needs_extra
 
 PEER = "OpenSpiel: child, legal_actions"
 

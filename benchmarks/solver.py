@@ -9,11 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from solitario_env import Game, Rules
-from solitario_env.evaluation.shipped_verdicts import LETTERS, VERDICTS
-from solitario_env.evaluation.surveys import Survey, solve_each
-from solitario_env.game.deal_sources import NAMED_SETS
-from solitario_env.game.deck import BENCHMARK_START
-from solitario_env.solver.solving import Verdict
+from solitario_env.game.deck import BENCHMARK_START, NAMED_SETS
+from solitario_env.solver.shipped_verdicts import LETTERS, VERDICTS
+from solitario_env.solver.solve import Verdict
+from solitario_env.solver.surveys import Survey, solve_each
 from solitario_env.support.efforts import SOLVE_EFFORT
 from solitario_env.support.parallel import local_cores
 

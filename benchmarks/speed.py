@@ -11,7 +11,7 @@ import contenders
 import typer
 from contenders import Replay
 
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import needs_extra
 
 SIZES = [4**power for power in range(9)]
 OURS, SINGLE = "Solitario, vector", "Solitario, gymnasium.make"

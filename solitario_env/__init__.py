@@ -20,21 +20,21 @@ from solitario_env.game.moves import ACTIONS, Move, Place
 from solitario_env.game.piles import Pile
 from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.table import Table
+from solitario_env.old_paths import resolve_old_paths
 
 if TYPE_CHECKING:
+    from solitario_env.analysis.review import review
+    from solitario_env.engine.states import States
     from solitario_env.envs.observing import action_mask, observe, sample_game
-    from solitario_env.evaluation.benchmark import evaluate
-    from solitario_env.evaluation.comparison import compare
-    from solitario_env.evaluation.playing import record
-    from solitario_env.evaluation.policies import PolicyError, load_policy
+    from solitario_env.evaluation.compare import compare
+    from solitario_env.evaluation.evaluate import evaluate
+    from solitario_env.evaluation.record import record
     from solitario_env.interactive.notebook import play, replay
     from solitario_env.jax_env.factory import make_jax_env
     from solitario_env.nnue.features.sparse import sparse_features
-    from solitario_env.search.states import States
-    from solitario_env.search.values import action_values, values
-    from solitario_env.solver.exact_values import exact_action_values
-    from solitario_env.solver.hindsight import review
-    from solitario_env.solver.solving import solve
+    from solitario_env.policies.loading import PolicyError, load_policy
+    from solitario_env.search.values import action_values, exact_action_values, values
+    from solitario_env.solver.solve import solve
     from solitario_env.view.animation import save_gif
 
 __all__ = [
@@ -80,19 +80,19 @@ _LAZY = {
     "action_mask": "envs.observing",
     "observe": "envs.observing",
     "sample_game": "envs.observing",
-    "evaluate": "evaluation.benchmark",
-    "compare": "evaluation.comparison",
-    "record": "evaluation.playing",
-    "PolicyError": "evaluation.policies",
-    "load_policy": "evaluation.policies",
+    "evaluate": "evaluation.evaluate",
+    "compare": "evaluation.compare",
+    "record": "evaluation.record",
+    "PolicyError": "policies.loading",
+    "load_policy": "policies.loading",
     "make_jax_env": "jax_env.factory",
     "sparse_features": "nnue.features.sparse",
-    "States": "search.states",
+    "States": "engine.states",
     "action_values": "search.values",
     "values": "search.values",
-    "exact_action_values": "solver.exact_values",
-    "review": "solver.hindsight",
-    "solve": "solver.solving",
+    "exact_action_values": "search.values",
+    "review": "analysis.review",
+    "solve": "solver.solve",
     "play": "interactive.notebook",
     "replay": "interactive.notebook",
     "save_gif": "view.animation",
@@ -109,6 +109,8 @@ if not TYPE_CHECKING:
 def __dir__() -> list[str]:
     return __all__
 
+
+resolve_old_paths()
 
 if "Solitario-v0" not in gymnasium.registry:
     gymnasium.register(

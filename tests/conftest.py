@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +18,24 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+#: Two halves of the compiled code that take about as long.
+_KERNELS = (
+    "s.record('ppo', 0), s.evaluate('expert', 1, 0), s.evaluate('master', 1, 0, ranks=2)",
+    "s.review(s.record('greedy', 3), 1000), s.action_values(s.States(0).observe())",
+)
+
+
+def pytest_configure(config):
+    """Fill the compile cache before the workers start, or each would compile everything."""
+    if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
+        return
+    # XLA's programs are shared too, between tests and with the processes that they start.
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.cache.mkdir("jax"))
+    commands = ([sys.executable, "-c", f"import solitario_env as s; {half}"] for half in _KERNELS)
+    for process in list(map(subprocess.Popen, commands)):
+        process.wait()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import hashlib
 import gymnasium
 import numpy as np
 
-from solitario_env import Rules, record, solve
+from solitario_env import Game, Rules, record, solve
 
 VALIDATION = 20_000_000_000
 GAMES = {"random": 40, "greedy": 40, "ppo": 40, "expert": 40}
@@ -63,11 +63,14 @@ def games(agent):
         yield record(agent, deal).history
 
 
-def solutions():
+def verdicts():
+    """The docs promise no particular line, only that it wins."""
     for rules in (Rules(), Rules(6, 2)):
         for deal in range(VALIDATION, VALIDATION + 25):
-            solution = solve(deal, 200_000, rules=rules)
-            yield str(solution.verdict), solution.moves
+            solution, game = solve(deal, 200_000, rules=rules), Game(deal, rules)
+            for move in solution.moves:
+                game.play(move)
+            yield str(solution.verdict), game.is_won
 
 
 RECIPES = {
@@ -76,5 +79,5 @@ RECIPES = {
         for ranks, piles in ((10, 4), (10, 2), (6, 3), (3, 1))
     },
     **{f"games of {agent}": lambda agent=agent: games(agent) for agent in GAMES},
-    "solutions": solutions,
+    "verdicts": verdicts,
 }

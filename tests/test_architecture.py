@@ -7,8 +7,8 @@ import pytest
 import solitario_env
 from helpers import ROOT, python
 
-LAYERS = ["support", "game", "jit", "engine", "nnue", "search", "view", "envs", "jax_env"]
-LAYERS += ["solver", "evaluation", "interactive", "cli"]
+LAYERS = ["old_paths", "support", "game", "jit", "engine", "nnue", "search", "view", "envs"]
+LAYERS += ["jax_env", "solver", "policies", "evaluation", "analysis", "interactive", "cli"]
 AGENTS = ROOT / "agents" / "solitario_agents"
 MODULES = {
     ".".join(path.relative_to(root.parent).with_suffix("").parts): path
@@ -119,3 +119,16 @@ try: solitario_env.make_sb3_env(2)
 except ImportError as error: print(error)
 """)
     assert 'pip install ".[train]"' in message
+
+
+@pytest.mark.slow
+def test_the_envs_load_no_search_and_no_network():
+    loaded = python("""
+import sys, gymnasium, solitario_env
+for name in ("Solitario-v0", "Solitario-Endgame-v0"):
+    env, envs = gymnasium.make(name), gymnasium.make_vec(name, 2)
+    env.reset(), env.step(0), env.unwrapped.states, envs.reset(), envs.step([0, 0])
+print(*{name.split(".")[1] for name in sys.modules if name.startswith("solitario_env.")})
+""")
+    assert "engine" in loaded.split()
+    assert not {"search", "nnue"} & set(loaded.split())

@@ -28,7 +28,7 @@ from solitario_env import (
 
 DRAW = ACTIONS.index(Move.parse("draw"))
 ROLLOUT = 8192  # the steps of one update of `make_ppo`
-# With one work pile no move can be played back, so no discount is needed to end an episode.
+# With one work pile no move is reversible, so no discount is needed to end an episode.
 ENDGAME = Game(
     Table("3C AS 4D 2D 4S", "3S 4H 4C 3D 2C", ["2S"], ["AC", "AD", "AH 2H 3H", ""]),
     Rules(ranks=4, work_piles=1),

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import needs_extra
 
 if TYPE_CHECKING:
     from solitario_agents.training.ppo.model import make_ppo

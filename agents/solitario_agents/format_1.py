@@ -25,6 +25,7 @@ class FilledInWaste:
     """A policy that plays on such observations."""
 
     policy: Callable[[Any, Any], Any]
+    trained_for: Any = None
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
         return self.policy(with_waste_filled_in(observations), action_masks)

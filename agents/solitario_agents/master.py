@@ -3,18 +3,16 @@
 from solitario_agents.expert.agent import Expert
 from solitario_agents.expert.lookahead import EXPERT_RACES, Race
 from solitario_agents.expert.plans import LONGEST_PLAN, renew_plans
+from solitario_env.engine.position import stock_sizes
 from solitario_env.jit.arrays import Array
-from solitario_env.search.exact.solver import ExactSolver, stock_sizes
+from solitario_env.search.exact.solver import ExactSolver
 
 _EXACT_STOCK = 8
 _EXACT_EFFORT = 3_000_000
 
 
 class Master(Expert):
-    """It plans like `expert` where it has no exact line that the mask allows.
-
-    That is in a lost game, or if it takes over after work-to-work moves that bar the best way.
-    """
+    """It plans like `expert` where it has no exact line, as in a lost game."""
 
     _name = "master"
     _is_quantised = _defers = True
@@ -27,5 +25,6 @@ class Master(Expert):
         is_late = (stock_sizes(deals) <= _EXACT_STOCK) & (allowed != 0)
         for row in (is_late & (self._plans["length"] == 0)).nonzero()[0]:
             solver, plan = ExactSolver(deals[row], _EXACT_EFFORT), self._plans[row]
+            deals["barred"][row] = ~allowed[row]
             line = (solver.best_line(deals[row]) or [])[:LONGEST_PLAN]
             plan["length"], plan["actions"][: len(line)] = len(line), line

@@ -10,14 +10,16 @@ from solitario_agents.master import Master
 from solitario_agents.ppo.agent import PpoAgent
 from solitario_env import Rules
 from solitario_env.envs.vector import SolitarioVectorEnv
+from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.move_families import MOVE_FEATURES
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS
 from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
+from solitario_env.policies.loading import Policy
 from solitario_env.support.checks import quoted
 
-Policy = Callable[[Any, Any], Any]
+Agent = Callable[[Tensors, Variant], Policy]
 
 PPO_WEIGHTS = Path(__file__).parent / "ppo" / "ppo.safetensors"
 
@@ -25,7 +27,7 @@ PPO_WEIGHTS = Path(__file__).parent / "ppo" / "ppo.safetensors"
 class Player(NamedTuple):
     """What plays one kind of weight file."""
 
-    agent: Callable[[Tensors], Policy]
+    agent: Agent
     features: str  # a hash of the feature sets that it reads
 
 
@@ -36,7 +38,7 @@ PLAYERS = {
 
 
 def ppo(rules: Rules, view: str) -> Policy:
-    return load_weights(PPO_WEIGHTS, rules, view, "ppo")
+    return load_weights(PPO_WEIGHTS, rules, view)
 
 
 def expert(rules: Rules, view: str) -> Policy:
@@ -45,40 +47,35 @@ def expert(rules: Rules, view: str) -> Policy:
 
 def master(rules: Rules, view: str) -> Policy:
     policy = load_weights(MASTER_WEIGHTS, rules, view, "master", Master)
-    _choose_a_move(policy, Rules(2), "recall")  # This compiles the exact search too.
+    _choose_a_move(policy, Variant(Rules(2)))  # This compiles the exact search too.
     return policy
 
 
 def load_weights(
-    path: Path,
-    rules: Rules,
-    view: str,
-    name: str = "",
-    agent: Callable[[Tensors], Policy] | None = None,
+    path: Path, _rules: Rules, view: str, name: str = "", agent: Agent | None = None
 ) -> Policy:
-    """The policy that a file of `solitario-train` holds, if it was trained for this game."""
+    """The policy that a file of `solitario-train` holds. The features suit all rules."""
     tensors, header = read_weights(path)
     player = _player(path, header)
     try:
-        settings = header["settings"]
-        trained = Rules(settings["ranks"], settings["work_piles"]), settings["view"]
-        policy = (agent or player.agent)(tensors)
-        if trained[1] == "table" and "features" not in header:
-            policy = FilledInWaste(policy)
+        trained = DEFAULT.with_arguments(header["settings"])
+        policy = (agent or player.agent)(tensors, trained)
+        if trained.view == "table" and "features" not in header:
+            policy = FilledInWaste(policy, trained)
         # A first move shows any damage now, and keeps compiling out of the time of a game.
-        _choose_a_move(policy, *trained)
-    except (KeyError, TypeError, ValueError) as error:
+        _choose_a_move(policy, trained)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"cannot load {path}: its weights are damaged: {error!r}") from None
-    if trained != (rules, view):
+    if view == "table" and isinstance(policy, Expert):
         raise ValueError(
-            f"{name or path} was trained for {trained[0]} and the {trained[1]} view,"
-            f" not for {rules} and the {view} view: solitario-train makes agents for other games"
+            f"{name or path} was trained for {trained}, and cannot play the table view: its search"
+            " needs the order of the waste"
         )
     return policy
 
 
-def _choose_a_move(policy: Policy, rules: Rules, view: str) -> None:
-    envs = SolitarioVectorEnv(ranks=rules.ranks, work_piles=rules.work_piles, view=view)
+def _choose_a_move(policy: Policy, variant: Variant) -> None:
+    envs = SolitarioVectorEnv(**variant.env_kwargs)
     policy(envs.reset(seed=0)[0], envs.action_masks())
 
 

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.support.commands import Overwrite
-from solitario_env.support.console import err, out
+from solitario_env.support.commands import Overwrite, given
+from solitario_env.support.console import out
 from solitario_env.support.files import check_apart, new_output, replacing
 
 _NAMES = (
@@ -37,9 +37,9 @@ def evaluate(
     first_deal: Annotated[
         int | None, Option(help="Play from this deal on.", show_default="the benchmark")
     ] = None,
-    ranks: options.Ranks = 10,
-    work_piles: options.WorkPiles = 4,
-    view: options.View = "recall",
+    ranks: options.AgentRanks = None,
+    work_piles: options.AgentWorkPiles = None,
+    view: options.AgentView = None,
     as_json: options.Json = False,
     csv_path: Annotated[Path | None, Option("--out", help="Write a CSV by deal.")] = None,
     plot: Annotated[
@@ -56,28 +56,27 @@ def evaluate(
         raise ValueError("give --validation or --deals, not both")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot must end in .png, .svg or .pdf, not be {plot}")
-    env_kwargs = {"ranks": ranks, "work_piles": work_piles, "view": view}
     with ExitStack() as stack:
         for output, other in ((csv_path, plot), (plot, None)):
             if output:
                 stack.enter_context(new_output(output, overwrite))
                 check_apart(output, other, deals, *names)
         from solitario_env.evaluation import reports, tables
-        from solitario_env.evaluation.deal_sets import deal_set
-        from solitario_env.evaluation.methods import methods_of
-        from solitario_env.evaluation.playing import Setup
-        from solitario_env.evaluation.scoreboard import play_methods
+        from solitario_env.evaluation.match import Match
+        from solitario_env.evaluation.methods import folder_of, methods_of
 
-        if plot:  # A missing extra is named before the games, not after.
-            from solitario_env.evaluation.charts import comparison_chart
-        methods, setup = methods_of(names), Setup(None, env_kwargs)
-        source = "validation" if validation else deals
-        chosen = deal_set(source, games, first_deal, setup.rules, err.print)
+        methods = methods_of(names)
+        if plot:  # A missing extra or a damaged log is named before the games, not after.
+            from solitario_env.evaluation.charts import comparison_chart, validation_curves
+
+            validation_curves(folder_of(run) for method in methods for run in method.runs)
+        match = Match(methods, None, given(ranks=ranks, work_piles=work_piles, view=view))
+        chosen = match.deal_set("validation" if validation else deals, games, first_deal)
         with reports.result_file(csv_path, methods, chosen) if csv_path else nullcontext() as write:
             with options.computing(workers, cluster) as (processes, executor):
-                board = play_methods(methods, chosen, setup, processes, executor, write)
+                board = match.play(chosen, processes, executor, write)
             # Shown before any file takes its place, so that a failure there hides no figure.
-            summary = json.dumps(reports.summary(board, env_kwargs), indent=2)
+            summary = json.dumps(reports.summary(board), indent=2)
             out.print(summary if as_json else tables.as_text(board))
         if plot:
             with replacing(plot) as scratch:

@@ -14,6 +14,12 @@ from solitario_env.game.rules import STANDARD, Rules
 Ranks = Annotated[int, Option(help="Ranks in the deck, 2 to 10.")]
 WorkPiles = Annotated[int, Option(help="Work piles, 1 to 4.")]
 View = Annotated[str, Option(help="What the agent sees: recall, table or open.")]
+_ITS_OWN = "what the agent was trained for"
+AgentRanks = Annotated[
+    int | None, Option(help="Ranks in the deck, 2 to 10.", show_default=_ITS_OWN)
+]
+AgentWorkPiles = Annotated[int | None, Option(help="Work piles, 1 to 4.", show_default=_ITS_OWN)]
+AgentView = Annotated[str | None, Option(help="recall, table or open.", show_default=_ITS_OWN)]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
 Effort = Annotated[int, Option(help="The most positions to search for one verdict.", min=1)]
 Deal = Annotated[str | None, Option(help="A deal's number, or its cards.", show_default="random")]

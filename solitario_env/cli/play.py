@@ -24,17 +24,18 @@ def play(
     work_piles: options.WorkPiles = 4,
 ) -> None:
     """Play, in a window or in the terminal."""
-    from solitario_env.engine.observation.fields import VIEWS
+    from solitario_env.game.variant import VIEWS
     from solitario_env.interactive.controller import Controller, new_game
 
     check_style(card_style)
     one_of("--view", view, VIEWS)
     if file and deal is not None:
         raise ValueError("give a saved game or --deal, not both")
-    game = new_game(Game.load(file) if file else deal, Rules(ranks, work_piles))
-    options.check_rules(game, Rules(ranks, work_piles), file)
+    rules = Rules(ranks, work_piles)
+    game = new_game(Game.load(file) if file else deal, rules)
+    options.check_rules(game, rules, file)
     if agent is not None:
-        from solitario_env.evaluation.policies import load_policy
+        from solitario_env.policies.loading import load_policy
 
         load_policy(agent, game.rules, view)  # to refuse a wrong name now, not at the first hint
     if uses_window(terminal):

@@ -37,8 +37,8 @@ def replay(
 
 
 def _review_in_window(game: Game, card_style: str) -> None:
+    from solitario_env.analysis.review import review
     from solitario_env.interactive.replay_mode import ReplayMode
     from solitario_env.interactive.window import Window
-    from solitario_env.solver.hindsight import review
 
     Window(ReplayMode(game, review(game), card_style)).run()

@@ -21,9 +21,9 @@ def review(
 ) -> None:
     """Find the mistakes in a saved game, and where it was lost."""
     game = Game.load(file)
-    from solitario_env.solver import hindsight
+    from solitario_env.analysis import review as reviewing
 
-    found = hindsight.review(game, effort)
+    found = reviewing.review(game, effort)
     if as_json:
         marks = {"last_winnable": found.last_winnable, "first_lost": found.first_lost}
         line = " ".join(map(str, found.line))

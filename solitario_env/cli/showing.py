@@ -6,8 +6,7 @@ from pathlib import Path
 from solitario_env.game.game import Game
 from solitario_env.support.checks import one_of
 from solitario_env.support.console import err, out
-from solitario_env.view.display import has_display
-from solitario_env.view.styles import CARD_STYLES
+from solitario_env.view.options import CARD_STYLES, has_display
 
 
 def check_style(card_style: str) -> None:

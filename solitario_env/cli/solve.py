@@ -1,7 +1,9 @@
 """`solitario solve`."""
 
 import json
+import re
 import textwrap
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -10,19 +12,22 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.cli.targets import read_target
+from solitario_env.game.deck import NAMED_SETS, deal_number
 from solitario_env.game.game import Game
+from solitario_env.game.notation import is_card
 from solitario_env.game.rules import Rules
+from solitario_env.game.starts import Start, checked_start, is_numeric
 from solitario_env.game.table import Table
 from solitario_env.support.commands import Overwrite
 from solitario_env.support.console import err, out, progress_bar
 from solitario_env.support.efforts import SOLVE_EFFORT
-from solitario_env.support.files import check_apart, sole_writer
+from solitario_env.support.files import check_apart, existing_path, sole_writer
 
 if TYPE_CHECKING:
-    from solitario_env.evaluation.surveys import Survey
+    from solitario_env.solver.surveys import Survey
 
 FORMAT = 1
+_NAMED_GAMES = 1000
 _WHAT = (
     "A deal's number or cards, a range such as 0..99, benchmark, validation, a deals file"
     " or a saved game."
@@ -48,7 +53,7 @@ def solve(
 ) -> None:
     """Decide, with all cards known, which deals can be won."""
     rules = Rules(ranks, work_piles)
-    asked = read_target(what, games, rules)
+    asked = _read_target(what, games, rules)
     if isinstance(saved := asked[0], Game):
         options.check_rules(saved, rules, what)
         rules = saved.rules
@@ -58,8 +63,8 @@ def solve(
         check_apart(csv_path, what if overwrite else None)
 
     with sole_writer(csv_path) if csv_path else nullcontext():
-        from solitario_env.evaluation.surveys import Survey, solve_each
-        from solitario_env.evaluation.verdict_file import VerdictFile
+        from solitario_env.solver.surveys import Survey, solve_each
+        from solitario_env.solver.verdict_file import VerdictFile
 
         survey, seconds, moves = Survey(), 0.0, ""
         file = VerdictFile(csv_path, rules, effort) if csv_path else None
@@ -93,6 +98,27 @@ def solve(
         _show_one(next(iter(survey.counts)), moves)
     else:
         _show_survey(survey, seconds)
+
+
+def _read_target(text: str, games: int | None, rules: Rules) -> Sequence[Game | Start]:
+    """Besides what `--deals` takes elsewhere, the argument may be one deal."""
+    from solitario_env.envs.deals import deals_from, read_starts
+
+    if text.startswith("--"):
+        raise ValueError(f"No such option: {text}")
+    if text in NAMED_SETS:
+        return deals_from(NAMED_SETS[text].start, games or _NAMED_GAMES)
+    is_number = is_numeric(text) and ".." not in text
+    if games is not None:
+        if not is_number:
+            raise ValueError("--games goes with a first deal's number, benchmark or validation")
+        return deals_from(deal_number(checked_start(text, rules)), games)
+    has_cards = any(map(is_card, re.split(r"[,;\t\n]", text) + text.split()))
+    if is_number or (has_cards and not existing_path(text)):
+        return [checked_start(text, rules)]
+    if not isinstance(starts := read_starts(text, rules), Sequence):
+        raise ValueError("the endgames have exact values: solitario eval --deals endgames has them")
+    return starts
 
 
 def _show_one(verdict: str, moves: str) -> None:

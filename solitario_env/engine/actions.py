@@ -6,12 +6,12 @@
 A move is written as its source and its destination: s for the stock, w for the waste, f for a
 foundation, and 1 to 4 for the work piles.
 
-A *rearrangement* goes from work pile to work pile. It is the only move that can be played back.
+A *rearrangement* goes from work pile to work pile. It is the only reversible move.
 """
 
 import numpy as np
 
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.jit.arrays import Array
 from solitario_env.jit.decorators import inlined
 from solitario_env.jit.simd.integers import store_flags
@@ -35,7 +35,7 @@ _ACTION_BITS = 1 << np.arange(ACTION_COUNT)
 
 def as_sets(masks: Array) -> Array:
     """The `ActionSet` of each boolean mask."""
-    return masks @ _ACTION_BITS
+    return np.asarray(masks @ _ACTION_BITS)
 
 
 def as_masks(sets: Array) -> Array:

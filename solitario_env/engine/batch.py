@@ -11,17 +11,17 @@ from solitario_env.engine import kernels, pickling
 from solitario_env.engine.actions import ACTION_COUNT, as_masks
 from solitario_env.engine.episode import EPISODE, SETTINGS
 from solitario_env.engine.kernels import Memory, Outputs, Shown
-from solitario_env.engine.observation.fields import OBSERVATION_SIZE, VIEWS
+from solitario_env.engine.observation.fields import OBSERVATION_SIZE
 from solitario_env.engine.packing import unpack
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of_deals
-from solitario_env.engine.state import DEAL
+from solitario_env.engine.position import DEAL
 from solitario_env.engine.stuck import new_scratch
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
 from solitario_env.game.rules import Rules
+from solitario_env.game.variant import VIEWS, Variant
 from solitario_env.jit.arrays import Array
 from solitario_env.jit.bits import signed
-from solitario_env.support.recycler import Recycler
 from solitario_env.support.thread_pool import ThreadPool
 
 __all__ = ["Batch", "Pool"]  # Envs pickled by release 0.1 look for `Pool` here.
@@ -31,8 +31,8 @@ _STREAM_SALT = 0x5011_7A21_0DEA_1500
 _NO_LIMIT = 2**63 - 1
 
 
-def _new_observations(size: int) -> tuple[Array]:
-    return (np.empty((size, OBSERVATION_SIZE), np.float32),)
+def _new_observations(size: int) -> Array:
+    return np.empty((size, OBSERVATION_SIZE), np.float32)
 
 
 def _new_outputs(observations: Array) -> Outputs:
@@ -81,7 +81,19 @@ class Batch:
         threads: int = 1,
         copies: bool = True,
     ) -> None:
-        self._arguments = {name: value for name, value in locals().items() if name != "self"}
+        #: What a pickle keeps, to make the batch again.
+        self._arguments: dict[str, Any] = {
+            "size": size,
+            "rules": rules,
+            "view": view,
+            "allow_repeats": allow_repeats,
+            "reward": reward,
+            "pool": pool,
+            "step_limit": step_limit,
+            "threads": threads,
+            "copies": copies,
+        }
+        self.variant = Variant(rules, view)
         self.size, self.rules, self.allow_repeats, self._pool = size, rules, allow_repeats, pool
         self.lock = threading.RLock()
         self._episodes: Array = np.zeros(size, EPISODE)
@@ -98,8 +110,6 @@ class Batch:
         self._make_room_for(pool)
         self._may_be_full, self._copies = False, copies
         self._reused: Outputs | None = None
-        # The system would take back so large an array, and hand it out again page by page.
-        self._observations = Recycler(functools.partial(_new_observations, size))
         self._games: dict[int, tuple[int, int, Game]] = {}
         self._threads = ThreadPool(min(size, threads))
         self._scratches = [new_scratch() for _ in range(self._threads.size)]
@@ -140,7 +150,7 @@ class Batch:
                 entries = np.where(starts.entries == kernels.FROM_STREAM, entries, starts.entries)
             if which is not None:
                 entries[~which] = kernels.KEEP
-            shown, self._reused = _new_outputs(*_new_observations(self.size)).shown, None
+            shown, self._reused = _new_outputs(_new_observations(self.size)).shown, None
             chosen = (starts or NO_POOL)._replace(entries=entries)
             kernels.reset_rows(self._memory, self._scratches[0], self._pool, chosen, shown)
             return shown
@@ -160,7 +170,7 @@ class Batch:
             raise ValueError(f"there are {len(actions)} actions for {self.size} episodes")
         with self.lock:
             is_reused = self._reused is not None
-            out = self._reused or _new_outputs(self._observations.take()[0].view())
+            out = self._reused or _new_outputs(_new_observations(self.size))
             final = _blank(self._last_positions) if autoreset == kernels.SAME_STEP else out.shown
 
             counters = np.zeros(3, np.int64)
@@ -213,7 +223,8 @@ class Batch:
 
     def over(self) -> Array:
         """Which rows are won, stuck or at the step limit."""
-        return (self._episodes["allowed"] == 0) | (self._episodes["steps"] >= self._step_limit)
+        is_cut_off = self._episodes["steps"] >= self._step_limit
+        return np.asarray((self._episodes["allowed"] == 0) | is_cut_off)
 
     def game(self, row: int) -> Game:
         """A copy of the game that a row has played so far."""
@@ -243,7 +254,7 @@ class Batch:
 
     @functools.cached_property
     def _last_positions(self) -> Array:
-        return _new_observations(self.size)[0]
+        return _new_observations(self.size)
 
     def _make_room(self) -> None:
         """Enlarge whichever of the repeat rule's memory and the log is full."""

@@ -1,7 +1,7 @@
 """Shuffling, and numbered deals."""
 
 from solitario_env.engine.card_sets import SUITS
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.jit.arrays import Record
 from solitario_env.jit.bits import index, remainder, splitmix
 from solitario_env.jit.decorators import called, inlined

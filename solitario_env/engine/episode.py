@@ -6,9 +6,7 @@ from solitario_env.engine.actions import DRAW, FROM_WASTE, REARRANGEMENTS
 from solitario_env.engine.dealing import deal_numbered
 from solitario_env.engine.observation.fields import TABLE
 from solitario_env.engine.observation.waste_tracker import WASTE_TRACKER, rebuild, track
-from solitario_env.engine.repeat_rule import unless_stuck, without_repeats
-from solitario_env.engine.rules import legal_actions, play, rearranged
-from solitario_env.engine.state import (
+from solitario_env.engine.position import (
     DEAL,
     POSITION,
     arrangement_key,
@@ -19,6 +17,8 @@ from solitario_env.engine.state import (
     store_work,
     waste_top,
 )
+from solitario_env.engine.repeat_rule import unless_stuck, without_repeats
+from solitario_env.engine.rules import legal_actions, play, rearranged
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import has, index, msb_or_zero, only_if, remainder, shift_down, splitmix
 from solitario_env.jit.decorators import called, inlined
@@ -97,7 +97,7 @@ def rearrange(episode: Record, settings: Record, action: int, seen: Array) -> No
 
 @inlined
 def move_on(episode: Record, settings: Record, action: int) -> None:
-    """Play an action that cannot be played back."""
+    """Play an irreversible action."""
     deal, before = episode.deal, load(episode.position)
     episode.moves, episode.seen = episode.moves + 1, 0
     position = play(deal, before, action)

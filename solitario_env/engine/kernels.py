@@ -7,11 +7,10 @@ from solitario_env.engine.dealing import shuffle_talon
 from solitario_env.engine.episode import advance, begin, next_entry, update_mask
 from solitario_env.engine.observation.encode import ARRANGEMENT, EVERYTHING, TALON, encode
 from solitario_env.engine.pool import Pool
+from solitario_env.engine.position import load, store, top, with_work
 from solitario_env.engine.rules import moved, pile_at
-from solitario_env.engine.state import load, store, top, with_work
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.atomics import fetch_and_add
-from solitario_env.jit.bits import as_int, has, index, members, popcount
+from solitario_env.jit.bits import as_int, fetch_and_add, has, index, members, popcount
 from solitario_env.jit.decorators import atomic_kernel, called, inlined, kernel
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.state import DEAL
+from solitario_env.engine.position import DEAL
 from solitario_env.game.cards import Card
 from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table, check_table

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.observation.fields import VIEWS
 from solitario_env.engine.packing import pack, unpack
 from solitario_env.engine.pool import pool_of_deals
-from solitario_env.engine.state import DEAL
+from solitario_env.engine.position import DEAL
 from solitario_env.game.rules import Rules
+from solitario_env.game.variant import VIEWS
 from solitario_env.jit.arrays import Array
 
 FORMAT = 2

@@ -1,6 +1,6 @@
 """Pools: checked starts in the form that the kernels read.
 
-A game in progress is packed as its position after the last move that cannot be played back, and
+A game in progress is packed as its position after the last irreversible move, and
 its *trail*, the work-to-work actions since. That is all the history that the repeat rule needs.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.engine.packing import pack
-from solitario_env.engine.state import DEAL
+from solitario_env.engine.position import DEAL
 from solitario_env.game.game import Game, last_move
 from solitario_env.game.moves import ACTIONS, is_rearrangement
 from solitario_env.game.rules import Rules

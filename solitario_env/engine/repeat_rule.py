@@ -1,14 +1,14 @@
 """The action mask: the legal actions, less those that bring back a position of the episode.
 
-Only work-to-work moves can be played back, so no position from before another kind of move can
+Only work-to-work moves are reversible, so no position from before another kind of move can
 return. The rule therefore remembers just the keys of the arrangements since the last such move.
 """
 
 import numpy as np
 
 from solitario_env.engine.actions import REARRANGEMENTS, ROUTES, ActionSet
+from solitario_env.engine.position import PILES, Position, Work, arrangement_key
 from solitario_env.engine.rules import rearranged
-from solitario_env.engine.state import PILES, Position, Work, arrangement_key
 from solitario_env.engine.stuck import ways_out
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import index, members

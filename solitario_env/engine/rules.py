@@ -14,7 +14,7 @@ from solitario_env.engine.actions import (
     ActionSet,
 )
 from solitario_env.engine.card_sets import ACES, ALL_CARDS, SUITS, CardSet, children
-from solitario_env.engine.state import Position, Work, top, waste_top
+from solitario_env.engine.position import Position, Work, top, waste_top
 from solitario_env.jit.arrays import Record
 from solitario_env.jit.bits import index, msb_or_zero, only_if
 from solitario_env.jit.decorators import inlined

@@ -3,8 +3,7 @@
 import numpy as np
 
 from solitario_env.engine.actions import REARRANGEMENTS, ActionSet
-from solitario_env.engine.rules import legal_actions, rearranged
-from solitario_env.engine.state import (
+from solitario_env.engine.position import (
     PILES,
     Position,
     arrangement_key,
@@ -12,6 +11,7 @@ from solitario_env.engine.state import (
     store_work,
     with_work,
 )
+from solitario_env.engine.rules import legal_actions, rearranged
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import members
 from solitario_env.jit.decorators import called

@@ -8,12 +8,12 @@ from gymnasium import spaces
 
 from solitario_env.engine.batch import Batch
 from solitario_env.engine.kernels import FROM_STREAM
-from solitario_env.engine.observation.fields import OBSERVATION_SIZE, VIEWS
+from solitario_env.engine.observation.fields import OBSERVATION_SIZE
 from solitario_env.engine.pool import Pool
-from solitario_env.envs.deal_reader import Deals, checked_pool, pool_of_source
-from solitario_env.game.rules import Rules
+from solitario_env.engine.states import pool_of_states
+from solitario_env.envs.deals import Deals, checked_pool, pool_of_source
 from solitario_env.game.starts import checked_list
-from solitario_env.search.states import pool_of_states
+from solitario_env.game.variant import Variant
 from solitario_env.support.checks import checked_flag, one_of, quoted, whole_number
 
 _MOST_THREADS = 1024
@@ -25,8 +25,7 @@ def observation_space() -> spaces.Space[Any]:
 
 def new_batch(
     size: int,
-    rules: Rules,
-    view: str,
+    variant: Variant,
     allow_repeats: bool,
     reward: str,
     on_illegal: str,
@@ -36,15 +35,14 @@ def new_batch(
     copy: bool = True,
 ) -> Batch:
     """Check the envs' arguments and make the episodes that they describe."""
-    one_of("view", view, VIEWS)
     one_of("reward", reward, ("cards", "win"))
     one_of("on_illegal", on_illegal, ("ignore", "raise"))
     repeats = checked_flag("allow_repeats", allow_repeats)
-    pool = deals if isinstance(deals, Pool) else pool_of_source(deals, rules, repeats)
+    pool = deals if isinstance(deals, Pool) else pool_of_source(deals, variant.rules, repeats)
     return Batch(
         size,
-        rules,
-        view,
+        variant.rules,
+        variant.view,
         repeats,
         reward,
         pool,

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from solitario_env.engine.batch import Batch
 from solitario_env.engine.pool import Pool, pool_of_deals
-from solitario_env.envs.deal_reader import Deals, pool_of_source
+from solitario_env.engine.states import States, pool_of_states, states_of
+from solitario_env.envs.deals import Deals, pool_of_source
 from solitario_env.envs.endgame_sets import TRAINING, load_endgames
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
-from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.search.exact.solver import ExactSolver
-from solitario_env.search.states import States, pool_of_states, states_of
+from solitario_env.game.rules import STANDARD
+from solitario_env.game.variant import DEFAULT
 from solitario_env.support.efforts import EXACT_EFFORT
 
 
@@ -28,8 +28,7 @@ class _KnownValues:
         self._batch.set_pool(self._pool_for(deals, self._batch.allow_repeats))
 
     def _first_pool(self, deals: Deals | None, kwargs: dict[str, Any]) -> Any:
-        self._rules = Rules(kwargs.get("ranks", 10), kwargs.get("work_piles", 4))
-        self._sees_stock = kwargs.get("view") == "open"
+        self._rules = DEFAULT.with_arguments(kwargs).rules
         return self._pool_for(deals, kwargs.get("allow_repeats", False))
 
     def _pool_for(self, deals: Deals | None, allow_repeats: bool) -> Pool:
@@ -52,6 +51,8 @@ class _KnownValues:
     @functools.cached_property
     def values(self) -> NDArray[np.float64]:
         """The exact value of each position. Those of `deals` are worked out at the first use."""
+        from solitario_env.search.exact.solver import ExactSolver
+
         found: list[float] = []
         for deal in pool_of_states(self.positions, self._rules).packed:
             if (value := ExactSolver(deal, EXACT_EFFORT).value(deal)) is None:
@@ -64,7 +65,7 @@ class _KnownValues:
     @property
     def optimum(self) -> float:
         """The share of episodes that the best play wins, if it remembers the waste."""
-        if self._sees_stock:
+        if self._batch.variant.view == "open":
             raise ValueError("the optimum is for a hidden stock, and the open view can beat it")
         return float(self.values.mean())
 

@@ -7,14 +7,13 @@ import functools
 from itertools import permutations
 from math import factorial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solitario_env.engine.card_sets import ALL_CARDS
-from solitario_env.engine.state import DEAL, PILES
+from solitario_env.engine.position import DEAL, PILES, stock_sizes
 from solitario_env.jit.arrays import Array
-from solitario_env.search.exact.solver import stock_sizes
 
 BENCHMARK = Path(__file__).with_name("endgames_benchmark.npz")
 TRAINING = Path(__file__).with_name("endgames_training.npz")
@@ -32,7 +31,7 @@ class Endgames(NamedTuple):
         return np.array([factorial(size) for size in stock_sizes(self.deals)])
 
     def save(self, path: Path) -> None:
-        start = {name: self.deals["start"][name] for name in _OF_START}
+        start: dict[str, Any] = {name: self.deals["start"][name] for name in _OF_START}
         talon, spots = self.deals["talon"], self.deals["spots"]
         np.savez_compressed(path, talon=talon, spots=spots, wins=self.wins, **start)
 

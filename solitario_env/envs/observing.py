@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from solitario_env.engine.states import States
 from solitario_env.game.game import Game, checked_game
-from solitario_env.search.states import States
 
 
 def observe(game: Game, view: str = "recall") -> NDArray[np.float32]:

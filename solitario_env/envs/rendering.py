@@ -7,7 +7,7 @@ import numpy as np
 
 from solitario_env.game.game import Game
 from solitario_env.support.checks import one_of
-from solitario_env.view.styles import CARD_STYLES
+from solitario_env.view.options import CARD_STYLES
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
 _MOST_IN_A_WINDOW = 16

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from inspect import signature
 from types import MappingProxyType
 from typing import Any
@@ -14,16 +14,17 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from solitario_env.engine.states import States
 from solitario_env.envs.arguments import checked_options, checked_seed
-from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals
+from solitario_env.envs.attributes import DEALS_ATTRIBUTE
+from solitario_env.envs.deals import Deals
 from solitario_env.envs.endgame import EndgameVectorEnv
 from solitario_env.envs.rendering import METADATA
-from solitario_env.envs.sb3_lists import listed_masks, some_infos, step_infos
+from solitario_env.envs.sb3_infos import Lists, some_infos
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array
-from solitario_env.search.states import States
 from solitario_env.support.checks import one_of
 
 _VECTOR_ENVS = {"Solitario-v0": SolitarioVectorEnv, "Solitario-Endgame-v0": EndgameVectorEnv}
@@ -49,10 +50,14 @@ class SolitarioVecEnv(VecEnv):
         envs.spec = _spec(env_id, kwargs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = dict(METADATA)
-        self._actions: Array = None
+        self._actions: Array | None = None
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._began = time.time()
+
+    @cached_property
+    def _lists(self) -> Lists:
+        return Lists()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         return super().seed(checked_seed(seed))
@@ -74,7 +79,7 @@ class SolitarioVecEnv(VecEnv):
         self._returns += rewards
         self._lengths += 1
         dones = terminated | truncated
-        infos, rows = step_infos(columns), dones.nonzero()[0]
+        infos, rows = self._lists.infos(columns), dones.nonzero()[0]
         if len(rows):
             seconds, final_obs = round(time.time() - self._began, 6), columns["final_obs"]
             ended = zip(
@@ -130,7 +135,7 @@ class SolitarioVecEnv(VecEnv):
         if method_name == "set_deals" and len(set(self._rows(indices))) < self.num_envs:
             raise ValueError("the envs share one pool of deals, so set_deals takes no indices")
         if method_name == "action_masks" and indices is None:
-            return listed_masks(self._envs.action_masks(*args, **kwargs))
+            return self._lists.masks(self._envs.action_masks(*args, **kwargs))
         if method_name in ("action_masks", "render", "set_deals"):  # One call serves all the envs.
             answers = self._envs.call(method_name, *args, **kwargs)
             return list(answers) if indices is None else [answers[i] for i in self._rows(indices)]
@@ -142,7 +147,7 @@ class SolitarioVecEnv(VecEnv):
         # SB3 asks about Monitor to learn whether the infos carry episode statistics. They do.
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
-    def get_images(self) -> Sequence[Array]:
+    def get_images(self) -> Sequence[Array | None]:
         if self.render_mode != "rgb_array":
             warnings.warn(
                 f'images need render_mode="rgb_array", not {self.render_mode!r}', stacklevel=2
@@ -170,7 +175,7 @@ class SolitarioVecEnv(VecEnv):
         only = {"reset_mask": np.arange(self.num_envs) == row, "deals": starts}
         observations, infos = self._envs.reset(seed=[seed] * self.num_envs, options=only)
         self._returns[row] = self._lengths[row] = 0
-        return observations[row].copy(), some_infos(infos, [row])[0]
+        return observations[row].copy(), some_infos(infos, np.array([row]))[0]
 
 
 def _start_in(options: Any) -> Any:

@@ -8,13 +8,14 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.engine.refusals import refuse
+from solitario_env.engine.states import States, states_of
 from solitario_env.envs import arguments
-from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals, pool_of_source
+from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
+from solitario_env.envs.deals import Deals, pool_of_source
 from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, refuse
 from solitario_env.game.rules import Rules
-from solitario_env.search.states import States, states_of
+from solitario_env.game.variant import Variant
 from solitario_env.support.checks import whole_number
 
 Observation = NDArray[np.float32]
@@ -37,7 +38,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
     """
 
     metadata = METADATA
-    deals = DEALS_ATTRIBUTE
+    deals, spec = DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
 
     def __init__(
         self,
@@ -52,11 +53,11 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         card_style: str = "spanish",
     ) -> None:
-        rules = Rules(ranks, work_piles)
-        self._batch = arguments.new_batch(1, rules, view, allow_repeats, reward, on_illegal, deals)
+        variant = Variant(Rules(ranks, work_piles), view)
+        self._batch = arguments.new_batch(1, variant, allow_repeats, reward, on_illegal, deals)
         self._renderer = Renderer(render_mode, card_style)
         self._raises = on_illegal == "raise"
-        self._deck_size = rules.deck_size
+        self._deck_size = variant.rules.deck_size
         self._deal: int | None = None
         self._playing = False
         self.render_mode = render_mode

@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.kernels import NEXT_STEP, SAME_STEP, WAIT, Shown
-from solitario_env.engine.refusals import refuse
+from solitario_env.engine.states import States, states_of
 from solitario_env.envs import arguments
-from solitario_env.envs.deal_reader import DEALS_ATTRIBUTE, Deals, pool_of_source
+from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
+from solitario_env.envs.deals import Deals, pool_of_source
 from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, refuse
 from solitario_env.game.rules import STEP_LIMIT, Rules
+from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array
-from solitario_env.search.states import States, states_of
 from solitario_env.support.checks import quoted, whole_number
 
 _AUTORESETS = {"NextStep": NEXT_STEP, "SameStep": SAME_STEP, "Disabled": WAIT}
@@ -39,7 +40,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
     #: The attributes that all the envs have in common.
     _shared: tuple[str, ...] = ("render_mode", "metadata", "spec")
-    deals = DEALS_ATTRIBUTE
+    deals, spec = DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
     copy = True  # Pickles of release 0.1 lack it.
 
     def __init__(
@@ -65,8 +66,8 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         limit = None
         if max_episode_steps not in (None, -1):
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
-        rules = Rules(ranks, work_piles)
-        game = rules, view, allow_repeats, reward, on_illegal, deals
+        variant = Variant(Rules(ranks, work_piles), view)
+        game = variant, allow_repeats, reward, on_illegal, deals
         self._batch = arguments.new_batch(self.num_envs, *game, limit, threads, copy)
         self.copy = copy
         self._renderer = Renderer(render_mode, card_style)

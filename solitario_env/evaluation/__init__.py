@@ -1,1 +1,1 @@
-"""Policies by name, rollouts, statistics, reports, and surveys by the solver."""
+"""Playing many games: ratings, comparisons and reports."""

@@ -1,19 +1,26 @@
-"""The picture of a comparison: learning curves with bands, and the final win rates."""
+"""The pictures of a run and of a comparison: learning curves, and the final win rates."""
 
 import io
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.evaluation.learning_curves import Curve, read_curve
 from solitario_env.evaluation.scoreboard import Scoreboard, Standing
-from solitario_env.evaluation.statistics import student_margin
-from solitario_env.support.extras import needs_extra
+from solitario_env.policies.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
+from solitario_env.policies.runs import Run
+from solitario_env.support.checks import needs_extra
+from solitario_env.support.intervals import student_margin
 
 with needs_extra("notebook", "a chart"):
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
+
+
+_MOST_NOTES = 4
 
 
 class _Chart(Figure):
@@ -23,10 +30,37 @@ class _Chart(Figure):
         return picture.getvalue()
 
 
+class Curve(NamedTuple):
+    unit: str
+    done: list[int]
+    win_rates: list[float]
+
+
+def validation_curves(folders: Iterable[Path | None]) -> list[Curve]:
+    """Those of the runs that have logged one. It raises a ValueError for a log that is damaged."""
+    logs = filter(None, map(read_metrics, folders))
+    curves = (Curve(log.unit, *log.curve(VALIDATION_COLUMN)) for log in logs)
+    return [curve for curve in curves if curve.done]
+
+
+def run_chart(run: Run, rivals: Mapping[str, float]) -> Figure:
+    """The share of its games that a run won, with a line for each rival."""
+    figure = _Chart(figsize=(7, 4), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    if log := read_metrics(run.folder):
+        axes.plot(*log.curve(TRAINING_COLUMN), label="in training")
+        axes.plot(*log.curve(VALIDATION_COLUMN), "o", label="on validation deals")
+    for colour, (name, rate) in enumerate(rivals.items(), start=2):
+        axes.axhline(rate, color=f"C{colour}", linestyle="--", label=name)
+    axes.set_title(f"solitario-train {run.kind}")
+    _label_curves(axes, run.unit, "Games won")
+    return figure
+
+
 def comparison_chart(board: Scoreboard) -> Figure:
     """One panel of curves for each unit of work that the runs logged, and one of results."""
     standings = list(board.standings())
-    curves = [list(filter(None, map(read_curve, folders))) for folders in board.folders]
+    curves = list(map(validation_curves, board.folders))
     units = sorted({curve.unit for runs in curves for curve in runs})
     figure = _Chart(figsize=(5.5 * (len(units) + 1), 3.8), dpi=100, layout="constrained")
     *panels, results = figure.subplots(1, len(units) + 1, squeeze=False)[0]
@@ -34,15 +68,23 @@ def comparison_chart(board: Scoreboard) -> Figure:
         for colour, (standing, runs) in enumerate(zip(standings, curves, strict=True)):
             if own := [curve for curve in runs if curve.unit == unit]:
                 _draw_band(axes, own, f"C{colour}", _literal(standing.name))
-        axes.set(xlabel=_literal(unit.capitalize()), ylabel="Validation games won")
         axes.set_title("Mean of the runs, with its 95% interval")
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(alpha=0.3)
-        axes.legend(loc="lower right")
+        _label_curves(axes, unit, "Validation games won")
     _draw_results(results, standings, board)
+    if board.notes:
+        lines = (textwrap.fill(note, 70 * (len(units) + 1)) for note in board.notes[:_MOST_NOTES])
+        more = ["The report has more notes."] if board.notes[_MOST_NOTES:] else []
+        figure.supxlabel(_literal("\n".join([*lines, *more])), fontsize=8)
     return figure
+
+
+def _label_curves(axes: Axes, unit: str, what: str) -> None:
+    axes.set(xlabel=unit.capitalize(), ylabel=what)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.3)
+    axes.legend()
 
 
 def _draw_band(axes: Axes, runs: Sequence[Curve], colour: str, label: str) -> None:
@@ -68,7 +110,10 @@ def _draw_results(axes: Axes, standings: Sequence[Standing], board: Scoreboard) 
         axes.legend(loc="lower right")
     axes.set_yticks(range(len(standings)), [_literal(each.name) for each in standings])
     axes.invert_yaxis()
-    axes.set(title=str(board.deals), xlabel="Games won, with the 95% interval and a dot a run")
+    axes.set(
+        title=board.title.replace(", with", "\nwith"),
+        xlabel="Games won, with the 95% interval and a dot a run",
+    )
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", alpha=0.3)
 

@@ -1,16 +1,13 @@
 """Which games an evaluation plays: numbered deals, given starts, or the endgame benchmark."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from solitario_env.engine.pool import pool_of_deals
-from solitario_env.envs.deal_reader import ENDGAMES, Deals, Starts, checked_pool, read_starts
-from solitario_env.envs.endgame_sets import BENCHMARK, benchmark_games, load_endgames
-from solitario_env.game.deal_sources import NAMED_SETS
-from solitario_env.game.deck import LAST_DEAL, Deck
+from solitario_env.envs.deals import ENDGAMES, Deals, Starts, checked_pool, read_starts
+from solitario_env.envs.endgame_sets import BENCHMARK, load_endgames
+from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, Deck
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.search.states import states_of
+from solitario_env.game.variant import Variant
 from solitario_env.support.checks import whole_number
 
 
@@ -37,9 +34,6 @@ class DealSet:
         return numbers.stop - numbers.start if isinstance(numbers, range) else len(numbers)
 
     def starts(self) -> Starts:
-        if self.is_endgames:
-            deals = benchmark_games()[self.numbers[0] : self.numbers[-1] + 1]
-            return states_of(pool_of_deals(deals), STANDARD, allow_repeats=False)
         return self.numbers if self.given is None else self.given
 
     def column(self) -> tuple[str, Iterator[object]]:
@@ -47,14 +41,14 @@ class DealSet:
 
         Only a column of deals has the header `deal`, which makes that file a deals file.
         """
-        if self.given is None:
+        if self.given is None or self.is_endgames:
             return "endgame" if self.is_endgames else "deal", iter(self.numbers)
         if isinstance(self.given, list) and all(isinstance(x, int | Deck) for x in self.given):
             return "deal", iter(self.given)
         return "start", iter(range(self.size))
 
-    def check_game(self, rules: Rules, view: str) -> None:
-        if self.is_endgames and (rules != STANDARD or view == "open"):
+    def check_game(self, variant: Variant) -> None:
+        if self.is_endgames and (variant.rules != STANDARD or variant.view == "open"):
             raise ValueError(f"the endgames' optimum is for {STANDARD}, with the stock hidden")
 
     def __str__(self) -> str:
@@ -62,8 +56,12 @@ class DealSet:
             return f"{self.size:,} games of the endgame benchmark"
         if self.given is not None:
             return f"{self.size:,} given deals"
-        names = {deals.start: f"{name} deals" for name, deals in NAMED_SETS.items()}
-        return f"{self.size:,} {names.get(self.numbers[0], f'deals from {self.numbers[0]}')}"
+        for name, deals in NAMED_SETS.items():
+            if self.numbers[0] == deals.start:
+                if self.size <= len(deals):
+                    return f"{self.size:,} {name} deals"
+                return f"{self.size:,} deals: the {len(deals):,} of the {name} set, and those after"
+        return f"{self.size:,} deals from {self.numbers[0]}"
 
 
 def deal_set(
@@ -71,7 +69,6 @@ def deal_set(
     games: int | None,
     first_deal: int | None,
     rules: Rules = STANDARD,
-    warn: Callable[[str], None] = warnings.warn,
 ) -> DealSet:
     """The first `games` of `deals`, or else those from `first_deal` on, or of the benchmark."""
     if deals is not None and first_deal is not None:
@@ -84,7 +81,7 @@ def deal_set(
         first = whole_number("first_deal", first, 0, LAST_DEAL)
         size = len(NAMED_SETS[name]) if games is None else games
         return DealSet(range(first, first + whole_number("games", size, 1, LAST_DEAL + 1 - first)))
-    whole = _given(read_starts(deals, rules, warn), rules)
+    whole = _given(read_starts(deals, rules), rules)
     return whole if games is None else whole[: whole_number("games", games, 1, whole.size)]
 
 
@@ -105,4 +102,5 @@ def _endgames(games: int | None) -> DealSet:
     ends = endgames.orders.cumsum()
     wanted = ends[-1] if games is None else whole_number("games", games, 1, int(ends[-1]))
     last = ends.searchsorted(wanted)
-    return DealSet(range(ends[last]), best_wins=int(endgames.wins[: last + 1].sum()))
+    starts = read_starts(ENDGAMES, STANDARD)[: ends[last]]
+    return DealSet(range(ends[last]), starts, int(endgames.wins[: last + 1].sum()))

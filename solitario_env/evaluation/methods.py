@@ -4,18 +4,20 @@ import glob
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from solitario_env.evaluation.policies import registered_agents
+from solitario_env.policies.loading import registered_agents
+from solitario_env.policies.runs import RECORD, Run, Sweep
 from solitario_env.support.checks import quoted
-
-#: The folders of a sweep's runs begin with this.
-SEED_PREFIX = "seed-"
+from solitario_env.support.files import existing_path
 
 
 class Method(NamedTuple):
     name: str
     runs: list[Any]  # each is anything that `evaluate` takes
+    #: The folders in its sweeps that do not count, each with why.
+    left_out: Mapping[Path, str] = MappingProxyType({})
 
     @property
     def run_names(self) -> list[str]:
@@ -28,7 +30,7 @@ class Method(NamedTuple):
 
 
 def methods_of(policies: Any) -> list[Method]:
-    """From a dict by name, or from a list. A sweep's folder stands for all its runs."""
+    """From a dict by name, or from a list. A sweep's folder stands for its finished runs."""
     if isinstance(policies, Mapping):
         named = [(str(name), runs) for name, runs in policies.items()]
     elif isinstance(policies, Iterable) and not isinstance(policies, str):
@@ -37,15 +39,27 @@ def methods_of(policies: Any) -> list[Method]:
         raise ValueError(f"policies must be a dict by name or a list, not {quoted(policies)}")
     if not named:
         raise ValueError("policies is empty: give at least one")
-    return [Method(name, _runs(name, given)) for name, given in named]
+    return [_method(name, given) for name, given in named]
 
 
 def folder_of(run: Any) -> Path | None:
-    """The folder that a run's name stands for, if it does."""
+    """The run's folder, if the name is that of a folder or of the model in one."""
     if not _is_name(run) or (isinstance(run, str) and run in registered_agents()):
         return None
-    path = os.path.expanduser(run)  # noqa: PTH111
-    return Path(path) if os.path.isdir(path) else None  # noqa: PTH112
+    path = existing_path(run)
+    if path and path.is_file() and path.stem == "model":
+        path = path.parent
+    return path if path and path.is_dir() else None
+
+
+def name_of(run: Any) -> str:
+    return os.fspath(run) if _is_name(run) else ""
+
+
+def unfinished(runs: Iterable[Any]) -> list[str]:
+    """A sentence for each unfinished run among some that were asked for by name."""
+    found = ((run, Run.at(folder).shortfall()) for run in runs if (folder := folder_of(run)))
+    return [f"{name_of(run)} {shortfall}." for run, shortfall in found if shortfall]
 
 
 def _is_name(run: Any) -> bool:
@@ -58,21 +72,24 @@ def _named(policy: Any, place: int) -> tuple[str, Any]:
     if not _is_name(policy):
         return f"{getattr(policy, '__name__', type(policy).__name__)} ({place + 1})", policy
     label, _, patterns = os.fspath(policy).partition("=")
-    if not (label and patterns) or os.path.exists(policy) or not isinstance(policy, str):  # noqa: PTH110
+    if not (label and patterns) or existing_path(policy) or not isinstance(policy, str):
         return os.fspath(policy), policy
     found = (sorted(glob.glob(each)) or [each] for each in patterns.split(","))  # noqa: PTH207
     return label, [name for names in found for name in names]
 
 
-def _runs(name: str, given: Any) -> list[Any]:
-    listed = list(given) if isinstance(given, list | tuple) else [given]
-    if not listed:
-        raise ValueError(f"the method {quoted(name)} has no runs")
-    return [run for each in listed for run in _seeds_in(folder_of(each)) or [each]]
-
-
-def _seeds_in(folder: Path | None) -> list[Path]:
-    if folder is None or any(folder.glob("model.*")):
-        return []
-    runs = {model.parent for model in folder.glob(f"{SEED_PREFIX}*/model.*")}
-    return sorted(runs, key=lambda run: (len(run.name), run.name))
+def _method(name: str, given: Any) -> Method:
+    runs: list[Any] = []
+    left_out: dict[Path, str] = {}
+    for each in given if isinstance(given, list | tuple) else [given]:
+        if (folder := folder_of(each)) and (sweep := Sweep.at(folder)):
+            finished, others = sweep.sorted_out()
+            runs, left_out = runs + finished, left_out | others
+            if not sweep.has_record:
+                left_out[folder / RECORD] = "is missing or damaged, so runs may be missing too"
+        else:
+            runs.append(each)
+    if not runs:
+        why = "; ".join(f"{folder} {fault}" for folder, fault in left_out.items())
+        raise ValueError(f"the method {quoted(name)} has no runs{why and ' to rate: '}{why}")
+    return Method(name, runs, left_out)

@@ -2,22 +2,20 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from solitario_env.envs.observing import action_mask, observe
 from solitario_env.evaluation.deal_sets import DealSet
-from solitario_env.evaluation.policies import Policy, PolicyError, as_policy
-from solitario_env.evaluation.rollouts import VectorRollout, WrappedRollout, Wrapper
-from solitario_env.evaluation.shipped_verdicts import known_winnable
+from solitario_env.evaluation.lockstep import VectorLockstep, WrappedLockstep, Wrapper
 from solitario_env.game.game import Game
-from solitario_env.game.moves import ACTIONS, Move
-from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.game.rules import STANDARD
 from solitario_env.game.starts import Start
+from solitario_env.game.variant import DEFAULT
 from solitario_env.jit.arrays import Array
+from solitario_env.policies.loading import Policy, PolicyError
+from solitario_env.solver.shipped_verdicts import known_winnable
 from solitario_env.support.checks import one_of, quoted
 
 _ENV_ARGUMENTS = (
@@ -39,28 +37,17 @@ class Setup:
         one_of("on_illegal", env_kwargs.get("on_illegal", "raise"), ("ignore", "raise"))
         if wrapper is not None and not callable(wrapper):
             raise ValueError(f"wrapper must be a function of an env, not {quoted(wrapper)}")
-        self.env_kwargs = dict(env_kwargs)
+        self.env_kwargs, self.variant = dict(env_kwargs), DEFAULT.with_arguments(env_kwargs)
         if env_kwargs.get("allow_repeats") and env_kwargs.get("max_episode_steps", 1) in (None, -1):
             self.env_kwargs["max_episode_steps"] = _LONGEST_GAME
         self.wrapper, self._vec_wrapper = wrapper, None
         if wrapper is not None and _wants_vec_env(wrapper, self.env_kwargs):
             self.wrapper, self._vec_wrapper = None, wrapper
 
-    @property
-    def rules(self) -> Rules:
-        return Rules(self.env_kwargs.get("ranks", 10), self.env_kwargs.get("work_piles", 4))
-
-    @property
-    def view(self) -> Any:
-        return self.env_kwargs.get("view", "recall")
-
-    def policy(self, player: Any) -> Policy:
-        return as_policy(player, self.rules, self.view)
-
     def wrapped(self, policy: Policy) -> Policy:
         if self._vec_wrapper is None:
             return policy
-        from solitario_env.evaluation.sb3_wrappers import VecWrappedPolicy
+        from solitario_env.policies.sb3_wrappers import VecWrappedPolicy
 
         return VecWrappedPolicy(policy, self._vec_wrapper)
 
@@ -68,9 +55,9 @@ class Setup:
         """Load the env's compiled code, so that no player is charged the time."""
         kwargs, draw = {**self.env_kwargs, "render_mode": None}, np.zeros(1, int)
         if self.wrapper is None:
-            VectorRollout([0], kwargs).step(draw)
+            VectorLockstep([0], kwargs).step(draw)
         else:
-            WrappedRollout([0], kwargs, None, [0]).step(draw)
+            WrappedLockstep([0], kwargs, None, [0]).step(draw)
 
 
 def _wants_vec_env(wrapper: Wrapper, env_kwargs: Mapping[str, Any]) -> bool:
@@ -86,73 +73,45 @@ def _wants_vec_env(wrapper: Wrapper, env_kwargs: Mapping[str, Any]) -> bool:
 
 def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> Array:
     """Play each deal once, all in one batch, and give the results by deal."""
-    rollout: VectorRollout | WrappedRollout
+    games: VectorLockstep | WrappedLockstep
     wrapped, starts = setup.wrapped(policy), deals.starts()
     if setup.wrapper is None:
-        rollout = VectorRollout(starts, setup.env_kwargs)
+        games = VectorLockstep(starts, setup.env_kwargs)
     else:
-        rollout = WrappedRollout(starts, setup.env_kwargs, setup.wrapper, _seeds(deals.numbers))
+        games = WrappedLockstep(starts, setup.env_kwargs, setup.wrapper, seeds_of(deals.numbers))
     try:
-        _play_out(wrapped, rollout, deals.numbers, "endgame" if deals.is_endgames else "deal")
+        play_out(wrapped, games, deals.numbers, "endgame" if deals.is_endgames else "deal")
     except PolicyError as error:
         if error.__cause__ is not None and deals.size > 1:
             # An exception does not say which row caused it, so look for a deal that raises alone.
             for row in range(deals.size):
                 play_deals(policy, deals[row : row + 1], setup)
         raise
-    rollout.results["deal"] = np.maximum(deals.numbers, -1)
-    if setup.rules == STANDARD:
-        rollout.results["known_winnable"] = known_winnable(rollout.results["deal"])
-    return rollout.results
+    games.results["deal"] = np.maximum(deals.numbers, -1)
+    if setup.variant.rules == STANDARD:
+        games.results["known_winnable"] = known_winnable(games.results["deal"])
+    return games.results
 
 
-def record(
-    policy: Any, start: Game | Start, wrapper: Wrapper | None = None, **env_kwargs: Any
-) -> Game:
-    """The `Game` that a policy, or the agent of that name, plays from `start`.
-
-    From a `Game`, it is a copy played on from there. The other arguments are those of `evaluate`.
-    """
-    for name, size in asdict(start.rules).items() if isinstance(start, Game) else ():
-        if env_kwargs.setdefault(name, size) != size:
-            raise ValueError(f"the game has {name} {size}, not {quoted(env_kwargs[name])}")
-    setup = Setup(wrapper, env_kwargs)
-    game = Game(start, setup.rules)
-    starts = [game if game.history else game.start]
-    rollout = WrappedRollout(starts, setup.env_kwargs, setup.wrapper, _seeds(starts))
-    env = rollout.envs[0].unwrapped
-    known = len(env.game.history) if game.history else 0
-    _play_out(setup.wrapped(setup.policy(policy)), rollout, starts)
-    for move in env.game.history[known:]:
-        game.play(move)
-    return game
-
-
-def suggest(policy: Policy, game: Game, view: str) -> Move:
-    """The move that a policy would make now, as if its game began here."""
-    observation, mask = observe(game, view), action_mask(game)
-    return ACTIONS[int(_ask(policy, observation[None], mask[None], [game.start], 1)[0])]
-
-
-def _seeds(starts: Sequence[Game | Start]) -> list[int]:
+def seeds_of(starts: Sequence[Game | Start]) -> list[int]:
     """One seed a game: a hash of its deal's number, and so the same in any batch."""
     labels = (str(start if isinstance(start, int) else "").encode() for start in starts)
     return [int.from_bytes(hashlib.blake2b(label, digest_size=4).digest()) for label in labels]
 
 
-def _play_out(
+def play_out(
     policy: Policy,
-    rollout: VectorRollout | WrappedRollout,
+    games: VectorLockstep | WrappedLockstep,
     starts: Sequence[Game | Start],
     noun: str = "deal",
 ) -> None:
     step = 0
-    while rollout.masks.any():
+    while games.masks.any():
         step += 1
-        rollout.step(_ask(policy, rollout.observations, rollout.masks, starts, step, noun))
+        games.step(ask(policy, games.observations, games.masks, starts, step, noun))
 
 
-def _ask(
+def ask(
     policy: Policy,
     observations: Any,
     masks: Array,
@@ -173,7 +132,7 @@ def _ask(
 
     try:
         if step == 1 and hasattr(policy, "reset"):
-            policy.reset(_seeds(starts))
+            policy.reset(seeds_of(starts))
         actions = np.asarray(policy(observations, masks.copy()))
     except Exception as error:
         note = "" if masks.any(axis=1).all() else " (games that have ended get all-false masks)"

@@ -38,7 +38,7 @@ def result_file(
         yield write
 
 
-def summary(board: Scoreboard, env: dict[str, Any]) -> dict[str, Any]:
+def summary(board: Scoreboard) -> dict[str, Any]:
     deals, of_runs = board.deals, ("wins", "win_rate", "interval", "known_winnable")
     which: dict[str, Any] = {"deals": "endgames" if deals.is_endgames else "given"}
     if not deals.is_endgames and deals.given is None:
@@ -47,13 +47,15 @@ def summary(board: Scoreboard, env: dict[str, Any]) -> dict[str, Any]:
         "format": FORMAT,
         "games": board.tallies[0].games,
         **which,
-        **env,
+        **board.variant.env_kwargs,
         "agents": [
             {"name": name} | _figures(tally, *of_runs)
             for name, tally in zip(board.run_names, board.tallies, strict=True)
         ],
         "methods": method_rows(board),
         "differences": [difference._asdict() for difference in board.differences()],
+        "left_out": [{"name": str(folder), "reason": why} for folder, why in board.left_out],
+        "notes": list(board.notes),
     }
 
 

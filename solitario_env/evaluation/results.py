@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from solitario_env.evaluation.statistics import wilson
+from solitario_env.engine.states import States
+from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.jit.arrays import Array
-from solitario_env.search.states import States
+from solitario_env.support.intervals import wilson
 
 RESULT = np.dtype(
     [
@@ -104,8 +105,14 @@ class Evaluation(Tally):
     `results` is a NumPy record array with one row a deal and the fields `deal`, `won`, `score`,
     `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
     `deal` is -1 for a start with no number. For endgames it is the row of `starts` where the game
-    began.
+    began. `notes` says if the policy was trained for another game, or its run is unfinished.
     """
 
     results: Array = field(default_factory=lambda: np.zeros(0, RESULT))
     starts: States | None = None
+    notes: tuple[str, ...] = ()
+    _variant: Variant = DEFAULT
+
+    def __repr__(self) -> str:
+        game = "" if self._variant == DEFAULT else f", with {self._variant}"
+        return "\n".join([f"{super().__repr__()[:-1]}{game}>", *self.notes])

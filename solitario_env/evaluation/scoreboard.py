@@ -1,22 +1,18 @@
 """Several methods on the same deals: running totals, and the intervals that follow from them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, combinations, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.evaluation.benchmark import rate
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.methods import Method, folder_of
-from solitario_env.evaluation.playing import Setup
-from solitario_env.evaluation.policies import PolicyError
 from solitario_env.evaluation.results import Tally
-from solitario_env.evaluation.statistics import Interval, across_runs, paired
+from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.jit.arrays import Array
-from solitario_env.support.console import progress_bar
+from solitario_env.support.intervals import Interval, across_runs, paired
 
 #: One batch of deals: each run's results, and the seconds that they took.
 Played = Sequence[tuple[Array, float]]
@@ -43,7 +39,22 @@ class Standing(NamedTuple):
 class Scoreboard:
     """It takes the same memory for any number of deals."""
 
-    def __init__(self, methods: Sequence[Method], deals: DealSet) -> None:
+    # Pickles of release 0.2 lack these.
+    variant = DEFAULT
+    notes: Sequence[str] = ()
+    left_out: Sequence[tuple[Path, str]] = ()
+
+    def __init__(
+        self,
+        methods: Sequence[Method],
+        deals: DealSet,
+        variant: Variant = DEFAULT,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.left_out = [each for method in methods for each in method.left_out.items()]
+        #: What a reader must know, in sentences.
+        self.notes = [*notes, *(f"Left out: {folder} {why}." for folder, why in self.left_out)]
+        self.variant = variant
         self.deals, self._methods = deals, [method.name for method in methods]
         self.run_names = [name for method in methods for name in method.run_names]
         #: By method and run: its folder, or None.
@@ -54,6 +65,10 @@ class Scoreboard:
         best = deals.best_wins
         self._pooled = [Tally(_best_wins=best and best * len(runs)) for runs in self._runs]
         self._both_won = np.zeros((len(self.tallies),) * 2, np.int64)  # by pair of runs
+
+    @property
+    def title(self) -> str:
+        return str(self.deals) + ("" if self.variant == DEFAULT else f", with {self.variant}")
 
     def add(self, batch: Played) -> None:
         for runs, pooled in zip(self._runs, self._pooled, strict=True):
@@ -92,28 +107,3 @@ class Scoreboard:
         variance = max(float(weights @ self._both_won @ weights) / games - mean**2, 0)
         sampled = 0 if self.deals.is_endgames else games
         return across_runs(mean, variance, sampled, *map(self._rates, groups))
-
-
-def play_methods(
-    methods: Sequence[Method],
-    deals: DealSet,
-    setup: Setup,
-    workers: int = 1,
-    executor: Executor | None = None,
-    on_batch: Callable[[Played], None] | None = None,
-) -> Scoreboard:
-    """Rate the methods behind a progress bar."""
-    board = Scoreboard(methods, deals)
-    runs = [run for method in methods for run in method.runs]
-    batches = rate(runs, deals, setup, workers, executor)
-    with progress_bar("Playing", deals.size) as progress, closing(batches):
-        try:
-            for batch in batches:
-                board.add(batch)
-                if on_batch:
-                    on_batch(batch)
-                rates = " ".join(f"{each.pooled.win_rate:.1%}" for each in board.standings())
-                progress(board.tallies[0].games, f"wins {rates}")
-        except PolicyError as error:
-            raise PolicyError(f"{board.run_names[error.player]}: {error}") from None
-    return board

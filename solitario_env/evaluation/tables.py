@@ -28,11 +28,12 @@ def as_html(board: Scoreboard) -> str:
 def _parts(board: Scoreboard) -> Iterator[str | Rows]:
     standings = list(board.standings())
     has_seeds, first = len(standings) < len(board.tallies), board.tallies[0]
-    yield str(board.deals)
+    yield board.title
     rows = [_row(standing, has_seeds) for standing in standings]
     if first.optimum is not None:
         rows.insert(0, {"Agent": "the optimum", "Wins": f"{first.optimum:.2%}"})
     yield rows
+    yield from board.notes
     if has_seeds:
         yield "With several runs, the figures are means, and an interval allows for the seeds too."
     if known := first.known_winnable:

@@ -7,7 +7,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
@@ -31,9 +31,7 @@ _NO_VALUE = re.compile(r"n/?a|nan|[-+]?inf|none|null", re.IGNORECASE)
 _LABEL = re.compile(r"^deal\s*(number|no\.?)?\s*[#:=]?\s*(?=\d)", re.IGNORECASE)
 
 
-def read_deals(
-    path: FilePath, rules: Rules, warn: Callable[[str], None] = warnings.warn
-) -> list[int | Deck]:
+def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
     """All the deals of a file, or a `NotationError` that names the file, the line and the cause."""
     reader = _Reader(rules)
     lines = _lines(path)
@@ -44,7 +42,7 @@ def read_deals(
         except (ValueError, csv.Error) as error:
             raise NotationError(f"{path}, line {number}: {error}") from None
         for notice in notices:
-            warn(f"{path}, line {number}: {notice}")
+            warnings.warn(f"{path}, line {number}: {notice}", stacklevel=1)
     if not reader.deals:
         raise NotationError(f"{path} holds no deal: write one a line, as a number or as its cards")
     return reader.deals

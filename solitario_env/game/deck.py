@@ -15,6 +15,10 @@ LAST_DEAL = 2**63 - 1
 #: The deals that agents are rated on, and those that they are tuned and selected on.
 BENCHMARK_START = 10_000_000_000
 VALIDATION_START = 20_000_000_000
+NAMED_SETS = {
+    "benchmark": range(BENCHMARK_START, BENCHMARK_START + 10_000),
+    "validation": range(VALIDATION_START, VALIDATION_START + 10_000),
+}
 
 
 class Deck(Sequence[Card]):

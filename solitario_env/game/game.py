@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from solitario_env.game.cards import Card
 from solitario_env.game.deck import Deck
@@ -18,7 +18,7 @@ from solitario_env.game.moves import (
 )
 from solitario_env.game.piles import Pile
 from solitario_env.game.rules import STANDARD, Rules, checked_rules
-from solitario_env.game.saving import read_game, write_game
+from solitario_env.game.saving import as_json, from_json, read_json, write_json
 from solitario_env.game.starts import Start, checked_start, opening_table
 from solitario_env.game.table import Table, pile_at
 from solitario_env.support.checks import quoted
@@ -128,22 +128,16 @@ class Game:
 
     def save(self, path: FilePath) -> None:
         """Write the game to a JSON file, atomically."""
-        write_game(path, self._rules, self._start, self.history)
+        write_json(path, as_json(self._rules, self._start, self.history))
 
     @staticmethod
     def load(path: FilePath) -> Game:
         """Read a game that `save` wrote, history included."""
-        where = ""
         try:
-            rules, start, moves = read_game(path)
-            game = Game(start, rules)
-            for number, move in enumerate(moves, 1):
-                where = f"move {number} is illegal: "
-                game.play(move)
+            return game_from_json(read_json(path))
         except ValueError as error:
             kind = IllegalMoveError if isinstance(error, IllegalMoveError) else NotationError
-            raise kind(f"cannot load {path}: {where}{error}") from None
-        return game
+            raise kind(f"cannot load {path}: {error}") from None
 
     def _with_history(self, played: Iterable[_Played]) -> Game:
         twin = object.__new__(type(self))
@@ -175,6 +169,17 @@ class Game:
         return f"<Game: {deal}{len(self._played)} moves, score {self.score}>"
 
 
+def game_from_json(saved: object) -> Game:
+    rules, start, moves = from_json(saved)
+    game = Game(start, rules)
+    for number, move in enumerate(moves, 1):
+        try:
+            game.play(move)
+        except ValueError as error:
+            raise type(error)(f"move {number} is illegal: {error}") from None
+    return game
+
+
 def last_move(game: Game) -> Move | None:
     """The end of `game.history`, without the cost of listing it."""
     return None if game._played.top is None else game._played.top.move
@@ -203,3 +208,13 @@ class Positions:
 
     def __iter__(self) -> Iterator[Game]:
         return (self[moves] for moves in range(len(self._moves) + 1))
+
+
+def refuse(game: Game, action: int, where: str = "") -> NoReturn:
+    """Raise an error that says why the env's mask bars `action`. It may change `game`."""
+    try:
+        game.play(ACTIONS[action])
+        reason = f"cannot play {ACTIONS[action]}: it brings back a position of this episode"
+    except IllegalMoveError as error:
+        reason = str(error)
+    raise IllegalMoveError(f"action {action}{where} is masked: {reason}")

@@ -71,7 +71,7 @@ def why_never_legal(move: Move) -> str | None:
 
 
 def is_rearrangement(move: Move) -> bool:
-    """Whether `move` goes from work pile to work pile, the only kind that can be played back."""
+    """Whether `move` goes from work pile to work pile, the only reversible kind."""
     return move.source in WORK_PLACES and move.destination in WORK_PLACES
 
 

@@ -13,30 +13,29 @@ from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.game.table import Table, pile_texts
 from solitario_env.support.checks import whole_number
-from solitario_env.support.files import FilePath, encoding_of, replacing
+from solitario_env.support.files import FilePath, decoded, replacing
 
 FORMAT = 1
 SIZE_LIMIT = 10_000_000
 
 
-def write_game(
-    path: FilePath, rules: Rules, start: int | Deck | Table, moves: Iterable[Move]
-) -> None:
-    """Write a saved game atomically."""
-    saved = {
+def as_json(rules: Rules, start: int | Deck | Table, moves: Iterable[Move]) -> dict[str, Any]:
+    return {
         "format": FORMAT,
         "rules": asdict(rules),
         # A deal's number is text too: many JSON tools round integers above 2**53.
         "start": pile_texts(start) if isinstance(start, Table) else str(start),
         "moves": " ".join(map(str, moves)),
     }
+
+
+def write_json(path: FilePath, saved: dict[str, Any]) -> None:
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(saved, indent=2) + "\n", encoding="utf-8")
 
 
-def read_game(path: FilePath) -> tuple[Rules, Start, list[str]]:
+def from_json(saved: Any) -> tuple[Rules, Start, list[str]]:
     """Read a saved game's parts, or raise a ValueError that says what is wrong with it."""
-    saved = _read_json(path)
     if not isinstance(saved, dict) or "format" not in saved:
         raise NotationError("it is not a saved game: it has no format number")
     if whole_number("its format number", saved["format"], 1) > FORMAT:
@@ -60,12 +59,20 @@ def read_game(path: FilePath) -> tuple[Rules, Start, list[str]]:
     )
 
 
-def _read_json(path: FilePath) -> Any:
+def is_saved_game(path: Path) -> bool:
+    """Whether a file is meant as one, by its name or by how it begins."""
+    if path.suffix.lower() == ".json" or not path.is_file():
+        return path.is_file()
+    with path.open("rb") as file:
+        return decoded(file.read(256)).lstrip().startswith("{")
+
+
+def read_json(path: FilePath) -> Any:
     with Path(path).open("rb") as file:
         data = file.read(SIZE_LIMIT + 1)
     if len(data) > SIZE_LIMIT:
         raise NotationError("it is over the limit of 10 MB for a saved game")
-    text = data.decode(encoding_of(data), errors="replace").strip()
+    text = decoded(data).strip()
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from solitario_env.game.deck import Deck, deal_number
+from solitario_env.game.deck import LAST_DEAL, Deck, deal_number
 from solitario_env.game.errors import NotationError
 from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table, check_table, dealt
@@ -16,6 +16,9 @@ Start = int | str | Deck | Table
 _LARGEST_POOL = 10_000_000
 _NUMERIC = re.compile(r"[-+\u2212]?[\d.,_]*\d[\d.,_]*(e[-+]?\d+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"\+?\d{1,30}|\d{1,3}(_\d{3}){1,9}")
+# As pandas writes a column with a gap. Three zeros might be thousands.
+_WHOLE_FLOAT = re.compile(r"\d+\.00?")
+_EXACT_FLOATS = 2**53
 
 
 def is_numeric(text: str) -> bool:
@@ -31,6 +34,8 @@ def read_start(text: str) -> int | Deck:
     if not is_numeric(text):
         return Deck.parse(text)
     try:
+        if _WHOLE_FLOAT.fullmatch(text):
+            return _from_float(float(text))
         return deal_number(int(text) if _WHOLE.fullmatch(text) else text)
     except ValueError as error:
         raise NotationError(str(error)) from None
@@ -46,12 +51,23 @@ def checked_start(start: Start, rules: Rules) -> int | Deck | Table:
     if isinstance(start, Deck):
         dealt(start, rules)
         return start
-    if hasattr(start, "__index__") or isinstance(start, float):
+    if isinstance(start, float):
+        return _from_float(start)
+    if hasattr(start, "__index__"):
         return deal_number(start)
     raise ValueError(
         "a start is a deal's number, a Deck, the text of either, a Table or a Game,"
         f" not {quoted(start)}"
     )
+
+
+def _from_float(number: float) -> int:
+    if _EXACT_FLOATS <= number <= LAST_DEAL:
+        raise ValueError(
+            f"the deal {number:.0f} is written as a float, which may have been rounded from 2**53"
+            " on: keep such numbers as whole numbers or as text"
+        )
+    return deal_number(int(number) if number.is_integer() and number < _EXACT_FLOATS else number)
 
 
 def opening_table(start: int | Deck | Table, rules: Rules) -> Table:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from solitario_env.game.game import Game
 from solitario_env.game.moves import Move
 from solitario_env.game.rules import Rules
+from solitario_env.game.variant import Variant
 from solitario_env.support.compile_notice import on_compile
 from solitario_env.view.text import outcome
 from solitario_env.view.words import line_words, move_words, percent
 
 if TYPE_CHECKING:
-    from solitario_env.solver.advice import Advice
+    from solitario_env.analysis.advice import Advice
 
 _MOVES_SHOWN = 3
 _COMPILING = "Compiling the coach. That takes a minute, the first time only..."
@@ -31,7 +32,7 @@ class Coach:
 
     def __init__(self, agent: Any, view: str, style: str | None) -> None:
         self._agent, self._view, self._style = agent, view, style
-        self._policies: dict[Rules, Any] = {}
+        self._lineups: dict[Rules, Any] = {}
         self._advised: tuple[Game, Advice | None] | None = None
         self.on_wait: Callable[[str], None] = lambda _reason: None
 
@@ -44,16 +45,14 @@ class Coach:
 
     def hint(self, game: Game) -> Hint:
         """For a game that is not over."""
-        from solitario_env.evaluation.policies import PolicyError
+        from solitario_env.policies.loading import PolicyError
 
         self.on_wait("Working out a hint...")
         advice = self._advice(game)
         try:
-            own = None if advice and self._agent is None else self._ask_agent(game)
+            own, lead = (None, "Hint:") if advice and self._agent is None else self._ask_agent(game)
         except (ValueError, ImportError, PolicyError) as error:
             own, lead = None, f"No hint from the agent: {error}."
-        else:
-            lead = f"Hint: {move_words(game, own, self._style)} ({own})." if own else "Hint:"
         moves, listed = {own: "hint"} if own else {}, []
         if advice is None:
             return Hint(lead, moves)
@@ -66,22 +65,26 @@ class Coach:
         return Hint(f"{lead} {'; or '.join(listed)}. The chances are {kind}.", moves)
 
     def _advice(self, game: Game) -> "Advice | None":
-        from solitario_env.solver.advice import advice_for
+        from solitario_env.analysis.advice import advice_for
 
         if self._advised is None or self._advised[0].table != game.table:
             with on_compile(lambda: self.on_wait(_COMPILING)):
                 self._advised = game.copy(), advice_for(game)
         return self._advised[1]
 
-    def _ask_agent(self, game: Game) -> Move:
-        from solitario_env.evaluation.playing import suggest
-        from solitario_env.evaluation.policies import as_policy
+    def _ask_agent(self, game: Game) -> tuple[Move, str]:
+        """Its move, and that in words."""
+        from solitario_env.evaluation.record import suggest
+        from solitario_env.policies.lineup import line_up
 
         with on_compile(lambda: self.on_wait(_COMPILING)):
-            if game.rules not in self._policies:
+            if game.rules not in self._lineups:
                 agent = "greedy" if self._agent is None else self._agent
-                self._policies[game.rules] = as_policy(agent, game.rules, self._view)
-            return suggest(self._policies[game.rules], game, self._view)
+                named = Variant(game.rules, self._view).env_kwargs
+                self._lineups[game.rules] = line_up([agent], ["The agent"], named)
+            (policy,), _, notes = self._lineups[game.rules]
+            move = suggest(policy, game, self._view)
+        return move, " ".join([f"Hint: {move_words(game, move, self._style)} ({move}).", *notes])
 
 
 def chance_words(chance: float, exact: bool | None) -> str:

@@ -21,9 +21,14 @@ _ENDINGS = {
 }
 
 
+def random_deal() -> int:
+    """One whose number is easy to note."""
+    return secrets.randbelow(1_000_000)
+
+
 def new_game(start: Start | Game | None, rules: Rules) -> Game:
-    """A copy of a game, the game of a start, or a random deal whose number is easy to note."""
-    return Game(secrets.randbelow(1_000_000) if start is None else start, rules)
+    """A copy of a game, the game of a start, or a random deal."""
+    return Game(random_deal() if start is None else start, rules)
 
 
 def title_of(game: Game) -> str:

@@ -4,21 +4,20 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from solitario_env.engine.observation.fields import VIEWS
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.starts import Start, is_numeric
+from solitario_env.game.variant import VIEWS
 from solitario_env.interactive.controller import Controller, is_same_game, new_game
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.interactive.replay_mode import ReplayMode
-from solitario_env.support.checks import one_of, quoted
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import needs_extra, one_of, quoted
 from solitario_env.support.files import FilePath
-from solitario_env.view.styles import CARD_STYLES
+from solitario_env.view.options import CARD_STYLES
 
 if TYPE_CHECKING:
+    from solitario_env.analysis.review import Review
     from solitario_env.interactive.widgets import PlayWidget, ReplayWidget
-    from solitario_env.solver.hindsight import Review
 
 
 def play(
@@ -54,7 +53,7 @@ def replay(
     game = checked_game(_opened(game)[0])
     one_of("card_style", card_style, CARD_STYLES)
     if review is not None:
-        from solitario_env.solver.hindsight import Review
+        from solitario_env.analysis.review import Review
 
         if not isinstance(review, Review):
             raise ValueError(f"review must be the result of review(game), not {quoted(review)}")

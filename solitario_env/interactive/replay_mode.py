@@ -16,8 +16,8 @@ from solitario_env.view.toolbar import Button, Toolbar
 from solitario_env.view.words import line_words, move_words, percent
 
 if TYPE_CHECKING:
-    from solitario_env.solver.hindsight import Review
-    from solitario_env.solver.mistakes import Mistake
+    from solitario_env.analysis.mistakes import Mistake
+    from solitario_env.analysis.review import Review
 
 
 class ReplayMode(Mode):

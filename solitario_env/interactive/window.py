@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import needs_extra
 from solitario_env.view.screen import Screen
 from solitario_env.view.toolbar import button_at, with_toolbar
 

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from solitario_env.engine.actions import ACTION_COUNT, ROUTES
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 
 #: The source and the destination of each work-to-work action.
 REARRANGING = {action: route for action, route in enumerate(ROUTES) if max(route) < PILES}

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.game.rules import Rules
 from solitario_env.jax_env.card_sets import NO_CARD, CardSet, below, card, constant
 from solitario_env.jax_env.position import Position, Sizes, position_of, waste_top

@@ -17,7 +17,7 @@ from solitario_env.engine.actions import (
 )
 from solitario_env.engine.card_sets import SUITS
 from solitario_env.engine.observation.fields import OBSERVATION_SIZE
-from solitario_env.envs.deal_reader import Deals, checked_pool, read_starts
+from solitario_env.envs.deals import Deals, checked_pool, read_starts
 from solitario_env.game.rules import Rules
 from solitario_env.jax_env import dealing
 from solitario_env.jax_env.action_sets import as_mask

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from solitario_env.engine.observation.fields import VIEWS
-from solitario_env.envs.deal_reader import Deals, pool_of_source
+from solitario_env.envs.deals import Deals, pool_of_source
 from solitario_env.game.rules import STEP_LIMIT, Rules
+from solitario_env.game.variant import Variant
 from solitario_env.jax_env.stuck_table import stuck_table
-from solitario_env.support.checks import checked_flag, one_of, whole_number
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import checked_flag, needs_extra, one_of, whole_number
 
 if TYPE_CHECKING:
     from solitario_env.jax_env.env import JaxEnv
@@ -41,8 +40,8 @@ def make_jax_env(
         from solitario_env.jax_env.position import Sizes
         from solitario_env.jax_env.starts import starts_on_device
 
-    rules, repeats = Rules(ranks, work_piles), checked_flag("allow_repeats", allow_repeats)
-    one_of("view", view, VIEWS)
+    rules = Variant(Rules(ranks, work_piles), view).rules
+    repeats = checked_flag("allow_repeats", allow_repeats)
     one_of("reward", reward, ("cards", "win"))
     one_of("on_illegal, in JAX,", on_illegal, ("ignore",))
     longest = _LONGEST_WITH_REPEATS if repeats else _LONGEST_EPISODE

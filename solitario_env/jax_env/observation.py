@@ -7,8 +7,9 @@ import numpy as np
 from jax import Array
 
 from solitario_env.engine.card_sets import CARDS, RANKS, SUITS
-from solitario_env.engine.observation.fields import OBSERVATION_FIELDS, VIEWS
-from solitario_env.engine.state import PILES
+from solitario_env.engine.observation.fields import OBSERVATION_FIELDS
+from solitario_env.engine.position import PILES
+from solitario_env.game.variant import VIEWS
 from solitario_env.jax_env.action_sets import as_mask
 from solitario_env.jax_env.card_sets import (
     CardSet,

@@ -9,7 +9,7 @@ from jax import Array
 
 from solitario_env.engine.actions import FOUNDATION, ROUTES, STOCK, WASTE
 from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.jax_env.action_sets import action_set
 from solitario_env.jax_env.card_sets import (
     NO_CARD,

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.jax_env.action_sets import REARRANGING, action_set
 from solitario_env.jax_env.card_sets import CardSet, card
 from solitario_env.jax_env.position import tops_of

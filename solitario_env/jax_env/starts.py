@@ -31,7 +31,7 @@ class Start(NamedTuple):
 
 def starts_on_device(
     pool: Pool, rules: Rules, view: str, allow_repeats: bool
-) -> tuple[Start, Array]:
+) -> tuple[Start, np.ndarray]:
     """A batch with a row for each of the pool's entries, and the engine's observations of them."""
     if len(pool.entries) > MOST_STARTS:
         raise ValueError(f"the JAX env takes at most {MOST_STARTS:,} starts")

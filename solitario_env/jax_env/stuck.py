@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from solitario_env.engine.card_sets import RANKS, SUITS
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.jax_env.action_sets import REARRANGING, action_set
 from solitario_env.jax_env.card_sets import (
     CardSet,

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 
 Card = tuple[int, int]  # its sorted pile, and its depth in that
 MOVABLE: list[Card] = [(pile, depth) for pile in range(PILES) for depth in range(PILES - 1 - pile)]

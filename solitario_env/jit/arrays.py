@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-#: A NumPy array. Type checkers cannot see the fields of a record array, so it is left untyped.
-Array = Any
+#: Type checkers know nothing of the fields of a record array, so its dtype is left open.
+Array = NDArray[Any]
 #: One element of a record array, whose fields compiled code reads as attributes.
 Record = Any
 

@@ -1,4 +1,4 @@
-"""Sets as the bits of an int64, and a hash.
+"""Sets as the bits of an int64, a hash, and an atomic sum.
 
 Most of these are intrinsics, which emit an instruction or two and take no time to compile.
 """
@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import extending, types
 
 from solitario_env.jit.decorators import inlined
-from solitario_env.jit.numba_internals import integer_iterator
+from solitario_env.jit.numba_internals import array_data, integer_iterator
 
 _intrinsic: Any = extending.intrinsic
 _ZERO_IS_ALLOWED = ir.IntType(1)(0)  # LLVM's flag for counting the zeros of an empty set
@@ -113,3 +113,15 @@ def splitmix(state: int) -> tuple[int, int]:
 def slot_of(key: int, slots: int) -> int:
     """A hash key's place in a table whose size is a power of two."""
     return index(key & slots - 1)
+
+
+def _fetch_and_add(_context: Any, counters: Any, _index: Any, _amount: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        place = builder.gep(array_data(context, builder, counters, args[0]), [args[1]])
+        return builder.atomic_rmw("add", place, args[2], "seq_cst")
+
+    return types.int64(counters, types.int64, types.int64), emit
+
+
+#: `fetch_and_add(counters, index, amount)` adds to an int64 atomically, and gives its old value.
+fetch_and_add = _intrinsic(_fetch_and_add)

@@ -3,6 +3,7 @@
 `tests/jit/test_numba_internals.py` names each private attribute that is used here.
 """
 
+import gc
 import pickle
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -11,6 +12,8 @@ from typing import Any, Protocol
 import numba
 from llvmlite import ir
 from numba.core import caching, cgutils, codegen, compiler, imputils, serialize
+
+from solitario_env.support.compile_notice import compile_begins
 
 _numba: Any = numba
 _caching: Any = caching
@@ -43,7 +46,7 @@ def compile_helper(function: Callable[..., Any], inline: bool) -> Any:
 
 def compile_kernel(function: Callable[..., Any], store: Store, frees_gil: bool) -> Any:
     """A function for Python callers, which is cached in `store`."""
-    compiled = _njit(function, nogil=frees_gil)
+    compiled = _njit(function, nogil=frees_gil, pipeline_class=_Pipeline)
     compiled._cache = _StoreCache(store)
     return compiled
 
@@ -68,7 +71,21 @@ class _HelperLibrary(_codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _HelperPipeline(_compiler.Compiler):  # type: ignore[misc]
+class _Pipeline(_compiler.Compiler):  # type: ignore[misc]
+    """Gives notice, and pauses the garbage collector, which would take a tenth of the time."""
+
+    def compile_extra(self, function: Any) -> Any:
+        compile_begins()
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_enabled:
+                gc.enable()
+
+
+class _HelperPipeline(_Pipeline):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)

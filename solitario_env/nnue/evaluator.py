@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.state import Position, stock_size, talon_state
+from solitario_env.engine.position import Position, stock_size, talon_state
 from solitario_env.jit.arrays import Array, Record, aligned_zeros
 from solitario_env.jit.bits import GOLDEN_GAMMA, mix, slot_of, wrapping_add
 from solitario_env.jit.decorators import called, inlined
@@ -41,7 +41,7 @@ class Evaluator(NamedTuple):
     features: Array
 
 
-def new_evaluator(weights: Array, rows: Array = None) -> Evaluator:
+def new_evaluator(weights: Array, rows: Array | None = None) -> Evaluator:
     return Evaluator(
         weights,
         np.zeros(0, np.int16) if rows is None else rows,

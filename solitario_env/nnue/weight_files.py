@@ -6,7 +6,8 @@ Files of release 0.1 have neither.
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,22 +26,21 @@ def write_weights(path: Path, tensors: Tensors, header: Mapping[str, Any]) -> No
     path.write_bytes(save(dict(tensors), {"solitario": json.dumps(header)}))
 
 
+def read_header(path: Path) -> dict[str, Any]:
+    with _opened(path) as file:
+        return _header(file.metadata(), path)
+
+
 def read_weights(path: Path) -> tuple[Tensors, dict[str, Any]]:
     """The tensors and the header, or a ValueError that says what is wrong with the file."""
-    opened: Any = safe_open
-    try:
-        with opened(path, "numpy") as file:
-            header, names = _header(file.metadata(), path), list(file.keys())
-            for name in names:
-                if (kind := file.get_slice(name).get_dtype()) not in _FLOATS:
-                    raise ValueError(
-                        f"cannot load {path}: its tensor {name!r} is {kind}, not F16, F32 or F64"
-                    )
-            tensors = {name: file.get_tensor(name) for name in names}
-    except SafetensorError as error:
-        raise ValueError(
-            f"cannot load {path}: it is cut short or not safetensors: {error}"
-        ) from None
+    with _opened(path) as file:
+        header, names = _header(file.metadata(), path), list(file.keys())
+        for name in names:
+            if (kind := file.get_slice(name).get_dtype()) not in _FLOATS:
+                raise ValueError(
+                    f"cannot load {path}: its tensor {name!r} is {kind}, not F16, F32 or F64"
+                )
+        tensors = {name: file.get_tensor(name) for name in names}
     if "checksum" in header and header["checksum"] != _checksum(tensors):
         raise ValueError(f"cannot load {path}: its weights are damaged: their checksum differs")
     return tensors, header
@@ -59,6 +59,18 @@ def checked_layer(tensors: Tensors, name: str, shape: tuple[int, ...]) -> NDArra
     if not np.isfinite(layer).all():
         raise ValueError(f"the network's layer {name!r} has weights that are not finite")
     return layer
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    opened: Any = safe_open
+    try:
+        with opened(path, "numpy") as file:
+            yield file
+    except SafetensorError as error:
+        raise ValueError(
+            f"cannot load {path}: it is cut short or not safetensors: {error}"
+        ) from None
 
 
 def _header(metadata: Mapping[str, str] | None, path: Path) -> dict[str, Any]:

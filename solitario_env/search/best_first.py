@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW, FROM_WASTE, ActionSet
+from solitario_env.engine.position import POSITION, Position, load, position_key, stock_size, store
 from solitario_env.engine.rules import legal_actions, play
-from solitario_env.engine.state import POSITION, Position, load, position_key, store
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, has, index, members, msb, popcount, slot_of
 from solitario_env.jit.decorators import called, inlined
 from solitario_env.jit.heap import QUEUED, pop, push
 from solitario_env.nnue.evaluator import Evaluator, log_odds
+from solitario_env.nnue.network import chance
 from solitario_env.search.safe_moves import safe_action
 
 #: The value of a position with no waste and no stock, from which the game cannot be lost.
@@ -32,6 +33,15 @@ class Tree(NamedTuple):
     state: Array
     heap: Array  # the nodes not yet expanded, best first
     seen: Array  # a hash table, emptied by counting searches
+
+
+class Limits(NamedTuple):
+    """How many positions to search before a draw, and how many for the win at the end."""
+
+    usual: int
+    ending: int
+    #: The largest stock at which the end begins. A single card is no longer hidden.
+    ending_stock: int = 1
 
 
 def new_tree(most_nodes: int) -> Tree:
@@ -65,7 +75,7 @@ def _value(evaluator: Evaluator, deal: Record, position: Position, is_ending: bo
 
 
 @called
-def search(
+def _search(
     tree: Tree,
     evaluator: Evaluator,
     deal: Record,
@@ -111,6 +121,28 @@ def search(
             queued += 1
     tree.state[0].size = size
     return best
+
+
+@inlined
+def search_turn(
+    tree: Tree,
+    evaluator: Evaluator,
+    deal: Record,
+    root: Position,
+    limits: Limits,
+    first_actions: ActionSet,
+) -> tuple[int, bool]:
+    """The best node, and whether it came from a search for the win in place of the network's."""
+    is_ending = stock_size(deal, root) <= limits.ending_stock
+    limit = limits.ending if is_ending else limits.usual
+    return index(_search(tree, evaluator, deal, root, limit, first_actions, is_ending)), is_ending
+
+
+@inlined
+def chance_at(tree: Tree, node: int, is_ending: bool) -> float:
+    """The chance of winning that `search_turn` found."""
+    value = tree.nodes[node].value
+    return (1.0 if value == WON else 0.0) if is_ending else chance(value)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Equivalence classes: the arrangements that work-to-work moves lead to from one another.
 
-Every such move can be played back, since a card that leaves a pile bares its parent or an empty
+Every such move is reversible, since a card that leaves a pile bares its parent or an empty
 place. So all the positions of a class are winnable or none is, and the search keeps just one
 of them, the class's *representative*. The order of the work piles makes no difference either.
 """
@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.engine.actions import REARRANGEMENTS
-from solitario_env.engine.rules import legal_actions, rearranged
-from solitario_env.engine.state import (
+from solitario_env.engine.position import (
     PILES,
     Position,
     Work,
@@ -20,9 +19,11 @@ from solitario_env.engine.state import (
     store_work,
     with_work,
 )
+from solitario_env.engine.rules import legal_actions, rearranged
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, index, members, slot_of
 from solitario_env.jit.decorators import called, inlined
+from solitario_env.search.safe_moves import with_safe_cards_home
 
 _LARGEST = 1 << 15
 _CACHE_SLOTS = 1 << 14
@@ -42,13 +43,21 @@ class Listing(NamedTuple):
     state: Array
 
 
+class Listings(NamedTuple):
+    """Room to list a class, and meanwhile to find the representatives of those that it leads to."""
+
+    representatives: Array
+    expanding: Listing
+    settling: Listing
+
+
+def new_listings() -> Listings:
+    """Each entry of the cache that is unused rightly maps four empty piles to themselves."""
+    return Listings(np.zeros(_CACHE_SLOTS, _CACHED), new_listing(), new_listing())
+
+
 def new_listing() -> Listing:
     return Listing(np.empty(_LARGEST, _MEMBER), np.zeros(2 * _LARGEST, _SLOT), np.zeros(1, _STATE))
-
-
-def new_representatives() -> Array:
-    """A cache of representatives. An unused entry rightly maps four empty piles to themselves."""
-    return np.zeros(_CACHE_SLOTS, _CACHED)
 
 
 @inlined
@@ -83,20 +92,53 @@ def _join(listing: Listing, size: int, work: Work, parent: int, action: int) -> 
     return size + 1
 
 
-@called
-def list_class(listing: Listing, deal: Record, position: Position) -> int:
-    """List a position's class, nearest first, and return its size."""
+@inlined
+def _begin(listing: Listing, work: Work) -> int:
     listing.state[0].listings += 1
-    size, done = _join(listing, 0, position.work, 0, 0), 0
+    return _join(listing, 0, work, 0, 0)
+
+
+@inlined
+def _grow(listing: Listing, deal: Record, position: Position, barred: int) -> int:
+    """Go on from the first member. Any others that are listed, up to `barred`, get no moves."""
+    size, done = barred, 0
     while done < size:
         member = listing.members[index(done)]
         work = load_work(member.work)
-        member.legal = legal_actions(deal, with_work(position, work))
+        member.legal = 0 if 0 < done < barred else legal_actions(deal, with_work(position, work))
         for action in members(member.legal & REARRANGEMENTS):
             size = _join(listing, size, rearranged(work, action), done, action)
         done += 1
     listing.state[0].visited += size
     return size
+
+
+@called
+def list_class(listing: Listing, deal: Record, position: Position) -> int:
+    """List a position's class, nearest first, and return its size."""
+    return _grow(listing, deal, position, _begin(listing, position.work))
+
+
+@called
+def list_allowed(listing: Listing, deal: Record, position: Position, trail: Array) -> int:
+    """The same under the repeat rule, for the position that a trail leads to from a deal's start.
+
+    The arrangements that the trail or the deal's `barred` rules out are listed with no moves.
+    """
+    size, work, length = _begin(listing, position.work), load_work(deal.start.work), 0
+    while trail[index(length)]:
+        size = _join(listing, size, work, 0, 0)
+        work, length = rearranged(work, trail[index(length)]), length + 1
+    for action in members(legal_actions(deal, position) & deal.barred & REARRANGEMENTS):
+        size = _join(listing, size, rearranged(position.work, action), 0, 0)
+    size = _grow(listing, deal, position, size)
+    listing.members[0].legal &= ~deal.barred
+    return size
+
+
+@inlined
+def member_at(listing: Listing, member: int, position: Position) -> Position:
+    return with_work(position, load_work(listing.members[index(member)].work))
 
 
 @inlined
@@ -125,6 +167,13 @@ def representative(listing: Listing, cache: Array, deal: Record, position: Posit
         store_work(cached.work, in_order(load_work(listing.members[i].work)))
         store_work(cached.chosen, chosen)
     return chosen
+
+
+@called
+def settled(listing: Listing, cache: Array, deal: Record, position: Position) -> Position:
+    """The representative of the class that a position is in once its safe cards have gone home."""
+    position = with_safe_cards_home(deal, position)
+    return with_work(position, representative(listing, cache, deal, position))
 
 
 @inlined

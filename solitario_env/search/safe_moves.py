@@ -1,11 +1,11 @@
 """Moves to the foundations that can never lose a game, which every search plays at once."""
 
-from solitario_env.engine.actions import WASTE_TO_FOUNDATION, ActionSet
+from solitario_env.engine.actions import ALL_ACTIONS, WASTE_TO_FOUNDATION, ActionSet
 from solitario_env.engine.card_sets import ACES, CLUBS, SUITS, CardSet, whole_ranks
-from solitario_env.engine.rules import wanted, work_to_foundation
-from solitario_env.engine.state import Position, waste_top
+from solitario_env.engine.position import Position, waste_top
+from solitario_env.engine.rules import play, wanted, work_to_foundation
 from solitario_env.jit.arrays import Record
-from solitario_env.jit.bits import lowest_bit
+from solitario_env.jit.bits import lowest_bit, lsb
 from solitario_env.jit.decorators import inlined
 
 _ACES_AND_TWOS: CardSet = ACES | ACES << SUITS
@@ -30,3 +30,12 @@ def safe_action(deal: Record, position: Position, actions: ActionSet) -> ActionS
     safe = safe_cards(position.home)
     from_waste = (waste_top(deal, position.waste) & safe != 0) << WASTE_TO_FOUNDATION
     return lowest_bit((from_waste | work_to_foundation(position.work, safe)) & actions)
+
+
+@inlined
+def with_safe_cards_home(deal: Record, position: Position) -> Position:
+    while True:
+        safe = safe_action(deal, position, ALL_ACTIONS)
+        if not safe:
+            return position
+        position = play(deal, position, lsb(safe))

@@ -9,16 +9,17 @@ import numpy as np
 
 from solitario_env.engine.actions import ALL_ACTIONS, DRAW
 from solitario_env.engine.pool import pool_of_deals
-from solitario_env.engine.state import DEAL, load
+from solitario_env.engine.position import DEAL, load
+from solitario_env.engine.states import states_of
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.decorators import kernel
 from solitario_env.nnue.evaluator import Evaluator, best_evaluator
-from solitario_env.search.best_first import Tree, new_tree, search
-from solitario_env.search.states import states_of
+from solitario_env.search.best_first import Limits, Tree, new_tree, search_turn
 from solitario_env.search.values import draw_estimates
 
-_POSITIONS, _POSITIONS_AFTER_A_DRAW = 3000, 150
+_LIMITS = Limits(usual=3000, ending=0)
+_POSITIONS_AFTER_A_DRAW = 150
 _CANDIDATES = 4
 
 
@@ -30,7 +31,7 @@ class Estimate(NamedTuple):
 
 def two_ply_estimate(deal: Record) -> Estimate:
     """For the start of a deal of the standard rules, with at least two cards in its stock."""
-    tree = new_tree(_POSITIONS)
+    tree = new_tree(_LIMITS.usual)
     _grow(tree, best_evaluator(), np.array([deal], DEAL))
     nodes = tree.nodes[: tree.state["size"][0]]
     # Any move but one from the waste could as well follow the draw. So the best node stands for
@@ -50,4 +51,4 @@ def two_ply_estimate(deal: Record) -> Estimate:
 
 @kernel
 def _grow(tree: Tree, evaluator: Evaluator, deals: Array) -> None:
-    search(tree, evaluator, deals[0], load(deals[0].start), _POSITIONS, ALL_ACTIONS, False)
+    search_turn(tree, evaluator, deals[0], load(deals[0].start), _LIMITS, ALL_ACTIONS)

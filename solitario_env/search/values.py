@@ -1,8 +1,9 @@
-"""`values` and `action_values`: the value network with a short search, on observations."""
+"""The public values: estimated by the value network with a short search, or exact."""
 
 import functools
 import threading
 from collections.abc import Iterator
+from fractions import Fraction
 from math import factorial
 from typing import Any
 
@@ -12,19 +13,23 @@ from numpy.typing import ArrayLike, NDArray
 from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW
 from solitario_env.engine.observation.decode import decode, rules_of
 from solitario_env.engine.observation.fields import OBSERVATION_FIELDS, TABLE
+from solitario_env.engine.packing import pack
 from solitario_env.engine.pool import pool_of_deals
-from solitario_env.engine.state import load, stock_size
+from solitario_env.engine.position import load, stock_sizes
+from solitario_env.engine.states import States, pool_of_states, states_of
+from solitario_env.game.game import Game, checked_game
+from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import as_int, index
+from solitario_env.jit.bits import as_int
 from solitario_env.jit.decorators import kernel
 from solitario_env.nnue.evaluator import Evaluator, best_evaluator, clear_cache
 from solitario_env.nnue.network import chance
-from solitario_env.search.best_first import WON, Tree, new_tree, search
+from solitario_env.search.best_first import WON, Limits, Tree, new_tree, search_turn
 from solitario_env.search.exact.nodes import LARGEST_STOCK
-from solitario_env.search.exact.solver import ExactSolver, stock_sizes
-from solitario_env.search.states import States, pool_of_states, states_of
+from solitario_env.search.exact.solver import ExactSolver
 from solitario_env.support.checks import whole_number
+from solitario_env.support.efforts import EXACT_EFFORT
 
 DEFAULT_EFFORT = 16
 # Platt scaling of the log-odds, fitted to the games of `expert` on deals 0 to 1,499. The network
@@ -79,6 +84,18 @@ def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDAr
     return found
 
 
+def exact_action_values(game: Game, effort: int = EXACT_EFFORT) -> dict[Move, Fraction] | None:
+    """For each legal move, the chance of winning after it with the best play on the bare rules.
+
+    The player remembers the waste, and knows the stock only as a set. The result is None if
+    `effort` positions or 1 GB of memory are not enough, and always with over 15 cards in the stock.
+    """
+    deal, moves = pack(checked_game(game).table, game.rules), game.legal_moves()
+    solver = ExactSolver(deal, whole_number("effort", effort, 1))
+    found = solver.action_values(deal, list(map(ACTIONS.index, moves)))
+    return None if found is None else dict(zip(moves, found, strict=True))
+
+
 def _solvers(deals: Array, effort: int) -> Iterator[tuple[int, ExactSolver]]:
     """An exact solver for each row that is likely to fit the effort."""
     for row in (stock_sizes(deals) < (effort >= _EXACT_FROM).sum()).nonzero()[0]:
@@ -99,7 +116,7 @@ def draw_estimates(states: States, effort: int) -> Array:
     """The mean estimate after each card that could come next; 0 if there is none."""
     children, parents = states.draws()
     totals = np.bincount(parents, _of_states(children, effort), len(states))
-    return totals / np.bincount(parents, minlength=len(states)).clip(1)
+    return np.asarray(totals / np.bincount(parents, minlength=len(states)).clip(1))
 
 
 def _checked_deals(observations: ArrayLike) -> Array:
@@ -126,25 +143,22 @@ _workspaces = functools.cache(_Workspaces)
 
 
 def estimates(deals: Array, effort: int) -> NDArray[np.float32]:
-    effort = min(effort, _LARGEST_SEARCH)
-    ending_effort, own = max(effort, _FEWEST_ENDING_POSITIONS), _workspaces()
-    found, rows = np.empty(len(deals), np.float32), _CHUNK // ending_effort
+    effort, own = min(effort, _LARGEST_SEARCH), _workspaces()
+    limits = Limits(effort, max(effort, _FEWEST_ENDING_POSITIONS))
+    found, rows = np.empty(len(deals), np.float32), _CHUNK // limits.ending
     for start in range(0, len(deals), rows):
         part = slice(start, start + rows)
-        tree = own.tree(ending_effort)
-        _search_each(tree, own.evaluator, deals[part], effort, ending_effort, found[part])
+        _search_each(own.tree(limits.ending), own.evaluator, deals[part], limits, found[part])
     return found
 
 
 @kernel
 def _search_each(
-    tree: Tree, evaluator: Evaluator, deals: Array, effort: int, ending_effort: int, found: Array
+    tree: Tree, evaluator: Evaluator, deals: Array, limits: Limits, found: Array
 ) -> None:
     for row in range(len(deals)):
-        deal, position = deals[row], load(deals[row].start)
-        is_ending = stock_size(deal, position) <= 1
-        limit = ending_effort if is_ending else effort
+        deal = deals[row]
         clear_cache(evaluator)
-        best = search(tree, evaluator, deal, position, limit, ALL_ACTIONS, is_ending)
-        value = tree.nodes[index(best)].value
+        best, is_ending = search_turn(tree, evaluator, deal, load(deal.start), limits, ALL_ACTIONS)
+        value = tree.nodes[best].value
         found[row] = as_int(value == WON) if is_ending else chance(_SLOPE * value + _SHIFT)

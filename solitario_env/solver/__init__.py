@@ -1,1 +1,1 @@
-"""Search with all cards known, and game review."""
+"""Search with all cards known: the solver, its surveys and their files."""

@@ -3,15 +3,16 @@
 import numpy as np
 
 from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.state import DEAL
+from solitario_env.engine.position import DEAL, load
 from solitario_env.game.rules import STEP_LIMIT
-from solitario_env.jit.arrays import Record
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.decorators import kernel
 from solitario_env.jit.heap import QUEUED
 from solitario_env.nnue.evaluator import new_evaluator
 from solitario_env.nnue.network import shipped_weights
-from solitario_env.search.equivalence import new_listing, new_representatives
+from solitario_env.search.equivalence import Listings, list_class, new_listings
+from solitario_env.search.lines import trace_line, write_safe_moves
 from solitario_env.solver import beam, relaxation
-from solitario_env.solver.lines import trace_line
 
 _CHUNK = 20_000  # positions between two chances for Python to hear Ctrl-C
 _ROOM = 4  # nodes in a layer for each that goes on
@@ -27,10 +28,7 @@ class Attempt:
         self.is_lost = False
         self.left = effort
         self._deals = np.array([deal], DEAL)
-        self._listings, self._representatives = (
-            (new_listing(), new_listing()),
-            new_representatives(),
-        )
+        self._listings = new_listings()
         self._evaluator = new_evaluator(shipped_weights())
         self._relaxation = relaxation.new_relaxation()
         self._passes = 0
@@ -52,7 +50,7 @@ class Attempt:
         if state["winner"] >= 0:
             self.line = self._line(search)
         elif state["is_over"] and not state["left_out"]:
-            self.is_lost = not any(listing.state["overflowed"][0] for listing in self._listings)
+            self.is_lost = not any(listing.state["overflowed"][0] for listing in self._listings[1:])
 
     def _make_room(self) -> None:
         size = len(self._relaxation.answers)
@@ -74,7 +72,6 @@ class Attempt:
             np.empty(room, QUEUED),
             np.full(4 << room.bit_length(), -1, np.int32),
             np.empty(beam.GRADES, np.int64),
-            self._representatives,
             *self._listings,
             self._relaxation,
             self._evaluator,
@@ -85,6 +82,14 @@ class Attempt:
         chain, parents = [int(search.state["winner"][0])], search.nodes["parent"]
         while parents[chain[-1]] >= 0:
             chain.append(int(parents[chain[-1]]))
-        line = np.empty(STEP_LIMIT, np.uint8)
-        length = trace_line(search, self._deals, np.array(chain[::-1]), line)
-        return line[:length].tolist() if length >= 0 else None
+        line, goals = np.empty(STEP_LIMIT, np.uint8), search.nodes["position"][chain[::-1][1:]]
+        length = _trace(self._listings, self._deals, goals, line)
+        return line[:length].tolist() if 0 <= length <= len(line) else None
+
+
+@kernel
+def _trace(listings: Listings, deals: Array, goals: Array, line: Array) -> int:
+    deal = deals[0]
+    position, length = write_safe_moves(deal, load(deal.start), line, 0)
+    size = list_class(listings.expanding, deal, position)
+    return trace_line(listings, size, deal, position, goals, line, length)

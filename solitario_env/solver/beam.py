@@ -16,9 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.actions import ALL_ACTIONS, DRAW, FROM_WASTE, REARRANGEMENTS
-from solitario_env.engine.rules import play
-from solitario_env.engine.state import (
+from solitario_env.engine.actions import DRAW, FROM_WASTE, REARRANGEMENTS
+from solitario_env.engine.position import (
     POSITION,
     Position,
     load,
@@ -27,13 +26,13 @@ from solitario_env.engine.state import (
     store,
     with_work,
 )
+from solitario_env.engine.rules import play
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import as_int, has, index, lsb, members, popcount, slot_of
+from solitario_env.jit.bits import as_int, has, index, members, popcount, slot_of
 from solitario_env.jit.decorators import called, inlined, kernel
 from solitario_env.jit.heap import pop, push
 from solitario_env.nnue.evaluator import Evaluator, log_odds
-from solitario_env.search.equivalence import Listing, list_class, representative
-from solitario_env.search.safe_moves import safe_action
+from solitario_env.search.equivalence import Listing, list_class, settled
 from solitario_env.solver.relaxation import CHEAPER, Relaxation, is_hopeless
 
 NODE = np.dtype(
@@ -77,24 +76,13 @@ class Search(NamedTuple):
 
 
 @called
-def settled(search: Search, deal: Record, position: Position) -> Position:
-    """The representative of the class that a position is in once its safe cards have gone home."""
-    while True:
-        safe = safe_action(deal, position, ALL_ACTIONS)
-        if not safe:
-            return with_work(
-                position, representative(search.settling, search.representatives, deal, position)
-            )
-        position = play(deal, position, lsb(safe))
-
-
-@called
 def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
     """The layer's node for a position, new or not; -1 if it is lost or the layer is full."""
     search.state[0].visits += 1
     if is_hopeless(search.relaxation, deal, reached, search.state[0].node_budget):
         return -1
-    state, position = search.state[0], settled(search, deal, reached)
+    state = search.state[0]
+    position = settled(search.settling, search.representatives, deal, reached)
     slot, slots = position_key(position), len(search.table)
     while search.table[slot_of(slot, slots)] >= state.layer:
         twin = as_int(search.table[slot_of(slot, slots)])

@@ -22,8 +22,8 @@ from solitario_env.engine.card_sets import (
     rank_start,
     suit_cards,
 )
+from solitario_env.engine.position import Position, SpotSet, waste_top, work_cards
 from solitario_env.engine.rules import wanted
-from solitario_env.engine.state import Position, SpotSet, waste_top, work_cards
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import (
     SIGN_BIT,

@@ -1,7 +1,8 @@
-"""Argument checks. Each raises a ValueError that names the argument."""
+"""Checks of arguments and of extras. Each raises an error that names the cause."""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -49,3 +50,16 @@ def checked_rng(rng: Any) -> np.random.Generator:
 def fraction(name: str, value: Any) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must be from 0 to 1, not {quoted(value)}")
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import into one that gives the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{purpose} needs {error.name}, from the {extra} extra."
+            f' In the project\'s folder, run: pip install ".[{extra}]"',
+            name=error.name,
+        ) from None

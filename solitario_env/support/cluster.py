@@ -1,19 +1,25 @@
 """A Dask cluster as an executor that checks its workers, and never waits in silence."""
 
+import functools
+import hashlib
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
-from solitario_env.support.checks import quoted
-from solitario_env.support.code_digest import check_same_code, code_digest
-from solitario_env.support.extras import needs_extra
+from solitario_env.support.checks import needs_extra, quoted
 
 _CONNECT_SECONDS = 3
 _WORKER_SECONDS = 15
 _POLL_SECONDS = 1
+
+_PACKAGES = ("solitario_env", "solitario_agents")
+_TEXT = (".py", ".txt")
+_BINARY = (".safetensors", ".npz")
 
 
 class Cluster(Executor):
@@ -112,3 +118,25 @@ def dask_executor(address: str) -> Iterator[Executor]:
 
 def _no_worker(address: str) -> ConnectionError:
     return ConnectionError(f"the scheduler at {address} has no worker: run `dask worker {address}`")
+
+
+@functools.cache
+def code_digest() -> str:
+    """A hash of the sources, weights and data of this install. A version number misses edits."""
+    hashed = hashlib.sha256()
+    for package in _PACKAGES:
+        root = Path(str(files(package)))
+        for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*")):
+            if name.endswith(_TEXT + _BINARY) and not any(p[0] == "." for p in name.split("/")):
+                data = (root / name).read_bytes()
+                # Git for Windows checks text out with other line ends.
+                hashed.update(data.replace(b"\r\n", b"\n") if name.endswith(_TEXT) else data)
+    return hashed.hexdigest()
+
+
+def check_same_code(who: str, theirs: object, ours: str) -> None:
+    if theirs != ours:
+        raise RuntimeError(
+            f"{who} does not run the same solitario-env as this machine:"
+            " install the same code on every worker, and start them again"
+        )

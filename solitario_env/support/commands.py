@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from typing import Annotated, NoReturn
+import warnings
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -27,13 +28,23 @@ def new_app(summary: str) -> typer.Typer:
     )
 
 
+def given(**flags: Any) -> dict[str, Any]:
+    """The flags that the user gave, among some whose default is None."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
 def run(app: typer.Typer) -> None:
-    """Run a command. A refusal is one line on standard error and exit status 2."""
+    """Run a command. A warning is one line on standard error; so is a refusal, with status 2."""
     if len(sys.argv) == 1:
         sys.argv.append("--help")
     before = signal.signal(signal.SIGTERM, _stop)  # so that `kill` tidies up, as Ctrl-C does
     try:
-        with on_compile(lambda: err.print("Compiling (only the first run does this)...")):
+        with (
+            on_compile(lambda: err.print("Compiling (only the first run does this)...")),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings("default", module="solitario_")
+            warnings.showwarning = lambda message, *_, **__: err.print(str(message))
             status = app(standalone_mode=False)
     except (typer.Abort, KeyboardInterrupt):
         status = 128 + signal.SIGINT

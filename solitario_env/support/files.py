@@ -1,6 +1,7 @@
 """Reading text as people save it, and writing files so that a crash loses nothing."""
 
 import codecs
+import glob
 import os
 import shutil
 from collections.abc import Iterator
@@ -21,6 +22,16 @@ def encoding_of(head: bytes) -> str:
     except UnicodeDecodeError:
         return "cp1252"
     return "utf-8-sig"
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(encoding_of(data), errors="replace")
+
+
+def existing_path(name: FilePath) -> Path | None:
+    """The file or folder of that name, with `~` expanded. `Path` would raise for a long text."""
+    expanded = os.path.expanduser(name)  # noqa: PTH111
+    return Path(expanded) if os.path.exists(expanded) else None  # noqa: PTH110
 
 
 def check_writable(path: FilePath) -> None:
@@ -54,11 +65,19 @@ def sole_writer(path: FilePath) -> Iterator[None]:
             f"another command is writing {path}: wait for it to end, or choose another name"
         ) from None
     try:
+        remove_leftovers(target)
         yield
     finally:
         with suppress(OSError):  # On Windows it is the release that removes the file.
             lock_file.unlink()
         lock.release()
+
+
+def remove_leftovers(path: Path) -> None:
+    """Remove the scratch files that a kill left of `replacing(path)`. No other may be writing."""
+    stem, suffix = map(glob.escape, (path.stem, path.suffix))
+    for leftover in path.parent.glob(f"{stem}.new-{'[0-9a-f]' * 8}{suffix}"):
+        leftover.unlink()
 
 
 @contextmanager
@@ -96,7 +115,8 @@ def replacing(path: FilePath) -> Iterator[Path]:
     """
     check_writable(path)
     target = Path(path).resolve()
-    scratch = target.with_name(f"{target.stem}.new-{os.urandom(4).hex()}{target.suffix}")
+    ending = f"{os.urandom(4).hex()}{target.suffix}"
+    scratch = target.with_name(f"{target.stem}.new-{ending}")
     try:
         with naming(path, scratch):
             yield scratch
@@ -110,6 +130,8 @@ def replacing(path: FilePath) -> Iterator[Path]:
     try:
         scratch.replace(target)
     except OSError as error:
+        with suppress(OSError):  # Under this name it is not taken for a leftover.
+            scratch = scratch.rename(target.with_name(f"{target.stem}.kept-{ending}"))
         raise type(error)(
             f"cannot replace {path} ({error.strerror}): is it open in another program?"
             f" The new file is kept as {scratch}"

@@ -10,7 +10,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -18,8 +18,7 @@ import loky
 import psutil
 
 from solitario_env.support.checks import quoted, whole_number
-from solitario_env.support.cluster import Cluster, as_cluster
-from solitario_env.support.code_digest import check_same_code, code_digest
+from solitario_env.support.cluster import Cluster, as_cluster, check_same_code, code_digest
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -135,8 +134,11 @@ def _serve(parent: int, packed: bytes) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def follow() -> None:
-        while psutil.pid_exists(parent):
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            # A parent that was killed stays a zombie until its own parent has reaped it.
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     threading.Thread(target=follow, daemon=True).start()

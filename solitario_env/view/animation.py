@@ -13,8 +13,8 @@ from solitario_env.support.files import FilePath, replacing
 from solitario_env.view import layout
 from solitario_env.view.art.cards import card_face
 from solitario_env.view.gif import COLOURS, write_gif
+from solitario_env.view.options import CARD_STYLES
 from solitario_env.view.picture import Marks, table_picture
-from solitario_env.view.styles import CARD_STYLES
 
 _GLIDE_MS, _LAST_FRAME_MS = 40, 2500
 

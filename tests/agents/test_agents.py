@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,14 +12,16 @@ from solitario_env import (
     Game,
     Rules,
     States,
+    Table,
     action_mask,
     evaluate,
-    exact_action_values,
     load_policy,
     observe,
     record,
 )
+from solitario_env.engine.packing import pack
 from solitario_env.game.game import Positions
+from solitario_env.search.exact.solver import ExactSolver
 
 LADDER = ["random", "greedy", "ppo", "expert", "master"]
 
@@ -43,11 +46,29 @@ def test_no_choice_depends_on_the_stocks_order_even_where_it_is_shown(policy, ga
     assert choice(policy, other, "open") == choice(policy, Game(game.table), "open")
 
 
+@pytest.mark.parametrize("name", ["expert", "master"])
+def test_an_agent_says_what_it_cannot_play(name):
+    with pytest.raises(ValueError, match=f"{name} was trained for Rules.*cannot play the table"):
+        load_policy(name, view="table")
+
+
 @pytest.mark.parametrize("name", ["ppo", "expert", "master"])
-@pytest.mark.parametrize("game", [{"view": "table"}, {"rules": Rules(5)}, {"rules": Rules(10, 3)}])
-def test_an_agent_says_what_it_cannot_play(name, game):
-    with pytest.raises(ValueError, match=f"{name} was trained for Rules"):
-        load_policy(name, **game)
+@pytest.mark.parametrize("game", [{"ranks": 5}, {"ranks": 6, "work_piles": 3}])
+def test_an_agent_plays_other_rules_and_the_result_says_so(name, game):
+    result = evaluate(name, 10, 0, **game)
+    assert result.wins > 0
+    assert f"{name} was trained for {Rules()} and the recall view, but plays" in str(result)
+
+
+@pytest.mark.slow
+def test_master_plays_the_exact_value_when_it_takes_over_after_a_rearrangement():
+    waste, work = "4C 4D 3S 5D 3C JC 6C QH QS 6D KS 7S JD", ["KD QC", "7H", "KH QD JH 7D 6S", "5S"]
+    homes = ["AC 2C", "AD 2D 3D", "AH 2H 3H 4H 5H 6H", "AS 2S"]
+    orders = permutations(["4S", "5C", "7C", "JS", "KC"])
+    starts = [Game(Table(" ".join(order), waste, work, homes)) for order in orders]
+    for game in starts:
+        game.play("32")
+    assert evaluate("master", deals=starts).wins == 25
 
 
 @pytest.mark.parametrize("name", ["random", "greedy"])
@@ -78,10 +99,13 @@ def test_master_loses_no_value_and_ignores_the_order_late_in_a_game(stock):
             continue
         other = with_unseen_shuffled(game, "recall", deal)
         assert choice(master, other, "open") == choice(master, game, "open")
-        value = max(exact_action_values(game).values())
+        solver = ExactSolver(pack(game.table, game.rules), 30_000_000)
+        value = solver.value(pack(game.table, game.rules))
+        assert value is not None
         while value and not game.is_won and len(game.table.stock) == stock:
             move = ACTIONS[master(observe(game)[None], action_mask(game)[None])[0]]
-            assert stock > 6 or exact_action_values(game)[move] == value
+            action, deal = ACTIONS.index(move), pack(game.table, game.rules)
+            assert solver.value(deal, action) == value
             game.play(move)
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
-from helpers import make, wander
+from helpers import VALIDATION, make, wander
 from solitario_agents import make_ppo
 from solitario_env import Game, evaluate, make_sb3_env, observe, sparse_features
 
@@ -97,3 +97,77 @@ def test_it_trains_on_a_gpu():
     model = make_ppo(make(), device="cuda", **BRIEF).learn(32)
     assert weights(model).is_cuda
     assert evaluate(model, 200, 0, workers=2).games == 200
+
+
+TINY = {"ranks": 5, "work_piles": 2}
+
+
+@pytest.fixture(scope="module")
+def rates():
+    """Validation win rates on a tiny game: untrained, after one call, and after twelve."""
+    whole, pieces = make_ppo(**TINY), make_ppo(**TINY)
+    untrained = evaluate(whole, 1000, VALIDATION).win_rate
+    for _ in range(12):
+        pieces.learn(10_000, reset_num_timesteps=False)
+    whole.learn(pieces.num_timesteps)
+    return untrained, *(evaluate(each, 1000, VALIDATION).win_rate for each in (whole, pieces))
+
+
+def test_it_learns_to_win_a_tiny_game(rates):
+    untrained, trained, _ = rates
+    assert trained > untrained + 0.2
+
+
+def test_it_learns_about_as_well_in_pieces(rates):
+    _, whole, pieces = rates
+    assert pieces > 0.85 * whole
+
+
+@pytest.mark.parametrize("reset", [True, False])
+def test_the_rate_falls_over_each_call_and_no_update_is_lost(reset, in_tmp):
+    model, seen = make_ppo(make(**SMALL), learning_rate=0.006, **BRIEF), []
+    for updates in (1, 3, 1, 1, 2, 3):
+        hook = model.policy.optimizer.register_step_pre_hook(
+            lambda optimizer, *_: seen.append(round(1000 * optimizer.param_groups[0]["lr"], 6))
+        )
+        model.learn(16 * updates, reset_num_timesteps=reset)
+        hook.remove()
+        if updates == 2:
+            model.save("model")
+            model = MaskablePPO.load("model", model.env)
+    assert seen == [6, 6, 4, 2, 6, 6, 6, 3, 6, 4, 2]
+
+
+def first_deals(model):
+    model.env.reset()
+    return [game.start for game in model.env.get_attr("game")]
+
+
+def test_an_env_keeps_its_own_seed():
+    first, again, other = (make_ppo(make_sb3_env(2, seed), **BRIEF) for seed in (10, 10, 20))
+    assert (first_deals(first), first_deals(other)) == ([10, 11], [20, 21])
+    assert torch.equal(weights(first), weights(again))
+    assert not torch.equal(weights(first), weights(other))
+    assert first_deals(make_ppo(make_sb3_env(2, 10), seed=1, **BRIEF)) == [10, 11]
+    (env := make()).reset(seed=5)
+    (twin := make()).reset(seed=5)
+    assert first_deals(make_ppo(env, **BRIEF)) == [twin.reset()[1]["deal"]]
+
+
+def test_with_no_seed_two_models_differ():
+    first, second = (make_ppo(seed=None, **BRIEF) for _ in "12")
+    assert not torch.equal(weights(first), weights(second))
+    assert not set(first_deals(first)) & set(first_deals(second))
+
+
+def test_it_learns_on_one_thread_and_leaves_the_users_number():
+    model, used = make_ppo(make(), **BRIEF), set()
+    model.policy.value_net.register_forward_hook(lambda *_: used.add(torch.get_num_threads()))
+    model.policy.optimizer.register_step_pre_hook(lambda *_: used.add(torch.get_num_threads()))
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        model.learn(32)
+        assert (used, torch.get_num_threads()) == ({1}, 3)
+    finally:
+        torch.set_num_threads(before)

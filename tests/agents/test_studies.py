@@ -124,4 +124,7 @@ def test_resuming_a_run_of_the_release_keeps_the_users_own_log(in_tmp):
     (in_tmp / "run/metrics.csv").write_text("mine")
     succeeds("solitario-train", "ppo", "--out", "run", "--resume", "--eval-games", 5)
     assert (in_tmp / "run/metrics.old-1.csv").read_text() == "mine"
-    assert rows(in_tmp / "run")[0]["validation_win_rate"]
+    logged = rows(in_tmp / "run")
+    assert logged[-1]["validation_win_rate"]
+    assert [int(row["episodes"]) for row in logged] == [1017, 2036, 3269, 4457]  # its old curve
+    assert float(logged[-1]["win_rate"]) == pytest.approx(195 / 1188, abs=1e-6)

@@ -50,8 +50,7 @@ def test_ppo_trains_every_layer_saves_and_reports(in_tmp):
     assert (
         sum(a == b for a, b in zip(by_torch, by_numpy, strict=True)) > 80
     )  # Ties may round apart.
-    with pytest.raises(ValueError, match=r"trained for Rules\(ranks=5"):
-        load_policy(run / "model.zip", Rules())
+    assert "trained for Rules(ranks=5" in str(evaluate(run / "model.zip", 1, 0, ranks=10))
 
 
 def test_fitting_moves_the_value_network_to_its_targets():

@@ -5,6 +5,7 @@ import pytest
 
 from helpers import VALIDATION, refusal, succeeds
 from solitario_env import evaluate
+from solitario_env.evaluation.deal_sets import deal_set
 
 EVAL = ("solitario", "eval", "--workers", 1)
 
@@ -79,4 +80,15 @@ def test_workers_import_a_policy_that_cannot_be_pickled(in_tmp):
         "import functools, threading\n"
         "policy = functools.partial(lambda lock, seen, masks: masks.argmax(1), threading.Lock())\n"
     )
-    assert "200" in succeeds("solitario", "eval", "locked:policy", "--games", 200, "--workers", 2)
+    succeeds("solitario", "eval", "locked:policy", "--games", 200, "--workers", 2, "--out", "r.csv")
+    expected = evaluate(lambda _, masks: masks.argmax(1), 200).results[["score", "steps"]].tolist()
+    rows = csv.DictReader((in_tmp / "r.csv").open())
+    assert [(int(row["score"]), int(row["steps"])) for row in rows] == expected
+
+
+@pytest.mark.parametrize(
+    ("games", "title"),
+    [(10_000, "10,000 benchmark deals"), (20_000, "20,000 deals: the 10,000 of the benchmark set")],
+)
+def test_only_the_benchmarks_deals_are_called_that(games, title):
+    assert str(deal_set(None, games, None)).startswith(title)

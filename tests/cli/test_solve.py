@@ -7,7 +7,7 @@ import pytest
 
 from helpers import STUCK_GAME, WON_GAME, command, refusal, script, scripted, succeeds
 from solitario_env import Deck, Rules, review, solve
-from solitario_env.evaluation.statistics import wilson
+from solitario_env.support.intervals import wilson
 
 SOLVE = ("solitario", "solve", "--workers", 1)
 SMALL = ("--ranks", 5, "--work-piles", 2)
@@ -106,7 +106,7 @@ def test_another_runs_file_is_left_alone(in_tmp, args, why):
         ([f"0..{2**63}"], "from 0 to"),
         (["9..3"], "is empty"),
         (["AC 2C"], "missing"),
-        (["nowhere.txt"], "there is no file 'nowhere.txt'"),
+        (["nowhere.txt"], "there is no file or set of deals 'nowhere.txt'"),
         (["notes.txt"], "notes.txt, line 2"),
         (["notes.txt", "--games", 3], "--games goes with"),
         (["1", "--out", "notes.txt"], "notes.txt is not as solitario solve writes it"),

@@ -5,9 +5,10 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
-from helpers import VALIDATION, make
-from solitario_env import Deck, Game, compare, evaluate, make_sb3_env
+from helpers import VALIDATION, make, wander
+from solitario_env import Deck, Game, States, compare, evaluate, make_sb3_env
 
 
 def deals_drawn(env, resets=40):
@@ -88,3 +89,34 @@ def test_assigning_deals_is_not_silent():
     for env in (make().unwrapped, gymnasium.make_vec("Solitario-v0", 2), make_sb3_env(2)):
         with pytest.warns(UserWarning, match="set_deals"):
             env.deals = [1]
+
+
+@pytest.mark.parametrize(
+    "deals",
+    [
+        lambda: range(10),
+        lambda: range(0, 10, 3),
+        lambda: np.arange(5),
+        lambda: States(range(5)).step(0),
+        lambda: [Deck.numbered(1), Game(2).table, wander(Game(3), 20, 0), "4"],
+    ],
+)
+def test_the_spec_is_json_and_gives_the_same_env(deals):
+    def first_observations(env):
+        return [env.reset(seed=seed)[0].tolist() for seed in range(10)]
+
+    env = gymnasium.make("Solitario-v0", deals=deals())
+    recovered = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
+    assert first_observations(recovered) == first_observations(env)
+    assert recovered.spec.to_json() == env.spec.to_json()
+    assert gymnasium.make_vec("Solitario-v0", 2, deals=deals()).spec.to_json()
+
+
+def test_deals_may_be_written_as_pandas_writes_a_column_with_a_gap(tmp_path):
+    (path := tmp_path / "deals.csv").write_text("deal\n31.0\n4159.0\n")
+    for deals in (path, np.array([31.0, 4159.0])):
+        assert evaluate("greedy", deals=deals).results["deal"].tolist() == [31, 4159]
+    for text, why in ((f"{2**53}.0", "rounded"), ("1.000", "whole number"), ("1.5", "whole")):
+        path.write_text(f"deal\n{text}\n")
+        with pytest.raises(ValueError, match=f"line 2: .*{why}"):
+            evaluate("greedy", deals=path)

@@ -1,6 +1,8 @@
 import copy
 import multiprocessing
 import pickle
+import threading
+import time
 
 import gymnasium
 import numpy as np
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 
 from helpers import VIEWS, assert_same, pick, python, rules, seeds
 from solitario_env import Deck, Game, IllegalMoveError, observe
+from solitario_env.engine import kernels
 from solitario_env.envs.vector import SolitarioVectorEnv
 
 arguments = st.fixed_dictionaries(
@@ -130,14 +133,26 @@ def test_a_step_needs_a_reset_first():
 
 
 @pytest.mark.parametrize("threads", [2, 3, 64])
-def test_threads_change_no_result(threads):
-    shared, alone = (make_vec(37, threads=n, autoreset_mode="same_step") for n in (threads, 1))
+def test_threads_change_no_result(threads, monkeypatch):
+    size, step_rows, workers = 40 * kernels._BLOCK + 5, kernels.step_rows, set()
+
+    def noting(*arguments):
+        """A thread that finds rows left to take will step some."""
+        if threading.current_thread() is threading.main_thread():
+            time.sleep(0.001)
+        if arguments[-1][kernels.TAKEN] < size:
+            workers.add(threading.get_ident())
+        step_rows(*arguments)
+
+    monkeypatch.setattr(kernels, "step_rows", noting)
+    shared, alone = (make_vec(size, threads=n, autoreset_mode="same_step") for n in (threads, 1))
     assert_same(shared.reset(seed=0), alone.reset(seed=0))
     rng = np.random.default_rng(0)
-    for _ in range(300):
+    for _ in range(120):
         actions = pick(alone.action_masks(), rng)
-        assert_same(shared.step(actions), alone.step(actions))
+        assert pickle.dumps(shared.step(actions)) == pickle.dumps(alone.step(actions))
     shared.close()
+    assert len(workers) > 1
 
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())

@@ -10,7 +10,7 @@ from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.methods import Method
 from solitario_env.evaluation.results import RESULT
 from solitario_env.evaluation.scoreboard import Scoreboard
-from solitario_env.evaluation.statistics import student_margin
+from solitario_env.support.intervals import student_margin
 
 SMALL = {"games": 200, "deals": "validation", "ranks": 5, "work_piles": 2}
 

@@ -18,7 +18,7 @@ from solitario_env import (
     record,
     solve,
 )
-from solitario_env.evaluation.shipped_verdicts import known_winnable
+from solitario_env.solver.shipped_verdicts import known_winnable
 
 BENCHMARK = 10_000_000_000
 

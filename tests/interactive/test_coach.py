@@ -12,10 +12,10 @@ from solitario_env import (
     replay,
     review,
 )
+from solitario_env.analysis.advice import advice_for
+from solitario_env.analysis.detours import after
 from solitario_env.game.game import Positions
 from solitario_env.interactive.controller import Controller
-from solitario_env.solver.advice import advice_for
-from solitario_env.solver.detours import after
 from solitario_env.view.words import percent
 
 

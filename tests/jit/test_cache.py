@@ -92,3 +92,8 @@ def test_only_a_first_use_says_that_it_is_compiling(tmp_path):
         for _ in "12"
     ]
     assert [run.stderr.count(b"compiling") for run in runs] == [1, 0]
+
+
+def test_all_compiled_code_goes_through_this_cache():
+    sources = [*ROOT.glob("solitario_env/**/*.py"), *ROOT.glob("agents/solitario_agents/**/*.py")]
+    assert [path.name for path in sources if "njit" in path.read_text()] == ["numba_internals.py"]

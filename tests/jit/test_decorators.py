@@ -1,5 +1,6 @@
 import gc
 
+import numba
 import pytest
 from numba import TypingError
 
@@ -25,3 +26,10 @@ def test_compiling_leaves_the_garbage_collector_as_it_was(was_enabled):
         assert gc.isenabled() == was_enabled
     finally:
         gc.enable()
+
+
+def test_numba_compiles_other_code_as_if_we_were_not_there():
+    names = {}
+    exec("def generated(x): return x + 1", names)
+    assert names["generated"].__module__ is None
+    assert numba.njit(names["generated"])(1) == 2

@@ -51,8 +51,7 @@ def test_a_dispatcher_still_asks_its_cache_before_it_compiles():
 
 def test_no_other_file_reaches_into_numba():
     sources = [*ROOT.glob("solitario_env/**/*.py"), *ROOT.glob("agents/**/*.py")]
-    # `numba.core.event` is documented.
-    private = re.compile(r"numba\.core(?! import event\n)|_nrt|\._cache\b|make_array")
+    private = re.compile(r"numba\.core|_nrt|\._cache\b|make_array")
     assert [path.name for path in sources if private.search(path.read_text())] == [
         "numba_internals.py"
     ]

@@ -11,7 +11,7 @@ from solitario_agents.training.value import learner as learning
 from solitario_agents.training.value.self_play import EXAMPLE
 from solitario_env import Game, observe, sparse_features
 from solitario_env.engine.packing import pack
-from solitario_env.engine.state import load
+from solitario_env.engine.position import load
 from solitario_env.nnue.evaluator import best_evaluator, log_odds, new_evaluator
 from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS, layers, shipped_weights
 

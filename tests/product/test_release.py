@@ -63,7 +63,11 @@ def test_an_env_pickled_before_its_first_reset():
 
 def test_pickled_results_and_policies():
     kept = unpickled("results")
-    assert kept["solution"] == solve(3)
+    game = Game(3)
+    for move in kept["solution"].moves:
+        game.play(move)
+    assert kept["solution"].verdict == solve(3).verdict == "winnable"
+    assert game.is_won
     assert kept["review"].game.rules == Rules(5, 1)
     assert "proven" in str(kept["review"])
     assert np.array_equal(kept["evaluation"].results, evaluate("greedy", 20, 0).results)

@@ -13,8 +13,9 @@ from safetensors.numpy import load_file, save_file
 from sb3_contrib import MaskablePPO
 
 from helpers import DATA, succeeds
-from released import digest
-from solitario_env import Game, Rules, evaluate
+from released import digest, single_steps
+from solitario_agents import make_ppo
+from solitario_env import Game, Rules, compare, evaluate
 from solitario_env.game.deals_file import read_deals
 
 STORED = DATA / "format_1"
@@ -97,3 +98,36 @@ def test_the_verdicts_and_pickles_of_release_2(in_tmp):
     kept = pickle.loads((in_tmp / "objects.pickle").read_bytes())
     assert np.array_equal(kept["envs"].step([0, 0])[0], kept["next observations"])
     assert np.array_equal(kept["states"].step([0, 0]).observe(), kept["next observations"])
+
+
+@pytest.fixture
+def expected_of_release_2(in_tmp):
+    """Commit 0c51d64 wrote these files, and what it found in them."""
+    zipfile.ZipFile(DATA / "release_0.2_more.zip").extractall()
+    return json.loads((in_tmp / "expected.json").read_text())
+
+
+@pytest.mark.slow
+def test_the_models_and_logs_of_release_2(expected_of_release_2):
+    for name in ("made.zip", "sweep/seed-0", "sweep/seed-1"):
+        results = evaluate(name, 20, 0).results[["score", "steps"]]
+        assert digest(results.tolist()) == expected_of_release_2[name]
+    found = compare(["sweep"], 5, 0)
+    assert found.to_dataframe()["runs"].tolist() == [2]
+    assert found.plot().axes[0].lines[0].get_xdata().tolist() == [0, 8192, 16384]
+    model = MaskablePPO.load("made.zip", make_ppo(**SMALL_GAME).get_env())
+    assert model.learn(1, reset_num_timesteps=False).num_timesteps == 24_576
+
+
+@pytest.mark.filterwarnings("ignore:.*draws nothing")
+def test_the_other_pickles_of_release_2(in_tmp, expected_of_release_2):
+    kept, expected = pickle.loads((in_tmp / "objects.pickle").read_bytes()), expected_of_release_2
+    assert digest(single_steps(kept["endgame env"], 100)) == expected["endgame env"]
+    assert 0 < kept["endgame env"].unwrapped.optimum < 1
+    assert digest([kept["states"].observe("open")]) == expected["states"]
+    assert expected["review"] in str(kept["review"])
+    assert kept["comparison"].differences[0].difference == expected["comparison"]
+    assert "greedy - random" in str(kept["comparison"])
+    assert "endgames won" in str(kept["evaluation"])
+    results = evaluate(kept["policy"], 20, 0, **SMALL_GAME).results[["score", "steps"]]
+    assert digest(results.tolist()) == expected["made.zip"]

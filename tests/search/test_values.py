@@ -32,10 +32,10 @@ from solitario_env import (
     values,
 )
 from solitario_env.engine.pool import pool_of_deals
+from solitario_env.engine.states import states_of
 from solitario_env.envs.endgame_sets import TRAINING, load_endgames
 from solitario_env.game.game import Positions
 from solitario_env.nnue.network import _QUANTUM, MASTER_WEIGHTS, quantised, shipped_weights
-from solitario_env.search.states import states_of
 
 standard_games = games(st.just(Rules()))
 

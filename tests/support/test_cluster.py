@@ -110,7 +110,9 @@ def test_an_address_where_nothing_listens_is_refused(in_tmp):
     assert not list(in_tmp.iterdir())
 
 
-@pytest.mark.parametrize("edited", ["engine/rules.py", "support/code_digest.py"])
+@pytest.mark.parametrize(
+    "edited", ["engine/rules.py", "support/cluster.py", "envs/endgames_training.npz"]
+)
 def test_a_worker_with_other_code_is_refused(tmp_path, edited):
     """Without the second file, it is as the first release, which cannot answer the question."""
     shutil.copytree(ROOT / "solitario_env", tmp_path / "solitario_env")

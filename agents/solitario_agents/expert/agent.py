@@ -11,8 +11,9 @@ from solitario_agents.expert.plans import LONGEST_PLAN, PLAN, is_on_plan, signat
 from solitario_env.engine.actions import ACTION_COUNT, DRAW, TO_FOUNDATION, ActionSet, as_sets
 from solitario_env.engine.observation.decode import decode
 from solitario_env.engine.observation.fields import OPEN, TABLE
+from solitario_env.engine.position import load
 from solitario_env.engine.rules import legal_actions, play
-from solitario_env.engine.state import load
+from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import has, lsb
 from solitario_env.jit.decorators import called, kernel
@@ -20,15 +21,15 @@ from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
 from solitario_env.nnue.network import flattened, quantised
 from solitario_env.nnue.weight_files import Tensors
 from solitario_env.search.best_first import (
+    Limits,
     Tree,
     new_tree,
     path_to,
-    search,
+    search_turn,
     without_deferrable_moves,
 )
 
-_POSITIONS = 2000  # searched before a draw
-_ENDING_POSITIONS = 20_000  # searched for a win, once the last card is known
+_LIMITS = Limits(usual=2000, ending=20_000)
 
 
 class _Workspace(NamedTuple):
@@ -48,9 +49,9 @@ class Expert(threading.local):
     _name, _races = "expert", EXPERT_RACES
     _is_quantised = _defers = False
 
-    def __init__(self, layers: Tensors) -> None:
-        self._layers = dict(layers)
-        tree, weights = new_tree(_ENDING_POSITIONS), flattened(layers)
+    def __init__(self, layers: Tensors, trained_for: Variant | None = None) -> None:
+        self._layers, self.trained_for = dict(layers), trained_for
+        tree, weights = new_tree(_LIMITS.ending), flattened(layers)
         evaluator = new_evaluator(weights, quantised(weights) if self._is_quantised else None)
         path = np.zeros(len(tree.nodes), np.uint8)
         ahead = new_lookahead(len(tree.nodes), self._races)
@@ -58,7 +59,7 @@ class Expert(threading.local):
         self._plans: Array = np.zeros(0, PLAN)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._layers,)
+        return type(self), (self._layers, self.trained_for)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros(len(seeds), PLAN)
@@ -86,10 +87,8 @@ class Expert(threading.local):
 @called
 def _make_plan(workspace: _Workspace, deal: Record, allowed: ActionSet, plan: Record) -> None:
     evaluator, tree, ahead, path, defers = workspace
-    is_ending = deal.spots - deal.start.drawn <= 1
     clear_cache(evaluator)
-    limit = _ENDING_POSITIONS if is_ending else _POSITIONS
-    node = search(tree, evaluator, deal, load(deal.start), limit, allowed, is_ending)
+    node, is_ending = search_turn(tree, evaluator, deal, load(deal.start), _LIMITS, allowed)
     if not is_ending:
         node = choose(ahead, tree, evaluator, deal, node)
         if defers:

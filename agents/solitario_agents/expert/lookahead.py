@@ -12,14 +12,14 @@ import numpy as np
 
 from solitario_env.engine.actions import ALL_ACTIONS, DRAW, FROM_WASTE
 from solitario_env.engine.card_sets import CARDS
+from solitario_env.engine.position import DEAL, Position, load
 from solitario_env.engine.rules import play
-from solitario_env.engine.state import DEAL, Position, load, stock_size
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import has, index, mix, shift_down
+from solitario_env.jit.bits import has, mix, shift_down
 from solitario_env.jit.decorators import called, inlined
 from solitario_env.nnue.evaluator import Evaluator, clear_cache
 from solitario_env.nnue.network import chance
-from solitario_env.search.best_first import WON, Tree, new_tree, search
+from solitario_env.search.best_first import Limits, Tree, chance_at, new_tree, search_turn
 
 _ENDING_POSITIONS = 600  # searched for a win, once the last card is known
 _CERTAINTY = 2.0  # standard errors behind the leader at which a candidate is dropped
@@ -125,18 +125,14 @@ def _order_stock(sample: Record, deal: Record, order: int) -> None:
 @called
 def _trial(tree: Tree, evaluator: Evaluator, deal: Record, position: Position, race: Race) -> float:
     """The chance of winning after some draws, each answered as if the rest were unknown."""
-    value = 0.0
+    limits, node, is_ending = Limits(race.positions, _ENDING_POSITIONS, 1), 0, False
     for _ in range(race.draws):
-        position = play(deal, position, DRAW)
-        ending = stock_size(deal, position) <= 1
-        limit = _ENDING_POSITIONS if ending else race.positions
-        node = tree.nodes[
-            index(search(tree, evaluator, deal, position, limit, ALL_ACTIONS, ending))
-        ]
-        if ending:
-            return 1.0 if node.value == WON else 0.0
-        position, value = load(node.position), node.value
-    return chance(value)
+        drawn = play(deal, position, DRAW)
+        node, is_ending = search_turn(tree, evaluator, deal, drawn, limits, ALL_ACTIONS)
+        if is_ending:
+            break
+        position = load(tree.nodes[node].position)
+    return chance_at(tree, node, is_ending)
 
 
 @inlined

@@ -3,7 +3,7 @@
 import numpy as np
 
 from solitario_env.engine.actions import ActionSet
-from solitario_env.engine.state import Position, load, stock_size
+from solitario_env.engine.position import Position, load, stock_size
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import has, mix, popcount
 from solitario_env.jit.decorators import inlined, kernel

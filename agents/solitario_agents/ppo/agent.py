@@ -7,10 +7,10 @@ between moves differently beside other games.
 from collections.abc import Mapping
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from solitario_agents.ppo.kernels import add_bags, add_product
 from solitario_agents.ppo.network import EPSILON, forward, shapes
 from solitario_env import ACTIONS, sparse_features
 
@@ -21,7 +21,8 @@ Indices = NDArray[np.int64]
 class PpoAgent:
     """Its methods are the network's `Operations`."""
 
-    def __init__(self, tensors: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, tensors: Mapping[str, NDArray[Any]], trained_for: Any = None) -> None:
+        self.trained_for = trained_for
         self._layers: dict[str, tuple[Floats, Floats]] = {}
         for name, shape in shapes(len(tensors["moves.bias"])).items():
             weight, bias = (
@@ -42,18 +43,18 @@ class PpoAgent:
     def embedding_bag(self, name: str, indices: Indices, offsets: Indices) -> Floats:
         weight, bias = self._layers[name]
         sums = np.zeros((len(offsets), len(bias)), np.float32)
-        _add_bags(weight, indices, offsets, sums)
+        add_bags(weight, indices, offsets, sums)
         return sums + bias
 
     def linear(self, name: str, x: Floats) -> Floats:
         weight, bias = self._layers[name]
         outputs = np.tile(bias, (len(x), 1))
-        _add_product(x, weight, outputs)
+        add_product(x, weight, outputs)
         return outputs
 
     def sum_by_row(self, x: Floats, rows: Indices, size: int) -> Floats:
         sums = np.zeros((size, x.shape[1]), np.float32)
-        _add_bags(x, np.arange(len(x)), rows.searchsorted(np.arange(size)), sums)
+        add_bags(x, np.arange(len(x)), rows.searchsorted(np.arange(size)), sums)
         return sums
 
     def take_rows(self, x: Floats, rows: Indices) -> Floats:
@@ -64,23 +65,3 @@ class PpoAgent:
 
     def layer_norm(self, x: Floats) -> Any:
         return (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + EPSILON)
-
-
-@numba.njit(nogil=True)
-def _add_bags(table: Floats, indices: Indices, offsets: Indices, sums: Floats) -> None:
-    for bag in range(len(offsets)):
-        end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
-        for i in range(offsets[bag], end):
-            row = indices[i]
-            for column in range(table.shape[1]):
-                sums[bag, column] += table[row, column]
-
-
-@numba.njit(nogil=True)
-def _add_product(x: Floats, weight: Floats, outputs: Floats) -> None:
-    for i in range(x.shape[0]):
-        for j in range(x.shape[1]):
-            unit = x[i, j]
-            if unit:
-                for k in range(weight.shape[1]):
-                    outputs[i, k] += unit * weight[j, k]

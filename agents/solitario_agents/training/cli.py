@@ -1,15 +1,13 @@
 """The `solitario-train` command."""
 
 import re
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from solitario_agents.training.kinds import KINDS
 from solitario_agents.training.settings import PpoSettings, ValueSettings
-from solitario_env.support.commands import Overwrite, new_app, run
+from solitario_env.support.commands import Overwrite, given, new_app, run
 
 PPO, VALUE = PpoSettings(), ValueSettings()
 _MOST_SEEDS = 1000
@@ -65,7 +63,19 @@ def ppo(
     tensorboard: TensorBoard = False,
 ) -> None:
     """Train MaskablePPO. The defaults take about three minutes."""
-    _train("ppo", locals())
+    settings = given(steps=steps, seed=seed, width=width, learning_rate=learning_rate)
+    settings |= given(batch_size=batch_size, entropy=entropy, gae_lambda=gae_lambda)
+    settings |= given(ranks=ranks, work_piles=work_piles, view=view, deals=deals)
+    _train(
+        "ppo",
+        settings,
+        seeds,
+        out=out,
+        resume=resume,
+        overwrite=overwrite,
+        tensorboard=tensorboard,
+        eval_games=eval_games,
+    )
 
 
 @app.command()
@@ -98,16 +108,25 @@ def value(
     tensorboard: TensorBoard = False,
 ) -> None:
     """Train the value network of expert. The defaults take about five minutes on two cores."""
-    _train("value", locals())
+    settings = given(games=games, seed=seed, positions=positions, learning_rate=learning_rate)
+    settings |= given(width=width, exact=exact, start=start)
+    settings |= given(ranks=ranks, work_piles=work_piles, deals=deals)
+    _train(
+        "value",
+        settings,
+        seeds,
+        out=out,
+        resume=resume,
+        overwrite=overwrite,
+        tensorboard=tensorboard,
+        eval_games=eval_games,
+    )
 
 
-def _train(kind: str, flags: dict[str, Any]) -> None:
+def _train(kind: str, settings: dict[str, Any], seeds: str | None, **flags: Any) -> None:
     from solitario_agents.training.command import Command
 
-    names = (field.name for field in fields(KINDS[kind].settings))
-    given = {name: flags[name] for name in names if flags.get(name) is not None}
-    others = (flags[name] for name in ("out", "resume", "overwrite", "tensorboard", "eval_games"))
-    Command(kind, given, _seeds(flags["seeds"]), *others).execute()
+    Command(kind=kind, given=settings, seeds=_seeds(seeds), **flags).execute()
 
 
 def _seeds(text: str | None) -> list[int]:

@@ -8,28 +8,35 @@ from pkgutil import resolve_name
 from typing import Any
 
 from solitario_agents.training import folders
-from solitario_agents.training.curve import draw_curve
 from solitario_agents.training.deals import TrainingDeals, keep_copy, read_training_deals
-from solitario_agents.training.kinds import KINDS
-from solitario_agents.training.logs import EVENT_FILES, open_log, read_settings, write_settings
-from solitario_agents.training.loop import Trainer, held_signals, learn
-from solitario_agents.training.runs import Run, resumed_settings
-from solitario_agents.training.settings import Settings
+from solitario_agents.training.logs import open_log
+from solitario_agents.training.loop import Trainer, held_signals, learn, save
+from solitario_agents.training.settings import KINDS, Settings, check_length, resumed_settings
 from solitario_env.evaluation import tables
-from solitario_env.evaluation.charts import comparison_chart
-from solitario_env.evaluation.deal_sets import deal_set
+from solitario_env.evaluation.match import Match
 from solitario_env.evaluation.methods import methods_of
-from solitario_env.evaluation.playing import Setup
-from solitario_env.evaluation.scoreboard import Scoreboard, play_methods
+from solitario_env.policies.runs import (
+    CHECKPOINTS,
+    EVENT_FILES,
+    PICTURE,
+    WEIGHTS,
+    Run,
+    Sweep,
+)
+from solitario_env.support.checks import needs_extra
 from solitario_env.support.commands import Stopped
 from solitario_env.support.console import err, out
-from solitario_env.support.extras import needs_extra
-from solitario_env.support.files import replacing, sole_writer
+from solitario_env.support.files import replacing
+
+with needs_extra("train", "solitario-train"):
+    import matplotlib  # noqa: F401
+
+    from solitario_env.evaluation.charts import comparison_chart, run_chart
 
 _RIVALS = ("greedy", "random")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Command:
     kind: str
     given: dict[str, Any]  # the settings that were given as flags
@@ -47,94 +54,128 @@ class Command:
         settings = KINDS[self.kind].settings(**self.given)  # Refused before any folder is made.
         starts = None if self.resume else read_training_deals(settings, None)
         with folders.run_folder(self.kind, self.out, self.resume, self.overwrite) as folder:
-            stored = read_settings(folder) if self.resume else {}
             if self.resume and any(folder.rglob(EVENT_FILES)):
                 self.tensorboard = True
-            if "seeds" in stored:
-                self._resume_sweep(folder, stored)
-            elif self.resume and self.seeds:
-                raise ValueError(f"{folder} holds a single run, which --seeds cannot resume")
+            if not self.resume:
+                self._begin(folder, settings, starts)
+            elif sweep := Sweep.at(folder):
+                self._resume_sweep(sweep)
             elif self.seeds:
-                self._begin_sweep(folder, settings, starts)
+                raise ValueError(f"{folder} holds a single run, which --seeds cannot resume")
             else:
-                self._single_run(folder, starts)
-            saved = ", ".join(sorted(path.name for path in folders.own_entries(folder)))
-            out.print(f"Saved in {folder}: {saved}")
+                self._resume_run(Run.at(folder))
+            self._report(folder)
 
-    def _single_run(self, folder: Path, starts: TrainingDeals) -> None:
-        trainer = self._trainer(self.given, folder, self.resume)
-        run = trainer.run
-        trainer.set_deals(read_training_deals(run.settings, folder) if self.resume else starts)
-        self._learn(trainer, folder, starts, is_new=not self.resume)
-        rates = [tally.win_rate for tally in self._report(folder, run.settings).tallies[1:]]
-        _save_curve(run, folder, dict(zip(_RIVALS, rates, strict=True)))
-
-    def _begin_sweep(self, folder: Path, settings: Settings, starts: TrainingDeals) -> None:
-        if Path(self.given.get("start", os.sep)).resolve().is_relative_to(folder.resolve()):
+    def _begin(self, folder: Path, settings: Settings, starts: TrainingDeals) -> None:
+        start = Path(self.given.get("start", os.sep))
+        if self.seeds and start.resolve().is_relative_to(folder.resolve()):
             raise ValueError(f"a sweep cannot --start from a file in its own folder, {folder}")
-        self._trainer(self.given, folder, False).set_deals(starts)  # It may refuse a setting.
-        folders.set_aside_strangers(folder)
-        folders.clear(folder)
-        keep_copy(starts, folder)
-        self._sweep(folder, settings, sorted(self.seeds), starts)
-
-    def _resume_sweep(self, folder: Path, stored: dict[str, Any]) -> None:
-        if "seed" in self.given:
-            raise ValueError(f"{folder} holds a sweep: --seeds adds to it, and --seed cannot")
-        try:
-            settings = resumed_settings(self.kind, stored["settings"], self.given)
-            seeds = sorted({*map(int, stored["seeds"]), *self.seeds})
-        except TypeError as error:
-            raise ValueError(f"the settings.json of {folder} is damaged: {error}") from None
-        self._sweep(folder, settings, seeds, read_training_deals(settings, folder))
-
-    def _sweep(
-        self, folder: Path, settings: Settings, seeds: Sequence[int], starts: TrainingDeals
-    ) -> None:
-        write_settings(folder, self.kind, settings, seeds)
-        for seed in seeds:
-            own = folders.seed_folder(folder, seed)
-            with sole_writer(own / folders.WEIGHTS):
-                is_begun = (own / KINDS[self.kind].checkpoint).is_file()
-                trainer = self._trainer(asdict(settings) | {"seed": seed}, own, is_begun)
-                trainer.set_deals(starts)
-                self._learn(trainer, own, starts, is_new=not is_begun)
-        board = self._report(folder, settings)
-        with replacing(folder / folders.CURVE) as scratch:
-            comparison_chart(board).savefig(scratch)
-
-    def _trainer(self, given: dict[str, Any], folder: Path, resume: bool) -> Trainer:
-        kind = KINDS[self.kind]
-        with needs_extra("train", f"solitario-train {self.kind}"):
-            trainer_class: type[Trainer] = resolve_name(kind.trainer)
-        return trainer_class(given, folder / kind.checkpoint if resume else None)
-
-    def _learn(self, trainer: Trainer, folder: Path, starts: TrainingDeals, is_new: bool) -> None:
-        run, checkpoint = trainer.run, folder / KINDS[self.kind].checkpoint
-        out.print(f"Training in {folder}. Ctrl-C stops it and loses nothing.")
+        trainer = self._trainer(self.given, None)  # It may refuse a setting, so it comes first.
+        trainer.set_deals(starts)
         with held_signals() as stops:
-            folders.set_aside_strangers(folder)
-            trainer.save(checkpoint)
-            if is_new:
-                folders.clear(folder, keep=(checkpoint.name, folders.WEIGHTS))
-                keep_copy(starts, folder)
-            write_settings(folder, self.kind, run.settings)
-            with open_log(run, folder, trainer.METRICS, self.tensorboard) as log:
-                learn(trainer, log, checkpoint, self.eval_games, stops)
-            _save_curve(run, folder, {})
+            folders.clear(folder, self.seeds)
+            if not self.seeds:
+                self._learn(trainer, folder, starts, stops)
+                return
+            sweep = self._recorded_sweep(folder, settings, self.seeds, starts)
         if stops:
-            err.print(f"Stopped and saved at {run.done:,} {run.unit}. To go on, add --resume.")
+            raise Stopped(stops[0])
+        self._train_seeds(sweep, starts)
+
+    def _resume_run(self, run: Run) -> None:
+        if checkpoint := run.checkpoint(self.kind):
+            trainer = self._trainer(self.given, checkpoint)
+        else:
+            settings = asdict(resumed_settings(self.kind, run.settings, self.given))
+            self._check_resumable(run, settings[run.unit])
+            if run.model:
+                return
+            trainer = self._trainer(settings, None)
+        trainer.set_deals(starts := read_training_deals(trainer.progress.settings, run.folder))
+        with held_signals() as stops:
+            self._learn(trainer, run.folder, starts, stops)
+
+    def _resume_sweep(self, stored: Sweep) -> None:
+        if "seed" in self.given:
+            raise ValueError(f"{stored.folder} holds a sweep: --seeds adds to it, --seed cannot")
+        settings = resumed_settings(self.kind, stored.settings, self.given)
+        seeds = sorted({*stored.seeds, *self.seeds})
+        for seed in seeds:  # Nothing changes unless every run can go on.
+            if difference := stored.difference(seed):
+                raise ValueError(f"{stored.run(seed).folder} {difference}: move it away")
+            self._check_resumable(stored.run(seed), getattr(settings, stored.unit))
+        starts = read_training_deals(settings, stored.folder)
+        self._train_seeds(self._recorded_sweep(stored.folder, settings, seeds, starts), starts)
+
+    def _check_resumable(self, run: Run, total: int) -> None:
+        check_length(run, total)
+        if run.model and not run.checkpoint(self.kind) and not (run.kind and run.done >= total):
+            raise FileNotFoundError(
+                f"{run.folder} has lost its checkpoint, {CHECKPOINTS[self.kind]}, and cannot go on"
+                " without it. Its weights are untouched: to train it anew, move its folder away"
+            )
+
+    def _recorded_sweep(
+        self, folder: Path, settings: Settings, seeds: Sequence[int], starts: TrainingDeals
+    ) -> Sweep:
+        shared = {name: value for name, value in asdict(settings).items() if name != "seed"}
+        sweep = Sweep(folder, self.kind, shared, seeds=tuple(seeds))
+        folders.set_aside_strangers(folder)
+        sweep.write_record()
+        keep_copy(starts, folder)
+        return sweep
+
+    def _train_seeds(self, sweep: Sweep, starts: TrainingDeals) -> None:
+        for seed in sweep.seeds:
+            with folders.held(sweep.run(seed).folder):
+                run = sweep.run(seed)
+                checkpoint = run.checkpoint(self.kind)
+                is_whole = run.has_record and run.kind and (run.folder / WEIGHTS).is_file()
+                if (run.model and not checkpoint) or (
+                    is_whole and run.done >= run.total == sweep.total
+                ):
+                    continue
+                trainer = self._trainer(sweep.settings | {"seed": seed}, checkpoint)
+                trainer.set_deals(starts)
+                with held_signals() as stops:
+                    self._learn(trainer, run.folder, starts, stops)
+
+    def _trainer(self, given: dict[str, Any], checkpoint: Path | None) -> Trainer:
+        with needs_extra("train", f"solitario-train {self.kind}"):
+            trainer_class: type[Trainer] = resolve_name(KINDS[self.kind].trainer)
+        return trainer_class(given, checkpoint)
+
+    def _learn(
+        self, trainer: Trainer, folder: Path, starts: TrainingDeals, stops: list[int]
+    ) -> None:
+        progress = trainer.progress
+        out.print(f"Training in {folder}. Ctrl-C stops it and loses nothing.")
+        folders.set_aside_strangers(folder)
+        save(trainer, folder)
+        keep_copy(starts, folder)
+        with open_log(progress, folder, trainer.METRICS, self.tensorboard) as log:
+            learn(trainer, log, folder, self.eval_games, stops)
+        _save_picture(folder, run_chart(Run.at(folder), {}))
+        if stops:
+            done = f"{progress.done:,} {progress.unit}"
+            err.print(f"Stopped and saved at {done}. To go on, add --resume.")
             raise Stopped(stops[0])
 
-    def _report(self, folder: Path, settings: Settings) -> Scoreboard:
+    def _report(self, folder: Path) -> None:
         name = f"{folder}{os.sep}"  # The slash keeps a folder apart from an agent's name.
-        methods = methods_of({each: each for each in (name, *_RIVALS)})
-        deals = deal_set("validation", self.eval_games, None)
-        board = play_methods(methods, deals, Setup(None, settings.env_kwargs))
+        match = Match(methods_of({each: each for each in (name, *_RIVALS)}), None, {})
+        board = match.play(match.deal_set("validation", self.eval_games, None))
         out.print(tables.as_text(board))
-        return board
+        if sweep := Sweep.at(folder):
+            _save_picture(folder, comparison_chart(board))
+        else:
+            rates = {rival: board.tallies[i].win_rate for i, rival in enumerate(_RIVALS, 1)}
+            _save_picture(folder, run_chart(Run.at(folder), rates))
+        seeds = [sweep.run(seed).folder for seed in sweep.seeds] if sweep else []
+        saved = sorted(path.name for path in (*Run.at(folder).files(), *seeds))
+        out.print(f"Saved in {folder}: {', '.join(saved)}")
 
 
-def _save_curve(run: Run[Any], folder: Path, rivals: dict[str, float]) -> None:
-    with replacing(folder / folders.CURVE) as scratch:
-        draw_curve(scratch, run.kind, run.unit, run.curve, rivals)
+def _save_picture(folder: Path, figure: Any) -> None:
+    with replacing(folder / PICTURE) as scratch:
+        figure.savefig(scratch)

@@ -5,15 +5,13 @@ from pathlib import Path
 
 from solitario_agents.training.settings import Settings
 from solitario_env import Deck, Game
-from solitario_env.envs.deal_reader import ENDGAMES, checked_pool
-from solitario_env.game.deal_sources import NAMED_SETS, read_source
+from solitario_env.envs.deals import checked_pool, read_starts
+from solitario_env.game.deck import NAMED_SETS
 from solitario_env.game.starts import Start
-from solitario_env.support.checks import quoted
+from solitario_env.policies.runs import DEALS_COPY
 from solitario_env.support.console import err
 from solitario_env.support.files import replacing
 
-#: A run's own copy of its deals file, so that `--resume` does not depend on the original.
-DEALS_COPY = "training-deals.txt"
 TrainingDeals = Sequence[Game | Start] | None
 
 
@@ -21,23 +19,18 @@ def read_training_deals(settings: Settings, resumed: Path | None) -> TrainingDea
     """The starts that `settings.deals` names; for the run in `resumed`, those that it kept."""
     if not settings.deals:
         return None
-    if settings.deals == ENDGAMES:
+    is_kept = resumed is not None and (resumed / DEALS_COPY).is_file()
+    source = resumed / DEALS_COPY if resumed and is_kept else settings.deals
+    if not isinstance(starts := read_starts(source, settings.variant.rules), Sequence):
         raise ValueError(
             "the endgames are a benchmark, which nothing may train on: from Python,"
             " Solitario-Endgame-v0 has other such positions"
-        )
-    is_kept = resumed is not None and (resumed / DEALS_COPY).is_file()
-    source = resumed / DEALS_COPY if resumed and is_kept else settings.deals
-    if (starts := read_source(source, settings.rules, err.print)) is None:
-        raise ValueError(
-            f"there is no file {quoted(settings.deals)}: --deals takes a deals file, a saved game"
-            " or a range such as 0..99"
         )
     if (shared := _first_shared(starts, "benchmark", settings.ranks)) is not None:
         raise ValueError(f"--deals holds the benchmark's deal {shared}, which nothing may train on")
     if _first_shared(starts, "validation", settings.ranks) is not None:
         err.print("These deals include validation deals, so the validation win rate will flatter.")
-    checked_pool("--deals", starts, settings.rules, allow_repeats=False)
+    checked_pool("--deals", starts, settings.variant.rules, allow_repeats=False)
     return starts
 
 

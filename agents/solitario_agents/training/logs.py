@@ -1,98 +1,90 @@
-"""A run's logs: `settings.json`, `metrics.csv`, and TensorBoard's event files."""
+"""Writing a run's logs: `metrics.csv`, and TensorBoard's event files."""
 
 import csv
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from solitario_agents.training.runs import Run
-from solitario_agents.training.settings import Settings
-from solitario_env.evaluation.learning_curves import METRICS, VALIDATION_COLUMN
-from solitario_env.support.extras import needs_extra
-from solitario_env.support.files import encoding_of, naming, replacing
+from solitario_agents.training.folders import set_aside
+from solitario_agents.training.progress import Progress
+from solitario_env.policies.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
+from solitario_env.policies.runs import METRICS
+from solitario_env.support.checks import needs_extra
+from solitario_env.support.files import naming, replacing
 
-SETTINGS = "settings.json"
-EVENT_FILES = "events.out.tfevents.*"
-_FORMAT = 1
 Metrics = Mapping[str, float]
-
-
-def write_settings(folder: Path, kind: str, settings: Settings, seeds: Sequence[int] = ()) -> None:
-    """With `seeds`, the folder is a sweep's."""
-    record: dict[str, Any] = {"format": _FORMAT, "kind": kind, "settings": asdict(settings)}
-    if seeds:
-        del record["settings"]["seed"]
-        record["seeds"] = list(seeds)
-    with replacing(folder / SETTINGS) as scratch:
-        scratch.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-
-
-def read_settings(folder: Path) -> dict[str, Any]:
-    """What `write_settings` wrote, or nothing if the folder has no such file."""
-    try:
-        data = (folder / SETTINGS).read_bytes()
-        record = json.loads(data.decode(encoding_of(data)))
-    except (FileNotFoundError, ValueError):
-        return {}
-    is_ours = isinstance(record, dict) and record.keys() >= {"format", "kind", "settings"}
-    if is_ours and record["format"] != _FORMAT:
-        raise ValueError(f"{folder / SETTINGS} is of a later format: upgrade solitario-env")
-    return record if is_ours else {}
 
 
 class Log:
     """Gathers what the trainer reports, and writes it out a row at a time."""
 
-    def __init__(self, run: Run[Any], rows: "csv.DictWriter[str]", events: Any) -> None:
-        self._run, self._rows, self._events = run, rows, events
+    def __init__(self, progress: Progress[Any], rows: "csv.DictWriter[str]", events: Any) -> None:
+        self._progress, self._rows, self._events = progress, rows, events
         self._reports: list[Metrics] = []
-        last = run.metrics[-1] if run.metrics else {}
-        self._began = time.monotonic() - last.get("seconds", 0)
-        self._wins, self._episodes = run.wins_and_games()
+        self._began = time.monotonic() - self.latest("seconds")
+
+    def latest(self, column: str) -> float:
+        return next((row[column] for row in self._progress.metrics[::-1] if column in row), 0)
 
     def gather(self, metrics: Metrics) -> None:
         self._reports.append(metrics)
 
     def write_row(self, validation_win_rate: float | None) -> None:
         """The row holds the means since the last one."""
-        run, (wins, episodes) = self._run, self._run.wins_and_games()
-        names = self._reports[0] if self._reports else ()
+        progress, names = self._progress, self._reports[0] if self._reports else ()
         figures = {name: fmean(report[name] for report in self._reports) for name in names}
-        if episodes > self._episodes:
-            figures["win_rate"] = (wins - self._wins) / (episodes - self._episodes)
+        if progress.games:
+            figures[TRAINING_COLUMN] = progress.wins / progress.games
         if validation_win_rate is not None:
             figures[VALIDATION_COLUMN] = validation_win_rate
-        seconds = round(time.monotonic() - self._began, 2)
-        row = {run.unit: run.done, "seconds": seconds, "episodes": episodes}
-        run.metrics.append(row | {name: float(f"{each:.6g}") for name, each in figures.items()})
-        self._rows.writerow(run.metrics[-1])
+        row = {
+            progress.unit: progress.done,
+            "seconds": round(time.monotonic() - self._began, 2),
+            "episodes": self.latest("episodes") + progress.games,
+        }
+        progress.metrics.append(row | {name: float(f"{x:.6g}") for name, x in figures.items()})
+        self._rows.writerow(progress.metrics[-1])
         if self._events:
             for name, figure in figures.items():
-                self._events.add_scalar(name, figure, run.done)
+                self._events.add_scalar(name, figure, progress.done)
             self._events.flush()
-        self._reports, self._wins, self._episodes = [], wins, episodes
+        self._reports, progress.wins, progress.games = [], 0, 0
 
 
 @contextmanager
-def open_log(run: Run[Any], folder: Path, names: Sequence[str], tensorboard: bool) -> Iterator[Log]:
+def open_log(
+    progress: Progress[Any], folder: Path, names: Sequence[str], tensorboard: bool
+) -> Iterator[Log]:
     """Begin from the checkpoint's rows: any later ones are of work that will be done again."""
-    columns = [run.unit, "seconds", "episodes", "win_rate", VALIDATION_COLUMN, *names]
-    path = folder / METRICS
+    ours = [progress.unit, "seconds", "episodes", TRAINING_COLUMN, VALIDATION_COLUMN, *names]
+    added, path = _added_cells(folder, ours), folder / METRICS
+    columns = [*ours, *dict.fromkeys(name for cells in added.values() for name in cells)]
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         earlier = csv.DictWriter(file, columns)
         earlier.writeheader()
-        earlier.writerows(run.metrics)
+        earlier.writerows(row | added.get(row[progress.unit], {}) for row in progress.metrics)
     with ExitStack() as stack:
         stack.enter_context(naming(path))
         # It is flushed at each line's end, so that a kill loses no row.
         lines = stack.enter_context(path.open("a", buffering=1, newline="", encoding="utf-8"))
-        events = stack.enter_context(_event_writer(folder, run.done)) if tensorboard else None
-        yield Log(run, csv.DictWriter(lines, columns), events)
+        events = stack.enter_context(_event_writer(folder, progress.done)) if tensorboard else None
+        yield Log(progress, csv.DictWriter(lines, columns), events)
+
+
+def _added_cells(folder: Path, ours: Sequence[str]) -> dict[int, dict[str, str]]:
+    """By the work done, the cells of the columns that the user has added."""
+    try:
+        logged = read_metrics(folder)
+    except ValueError:
+        set_aside(folder / METRICS)
+        return {}
+    return {
+        done: {name: cell for name, cell in row.items() if name.lower() not in ours}
+        for done, row in (logged.rows.items() if logged else ())
+    }
 
 
 def _event_writer(folder: Path, done: int) -> Any:

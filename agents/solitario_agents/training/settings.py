@@ -1,13 +1,13 @@
 """The settings of each kind of run, with their tuned defaults. Importing this loads no torch."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env import Rules
-from solitario_env.engine.observation.fields import VIEWS
-from solitario_env.support.checks import fraction, one_of, whole_number
+from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.policies.runs import UNITS, Run
+from solitario_env.support.checks import fraction, whole_number
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         whole_number("seed", self.seed, 0, 2**32 - 1)
-        Rules(self.ranks, self.work_piles)
-        one_of("view", self.view, VIEWS)
+        _ = self.variant
 
     @property
-    def rules(self) -> Rules:
-        return Rules(self.ranks, self.work_piles)
-
-    @property
-    def env_kwargs(self) -> dict[str, Any]:
-        return {"ranks": self.ranks, "work_piles": self.work_piles, "view": self.view}
+    def variant(self) -> Variant:
+        return DEFAULT.with_arguments(vars(self))
 
 
 @dataclass(frozen=True)
@@ -68,3 +63,39 @@ class ValueSettings(Settings):
 def training_deals(rng: np.random.Generator, size: int) -> Any:
     """Deal numbers or seeds, far above the benchmark and the validation deals."""
     return rng.integers(2**62, 2**63 - 2**32, size)
+
+
+class Kind(NamedTuple):
+    trainer: str  # the path of its `Trainer` class, which is imported only when it runs
+    settings: type[Settings]
+
+
+KINDS = {
+    "ppo": Kind("solitario_agents.training.ppo.trainer:PpoTrainer", PpoSettings),
+    "value": Kind("solitario_agents.training.value.trainer:ValueTrainer", ValueSettings),
+}
+
+
+def resumed_settings(kind: str, stored: dict[str, Any], given: dict[str, Any]) -> Settings:
+    """Of the flags given now, only the run's length may differ from what it had."""
+    try:
+        settings = KINDS[kind].settings(**stored)
+    except TypeError as error:
+        raise ValueError(
+            f"the run's settings are damaged, or of a later release: {error}"
+        ) from None
+    for name, value in given.items():
+        if name != UNITS[kind] and value != (kept := getattr(settings, name)):
+            flag = f"--{name.replace('_', '-')}"
+            had = f"no {flag}" if kept == "" else f"{flag} {kept}"
+            raise ValueError(f"the run has {had}, which --resume cannot change to {value}")
+    return replace(settings, **given)
+
+
+def check_length(run: Run, total: int) -> None:
+    """A run may be cut short, but not to less than it has done."""
+    if run.kind and total < min(run.done, run.total):
+        raise ValueError(
+            f"{run.folder} has done {run.done:,} {run.unit}, so --resume cannot make it a run of"
+            f" {total:,}: --{run.unit} is the whole length, and not what is added"
+        )

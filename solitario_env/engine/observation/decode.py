@@ -13,10 +13,11 @@ from solitario_env.engine.card_sets import (
     parents,
     suit_cards,
 )
-from solitario_env.engine.observation.fields import AT, OBSERVATION_SIZE, OPEN, VIEWS
+from solitario_env.engine.observation.fields import AT, OBSERVATION_SIZE, OPEN
 from solitario_env.engine.observation.waste_tracker import card_of_code
-from solitario_env.engine.state import DEAL, PILES
+from solitario_env.engine.position import DEAL, PILES
 from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.game.variant import VIEWS, Variant
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import lsb, popcount
 from solitario_env.jit.decorators import inlined, kernel
@@ -51,6 +52,16 @@ def rules_of(deals: Array) -> Rules:
     if (deals["deck"] != deck).any() or (deals["piles"] != piles).any():
         raise ValueError("the observations come from games with different rules")
     return Rules(int(deck).bit_count() // SUITS, piles)
+
+
+def variant_shown(observations: Any) -> Variant | None:
+    """The game of the last frame in a batch; None if it is no observation as the env gives it."""
+    frames: Any = observations.get("obs") if isinstance(observations, dict) else observations
+    try:
+        deals, views = decode(np.ravel(frames)[None, -OBSERVATION_SIZE:])
+    except ValueError:
+        return None
+    return Variant(rules_of(deals), VIEWS[views[0]])
 
 
 @inlined

@@ -30,8 +30,7 @@ from solitario_env.engine.observation.waste_tracker import (
     nearness_by_rank,
     visible_cards,
 )
-from solitario_env.engine.rules import existing_piles, wanted
-from solitario_env.engine.state import (
+from solitario_env.engine.position import (
     Position,
     Work,
     card_at,
@@ -40,6 +39,7 @@ from solitario_env.engine.state import (
     work_cards,
     work_tops,
 )
+from solitario_env.engine.rules import existing_piles, wanted
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import highest_bit, index, lsb, msb_or_zero, popcount
 from solitario_env.jit.decorators import called, inlined

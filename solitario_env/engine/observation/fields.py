@@ -5,8 +5,7 @@ from math import prod
 from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
-VIEWS = ("recall", "table", "open")
-RECALL, TABLE, OPEN = range(3)
+RECALL, TABLE, OPEN = range(3)  # the places of the views in `VIEWS`
 
 
 class Field(NamedTuple):

@@ -17,7 +17,7 @@ from solitario_env.engine.card_sets import (
     suit_of,
     whole_ranks,
 )
-from solitario_env.engine.state import Position, SpotSet, card_at, work_cards
+from solitario_env.engine.position import Position, SpotSet, card_at, work_cards
 from solitario_env.jit.arrays import Record
 from solitario_env.jit.bits import highest_bit, index, members, only_if
 from solitario_env.jit.decorators import called, inlined

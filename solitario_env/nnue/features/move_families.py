@@ -1,7 +1,7 @@
 """The features of a move, which `ppo` reads. `docs/features.md` says what each family means."""
 
 from solitario_env.engine.card_sets import RANKS
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.nnue.features.indices import FeatureSet
 from solitario_env.nnue.features.position_families import GRADES
 

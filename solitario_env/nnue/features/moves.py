@@ -13,8 +13,8 @@ from solitario_env.engine.card_sets import (
     lowest_rank,
     parents,
 )
+from solitario_env.engine.position import PILES, Position, top, waste_top, work_cards, work_tops
 from solitario_env.engine.rules import pile_at, play, taken_by, wanted
-from solitario_env.engine.state import PILES, Position, top, waste_top, work_cards, work_tops
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, highest_bit, lsb, members, popcount
 from solitario_env.jit.decorators import called, inlined

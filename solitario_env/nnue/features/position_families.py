@@ -5,7 +5,7 @@ what each family means.
 """
 
 from solitario_env.engine.card_sets import CARDS, RANKS, SUITS
-from solitario_env.engine.state import PILES
+from solitario_env.engine.position import PILES
 from solitario_env.nnue.features.indices import FeatureSet
 
 POSITION_FEATURES = FeatureSet("positions 1")

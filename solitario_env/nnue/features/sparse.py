@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.observation.decode import decode
 from solitario_env.engine.observation.fields import TABLE
+from solitario_env.engine.position import Position, load
 from solitario_env.engine.rules import legal_actions
-from solitario_env.engine.state import Position, load
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import members
 from solitario_env.jit.decorators import inlined, kernel

@@ -21,7 +21,7 @@ from solitario_env.engine.card_sets import (
     rank_of,
     suit_of,
 )
-from solitario_env.engine.state import Position, card_at
+from solitario_env.engine.position import Position, card_at
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, has, index, lsb, members, popcount
 from solitario_env.jit.decorators import called, inlined

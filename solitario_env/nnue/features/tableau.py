@@ -16,8 +16,8 @@ from solitario_env.engine.card_sets import (
     suit_cards,
     suit_of,
 )
+from solitario_env.engine.position import PILES, Position, Work, top, work_cards, work_tops
 from solitario_env.engine.rules import moved, pile_at, taken_by, wanted
-from solitario_env.engine.state import PILES, Position, Work, top, work_cards, work_tops
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, has, highest_bit, lsb, members, msb_or_zero, popcount
 from solitario_env.jit.decorators import called, inlined

@@ -9,8 +9,7 @@ import numpy as np
 
 from solitario_env.engine.actions import FOUNDATION
 from solitario_env.engine.card_sets import CARDS, CardNumber, children
-from solitario_env.engine.rules import moved, pile_at
-from solitario_env.engine.state import (
+from solitario_env.engine.position import (
     PILES,
     Position,
     Work,
@@ -21,14 +20,14 @@ from solitario_env.engine.state import (
     work_cards,
     work_tops,
 )
+from solitario_env.engine.rules import moved, pile_at
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, index, slot_of
 from solitario_env.jit.decorators import called, inlined
 from solitario_env.search.equivalence import (
     Listing,
     list_class,
-    new_listing,
-    new_representatives,
+    new_listings,
     representative,
 )
 
@@ -62,9 +61,7 @@ def new_classes(room: int) -> Classes:
         np.zeros(room, _CLASS),
         np.zeros(2 * room, np.int32),
         np.zeros(16 * room, np.int32),
-        new_representatives(),
-        new_listing(),
-        new_listing(),
+        *new_listings(),
     )
 
 

@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.engine.actions import DRAW
+from solitario_env.engine.position import Position, load
 from solitario_env.engine.rules import play
-from solitario_env.engine.state import load
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, has, index, lsb, members, popcount, slot_of
 from solitario_env.jit.decorators import called, inlined, kernel
@@ -52,7 +52,7 @@ STATE = np.dtype(
 )
 SEEN = np.dtype([("listing", "i8"), ("at", "i8")])
 _OPEN = 1  # the mark on the stack of a node whose children lie above it
-DOMINATED = 1  # the mark in `reached` of a node that is not drawn from
+_DOMINATED = 1  # the mark in `reached` of a node that is not drawn from
 
 
 class Search(NamedTuple):
@@ -124,7 +124,7 @@ def _place_in_list(search: Search, node: Node, end: int) -> int:
 
 
 @called
-def list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[int, int]:
+def _list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[int, int]:
     """List from `first` on what a node reaches without a draw, and may win more than `floor`.
 
     Return the end of the list, and an upper bound for all that was left out.
@@ -146,7 +146,7 @@ def list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[i
             if at == end:
                 end, reached[index(at)].parent = append_node(reached, end, node), done
             if i < by_work and (node.height, node.drawn) == (parent.height, parent.drawn):
-                reached[index(at)].mark = DOMINATED
+                reached[index(at)].mark = _DOMINATED
         done += 1
     state.left -= end - first
     return end, left_out
@@ -185,14 +185,14 @@ def count_orders(search: Search, node: Node, floor: int, first: int, must_draw: 
             return best
         if state.left <= 0:
             return STOPPED
-        end, left_out = list_reached(search, node, first, max(floor, best))
+        end, left_out = _list_reached(search, node, first, max(floor, best))
         best = max(best, left_out)
 
     # The nodes that take the most moves to reach are most often the best. Ordering them by the
     # value network instead costs more time than it saves.
     uppers = state.uppers[popcount(node.stock)]
     for at in range(end - 1, first - 1, -1):
-        if search.reached[at].mark == DOMINATED:
+        if search.reached[at].mark == _DOMINATED:
             continue
         source, bar = load_node(search.reached[at]), max(floor, best)
         total = untried = 0
@@ -217,16 +217,19 @@ def count_orders(search: Search, node: Node, floor: int, first: int, must_draw: 
     return best
 
 
-@kernel
-def count_wins(search: Search, deals: Array, action: int) -> int:
-    """The orders won from the start of `deals[0]` with a legal first action, or with `ANY_ACTION`.
-
-    That start is the root's, or follows from it.
-    """
-    classes, root, position = search.classes, search.roots[0], load(deals[0].start)
+@called
+def count_after(search: Search, deal: Record, position: Position, action: int, floor: int) -> int:
+    """`count_orders` for a legal action or `ANY_ACTION`, at the root or a position after it."""
+    classes, root = search.classes, search.roots[0]
     if action not in (DRAW, ANY_ACTION):
-        position = play(deals[0], position, action)
-    node = node_at(classes, root, deals[0], position)
+        position = play(deal, position, action)
+    node = node_at(classes, root, deal, position)
     if action != DRAW:
         node = settled(classes, root, node)
-    return count_orders(search, node, as_int(-1), as_int(0), action == DRAW)
+    return count_orders(search, node, floor, as_int(0), action == DRAW)
+
+
+@kernel
+def count_wins(search: Search, deals: Array, action: int) -> int:
+    """The orders won from the start of `deals[0]` with that first action."""
+    return count_after(search, deals[0], load(deals[0].start), action, as_int(-1))

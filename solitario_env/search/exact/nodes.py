@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.engine.card_sets import CARDS, CardNumber, CardSet
+from solitario_env.engine.position import DEAL, Position, card_at, work_cards
 from solitario_env.engine.rules import wanted
-from solitario_env.engine.state import DEAL, Position, card_at, work_cards
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, has, index, members
 from solitario_env.jit.decorators import called, inlined

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.engine.state import DEAL
+from solitario_env.engine.position import DEAL, stock_sizes
 from solitario_env.game.rules import STEP_LIMIT
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.arrays import Record
 from solitario_env.search.equivalence import new_listing
 from solitario_env.search.exact import expectimax
 from solitario_env.search.exact.best_lines import trace_best_line
@@ -22,10 +22,6 @@ _FIRST_ENTRIES, _MOST_ENTRIES = 1 << 12, 1 << 24  # 0.54 GB, and 0.13 more while
 _CLASS_ROOMS = 1 << 12, 1 << 16, 1 << 20  # the last takes 0.28 GB, with its lists
 _SMALL_STOCK = 6  # A larger one skips the first room.
 _CHUNK = 200_000  # positions between two chances for Python to hear Ctrl-C
-
-
-def stock_sizes(deals: Array) -> Array:
-    return deals["spots"] - deals["start"]["drawn"]
 
 
 class ExactSolver:
@@ -53,7 +49,8 @@ class ExactSolver:
     def best_line(self, deal: Record) -> list[int] | None:
         """Best actions from a deal's start, up to and including a draw, or else to the win.
 
-        They repeat no position. The result is None if the game is lost or the effort ran out.
+        They repeat no position and keep to the deal's `barred`. The result is None if the
+        game is lost or the effort ran out.
         """
         deals, line = np.array([deal], DEAL), np.empty(STEP_LIMIT, np.uint8)
         if count := self._run(expectimax.count_wins, deals, ANY_ACTION):

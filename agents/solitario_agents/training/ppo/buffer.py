@@ -7,6 +7,9 @@ import numpy as np
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from torch import Tensor
 
+from solitario_agents.training.ppo.embedding import one_thread
+from solitario_env.engine.observation.decode import variant_shown
+
 _CRITIC_LAMBDA = 0.95
 _FORCED_STEPS_KEPT = 0.2
 _COLUMNS = (
@@ -27,6 +30,13 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
     That needs a critic that learns quickly of distant wins.
     """
 
+    def __init__(
+        self, *args: Any, trained_for: dict[str, Any] | None = None, **kwargs: Any
+    ) -> None:
+        """Each update notes its game in the dict `trained_for`, which the model saves."""
+        super().__init__(*args, **kwargs)
+        self._trained_for = {} if trained_for is None else trained_for
+
     def compute_returns_and_advantage(self, last_values: Tensor, dones: Any) -> None:
         actor_lambda, self.gae_lambda = self.gae_lambda, max(self.gae_lambda, _CRITIC_LAMBDA)
         super().compute_returns_and_advantage(last_values, dones)
@@ -43,8 +53,11 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
                 column = getattr(self, name)
                 setattr(self, name, column.reshape(-1, *column.shape[2:]))
             self.generator_ready = True
+            if variant := variant_shown(self.observations[-1]):
+                self._trained_for.update(variant.env_kwargs)
         has_choice = self.action_masks.sum(axis=1) > 1
         kept = has_choice | (np.random.random(len(has_choice)) < _FORCED_STEPS_KEPT)
         rows = np.random.permutation(kept.nonzero()[0] if kept.sum() > 1 else len(kept))
-        for part in np.array_split(rows, max(len(rows) // (batch_size or len(rows)), 1)):
-            yield self._get_samples(part)
+        with one_thread():  # The caller's whole update runs while this waits at `yield`.
+            for part in np.array_split(rows, max(len(rows) // (batch_size or len(rows)), 1)):
+                yield self._get_samples(part)

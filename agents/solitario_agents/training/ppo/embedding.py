@@ -1,15 +1,35 @@
-"""An embedding bag that trains fast on a CPU, and exports to ONNX."""
+"""What makes the network fast on a CPU: one thread, and an embedding bag of our own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-import numba
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from solitario_agents.ppo.kernels import add_to_rows
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Its operations are too small to gain from threads, which wait for one another at each.
+
+    With one core busy elsewhere, all of them would stand still.
+    """
+    before = torch.get_num_threads()
+    if before == 1:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
 
 def embedding_bag(table: Tensor, indices: Tensor, offsets: Tensor) -> Any:
-    """For each bag of indices, the sum of those rows of the table."""
+    """For each bag of indices, the sum of those rows of the table. It exports to ONNX."""
     if torch.onnx.is_in_onnx_export():  # ONNX has no embedding bag.
         starts = offsets.new_zeros(indices.shape[0] + 1).index_add(
             0, offsets, torch.ones_like(offsets)
@@ -35,14 +55,5 @@ class _CpuEmbeddingBag(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         of_table = torch.zeros(context.shape)
         arrays = (each.contiguous().numpy() for each in (*context.saved_tensors, gradients[0]))
-        _add_to_rows(of_table.numpy(), *arrays)
+        add_to_rows(of_table.numpy(), *arrays)
         return of_table, None, None
-
-
-@numba.njit(nogil=True)
-def _add_to_rows(table: Any, indices: Any, offsets: Any, of_bags: Any) -> None:
-    for bag in range(len(offsets)):
-        end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
-        for row in indices[offsets[bag] : end]:
-            for column in range(table.shape[1]):
-                table[row, column] += of_bags[bag, column]

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
 from solitario_agents.ppo.network import EMBEDDINGS, EPSILON, forward, shapes
-from solitario_agents.training.ppo.embedding import embedding_bag
+from solitario_agents.training.ppo.embedding import embedding_bag, one_thread
 from solitario_env import ACTIONS, sparse_features
 
 _GAINS = {"pool": 0.3, "rating": 0.01}
@@ -73,6 +73,7 @@ class SparseNetwork(nn.Module):
 class SparseExtractor(SparseNetwork):
     """From observations to what SB3 calls the actor's and the critic's latent vectors."""
 
+    @one_thread()
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         features = sparse_features(observations.cpu().numpy())[:6]
         return super().forward(
@@ -106,6 +107,7 @@ class SparsePolicy(MaskableActorCriticPolicy):
 
     # These two do without sb3-contrib's distribution objects, which would take a tenth of a run.
 
+    @one_thread()
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
@@ -125,6 +127,10 @@ class SparsePolicy(MaskableActorCriticPolicy):
         if self.fades_entropy:
             entropy = entropy.detach().lerp(entropy, rate / first_rate if rate < first_rate else 1)
         return values, log_chances.gather(1, actions.reshape(-1, 1))[:, 0], entropy
+
+    @one_thread()
+    def predict_values(self, obs: Any) -> Tensor:
+        return super().predict_values(obs)
 
     def _log_chances_and_values(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
         ratings, summaries = self.mlp_extractor(self.extract_features(observations))

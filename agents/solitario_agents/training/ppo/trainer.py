@@ -11,15 +11,16 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
-from solitario_agents.training.folders import WEIGHTS
 from solitario_agents.training.logs import Metrics
 from solitario_agents.training.ppo.model import ENVS, OWN_SETTINGS, ROLLOUT, WinBonus, make_ppo
-from solitario_agents.training.runs import Run
+from solitario_agents.training.progress import Progress
 from solitario_agents.training.settings import PpoSettings, training_deals
 from solitario_env import make_sb3_env
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.nnue.weight_files import write_weights
+from solitario_env.policies.runs import WEIGHTS
+from solitario_env.policies.sb3_models import live_model
 from solitario_env.support.files import replacing
 
 # Our columns, by SB3's names.
@@ -39,23 +40,22 @@ class PpoTrainer:
     def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
         torch.distributions.Distribution.set_default_validate_args(False)
         torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-        # Its operations are too small to gain from threads. Those wait for one another at each, so
-        # with one core busy elsewhere, all of them stand still.
-        torch.set_num_threads(1)
         self._model: Any
         if checkpoint is None:
-            self.run = Run("ppo", PpoSettings(**given))
+            self.progress = Progress("ppo", PpoSettings(**given))
             self._model = make_ppo(
-                **{name: getattr(self.run.settings, name) for name in OWN_SETTINGS}
+                **{name: getattr(self.progress.settings, name) for name in OWN_SETTINGS}
             )
         else:
             self._model = _load(checkpoint)
-            self.run = Run.resumed(self._model.solitario["run"], given)
-            self._model.set_env(WinBonus(make_sb3_env(ENVS, **self.run.settings.env_kwargs)))
+            self.progress = Progress.resumed(checkpoint, self._model.solitario["run"], given)
+            self._model.set_env(
+                WinBonus(make_sb3_env(ENVS, **self.progress.settings.variant.env_kwargs))
+            )
         if isinstance(self._model.policy, FactsPolicy):  # A run of release 0.1 keeps its reward.
             self._model.env.cards_weight, self._model.env.win_weight = 0.7, 3.3
         self._model.set_logger(Logger(None, []))
-        seed = int(training_deals(self.run.rng(), 1)[0])
+        seed = int(training_deals(self.progress.rng(), 1)[0])
         self._model.env.seed(seed)
         torch.manual_seed(seed)
 
@@ -63,19 +63,19 @@ class PpoTrainer:
         self._model.env.env_method("set_deals", starts)
 
     def advance(self) -> Metrics:
-        rate = self.run.settings.learning_rate * (1 - self.run.done / self.run.total)
+        rate = self.progress.settings.learning_rate * (1 - self.progress.done / self.progress.total)
         self._model.lr_schedule = ConstantSchedule(rate)
         env = self._model.env
         env.games = env.wins = 0
         self._model.learn(ROLLOUT, reset_num_timesteps=False)
-        self.run.record(ROLLOUT, env.wins, env.games)
+        self.progress.add(ROLLOUT, env.wins, env.games)
         logged = self._model.logger.name_to_value
         metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
         return metrics | {"learning_rate": rate, "entropy": -float(logged["train/entropy_loss"])}
 
     def win_rate(self, deals: range) -> float:
-        setup = Setup(None, self.run.settings.env_kwargs)
-        return float(play_deals(setup.policy(self._model), DealSet(deals), setup)["won"].mean())
+        setup = Setup(None, self.progress.settings.variant.env_kwargs)
+        return float(play_deals(live_model(self._model), DealSet(deals), setup)["won"].mean())
 
     def finish(self) -> None:
         """Round the weights as their file does, so that it plays just like the checkpoint."""
@@ -83,11 +83,12 @@ class PpoTrainer:
             weights.data.copy_(weights.data.half())
 
     def save(self, checkpoint: Path) -> None:
-        self._model.solitario["run"] = self.run.state()
+        variant = self.progress.settings.variant
+        self._model.solitario = {"format": 1, **variant.env_kwargs, "run": self.progress.state()}
         with replacing(checkpoint) as scratch:
             self._model.save(scratch, exclude=["_last_obs", "_last_episode_starts"])
-        header = self.run.header()
-        if isinstance(self._model.policy, FactsPolicy) and self.run.settings.view == "table":
+        header = self.progress.header()
+        if isinstance(self._model.policy, FactsPolicy) and self.progress.settings.view == "table":
             del header["features"]  # This marks the features of release 0.1.
         with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
             layers = self._model.policy.network.layers.state_dict()

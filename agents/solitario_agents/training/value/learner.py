@@ -125,7 +125,7 @@ def backpropagate(learner: Learner, example: Record) -> None:
 
 
 @called
-def _adam(learner: Learner, start: int, size: int, rate: Array) -> None:
+def _adam(learner: Learner, start: int, size: int, rate: np.float32) -> None:
     weights, gradient = learner.weights[start:], learner.gradient[start:]
     mean, square = learner.mean[start:], learner.square[start:]
     for i in range(size):

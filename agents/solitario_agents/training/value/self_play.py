@@ -8,17 +8,16 @@ from solitario_agents.training.settings import ValueSettings
 from solitario_env.engine.actions import ALL_ACTIONS, DRAW
 from solitario_env.engine.dealing import deal_numbered
 from solitario_env.engine.pool import NO_POOL, Pool
+from solitario_env.engine.position import DEAL, POSITION, Position, load, stock_size, store
 from solitario_env.engine.rules import play
-from solitario_env.engine.state import DEAL, POSITION, Position, load, stock_size, store
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import index
 from solitario_env.jit.decorators import inlined, kernel
 from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
 from solitario_env.nnue.features.position_families import MOST_FEATURES
 from solitario_env.nnue.features.stock_and_waste import SUMMARY, stock_and_waste_features
 from solitario_env.nnue.features.tableau import tableau_features
-from solitario_env.nnue.network import bucket_of, chance
-from solitario_env.search.best_first import WON, Tree, new_tree, search
+from solitario_env.nnue.network import bucket_of
+from solitario_env.search.best_first import Limits, Tree, chance_at, new_tree, search_turn
 from solitario_env.search.exact.solver import ExactSolver
 
 #: A position about to be drawn from, and the chance of winning that it should be given.
@@ -41,7 +40,7 @@ _SURE = 0.02
 class _Settings(NamedTuple):
     ranks: int
     piles: int
-    positions: int
+    limits: Limits
     trace: float
 
 
@@ -51,7 +50,7 @@ class Played(NamedTuple):
 
 
 def draws_in_a_game(settings: ValueSettings) -> int:
-    return settings.rules.deck_size - settings.work_piles - 1
+    return settings.variant.rules.deck_size - settings.work_piles - 1
 
 
 def play_games(
@@ -64,13 +63,15 @@ def play_games(
     draws = draws_in_a_game(settings)
     examples, deals = np.empty((len(numbers), draws), EXAMPLE), np.zeros(len(numbers), DEAL)
     deals[numbers < 0] = pool.packed[~numbers[numbers < 0]]
+    # The network learns the last draw too, since the solver asks it about that.
+    limits = Limits(settings.positions, _ENDING_POSITIONS, ending_stock=0)
     wins = _play_games(
-        new_tree(max(settings.positions, _ENDING_POSITIONS)),
+        new_tree(max(limits.usual, limits.ending)),
         new_evaluator(weights, rows),
         deals,
         np.zeros(1, SUMMARY),
         numbers,
-        _Settings(settings.ranks, settings.work_piles, settings.positions, float(settings.trace)),
+        _Settings(settings.ranks, settings.work_piles, limits, float(settings.trace)),
         examples,
     )
     if settings.exact:
@@ -114,7 +115,7 @@ def _play_games(
     settings: _Settings,
     examples: Array,
 ) -> int:
-    ranks, piles, positions, trace = settings
+    ranks, piles, limits, trace = settings
     wins = 0
     for game in range(len(numbers)):
         deal, own = deals[game], examples[game]
@@ -122,16 +123,15 @@ def _play_games(
             deal_numbered(deal, numbers[game], ranks, piles)
         clear_cache(evaluator)
         position = load(deal.start)
-        for i in range(len(own)):
-            best = search(tree, evaluator, deal, position, positions, ALL_ACTIONS, False)
-            position = load(tree.nodes[index(best)].position)
-            _describe(own[i], deal, position, summaries[0])
-            own[i].estimate = chance(tree.nodes[index(best)].value)
-            position = play(deal, position, DRAW)
-
-        best = search(tree, evaluator, deal, position, _ENDING_POSITIONS, ALL_ACTIONS, True)
-        is_won = tree.nodes[index(best)].value == WON
-        wins, target = wins + is_won, 1.0 if is_won else 0.0
+        target = 0.0
+        for i in range(len(own) + 1):
+            best, is_ending = search_turn(tree, evaluator, deal, position, limits, ALL_ACTIONS)
+            target = chance_at(tree, best, is_ending)
+            if not is_ending:
+                position, own[i].estimate = load(tree.nodes[best].position), target
+                _describe(own[i], deal, position, summaries[0])
+                position = play(deal, position, DRAW)
+        wins += int(target)
         for i in range(len(own) - 1, -1, -1):
             own[i].target = target
             target = trace * target + (1 - trace) * own[i].estimate

@@ -11,14 +11,14 @@ import numpy as np
 
 from solitario_agents.shipped import PLAYERS
 from solitario_agents.training.deals import TrainingDeals
-from solitario_agents.training.folders import WEIGHTS
 from solitario_agents.training.logs import Metrics
-from solitario_agents.training.runs import Run
+from solitario_agents.training.progress import Progress
 from solitario_agents.training.settings import ValueSettings, training_deals
 from solitario_agents.training.value.learner import fit, new_learner, start_from
 from solitario_agents.training.value.self_play import Played, draws_in_a_game, play_games
 from solitario_env.engine.pool import NO_POOL
-from solitario_env.envs.deal_reader import pool_of_source
+from solitario_env.engine.position import stock_sizes
+from solitario_env.envs.deals import pool_of_source
 from solitario_env.jit.arrays import Array
 from solitario_env.nnue.network import checked_width, flattened, layers, quantised, width_of
 from solitario_env.nnue.weight_files import (
@@ -27,7 +27,7 @@ from solitario_env.nnue.weight_files import (
     read_weights,
     write_weights,
 )
-from solitario_env.search.exact.solver import stock_sizes
+from solitario_env.policies.runs import WEIGHTS
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import local_cores
 
@@ -43,41 +43,53 @@ class ValueTrainer:
     METRICS: ClassVar = ("learning_rate", "value_loss")
 
     def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
-        self._examples: Array = None
+        self._examples: Array | None = None
         self._pool = NO_POOL
         if checkpoint is None:
-            self.run = Run("value", ValueSettings(**given))
-            self._learner = new_learner(self.run.rng(), checked_width(self.run.settings.width))
-            if self.run.settings.start:
-                start_from(self._learner, _starting_weights(self.run.settings))
+            self.progress = Progress("value", ValueSettings(**given))
+            self._learner = new_learner(
+                self.progress.rng(), checked_width(self.progress.settings.width)
+            )
+            if self.progress.settings.start:
+                start_from(self._learner, _starting_weights(self.progress.settings))
             return
         tensors, header = read_weights(checkpoint)
         check_features(checkpoint, header, _FEATURES)
         if "run" not in header:
             raise ValueError(f"cannot resume from {checkpoint}: it is not a checkpoint")
-        self.run = Run.resumed(header["run"], given)
-        self._learner = new_learner(self.run.rng(), checked_width(self.run.settings.width))
+        self.progress = Progress.resumed(checkpoint, header["run"], given)
+        self._learner = new_learner(
+            self.progress.rng(), checked_width(self.progress.settings.width)
+        )
         for name in _LEARNED:
             learned = getattr(self._learner, name)
             learned[:] = checked_layer(tensors, name, learned.shape)
 
     def set_deals(self, starts: TrainingDeals) -> None:
-        self._pool = pool_of_source(starts, self.run.settings.rules, allow_repeats=True)
-        if (stock_sizes(self._pool.packed) != draws_in_a_game(self.run.settings)).any():
+        self._pool = pool_of_source(
+            starts, self.progress.settings.variant.rules, allow_repeats=True
+        )
+        if (stock_sizes(self._pool.packed) != draws_in_a_game(self.progress.settings)).any():
             raise ValueError("a value run learns from whole games, so --deals needs a full stock")
 
     def advance(self) -> Metrics:
-        left, entries, rng = self.run.total - self.run.done, self._pool.entries, self.run.rng()
+        left, entries, rng = (
+            self.progress.total - self.progress.done,
+            self._pool.entries,
+            self.progress.rng(),
+        )
         size = min(_ROUND, left)
         deals = rng.choice(entries, size) if len(entries) else training_deals(rng, size)
-        played = self._play(deals, self.run.settings, meanwhile=lambda: self._learn(left))
+        played = self._play(deals, self.progress.settings, meanwhile=lambda: self._learn(left))
         self._examples = played.examples
-        self.run.record(size, played.wins, size)
+        self.progress.add(size, played.wins, size)
         return {"learning_rate": self._rate(left), "value_loss": _cross_entropy(played.examples)}
 
     def win_rate(self, deals: range) -> float:
         """With the search of training, which is shorter than that of `expert`."""
-        return self._play(np.array(deals), replace(self.run.settings, exact=0)).wins / len(deals)
+        return self._play(np.array(deals), replace(self.progress.settings, exact=0)).wins / len(
+            deals
+        )
 
     def _play(
         self, deals: Array, settings: ValueSettings, meanwhile: Callable[[], None] = lambda: None
@@ -92,24 +104,26 @@ class ValueTrainer:
         return Played(np.concatenate(examples), sum(wins))
 
     def finish(self) -> None:
-        self._learn(max(self.run.total - self.run.done, _ROUND))
+        self._learn(max(self.progress.total - self.progress.done, _ROUND))
         self._examples = None
 
     def _rate(self, games_left: int) -> float:
-        return float(self.run.settings.learning_rate * min(1, 1.25 * games_left / self.run.total))
+        return float(
+            self.progress.settings.learning_rate * min(1, 1.25 * games_left / self.progress.total)
+        )
 
     def _learn(self, games_left: int) -> None:
         if self._examples is not None:
-            order = self.run.rng().permutation(len(self._examples))
+            order = self.progress.rng().permutation(len(self._examples))
             fit(self._learner, self._examples, order, self._rate(games_left))
 
     def save(self, checkpoint: Path) -> None:
         with replacing(checkpoint) as scratch:
             state = {name: getattr(self._learner, name) for name in _LEARNED}
-            write_weights(scratch, state, {"run": self.run.state(), "features": _FEATURES})
+            write_weights(scratch, state, {"run": self.progress.state(), "features": _FEATURES})
         with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
             halves = layers(self._learner.weights.astype(np.float16))
-            write_weights(scratch, halves, self.run.header())
+            write_weights(scratch, halves, self.progress.header())
 
 
 def _cross_entropy(examples: Array) -> float:

@@ -1,0 +1,34 @@
+"""The sums of the network and of its gradient, compiled and cached."""
+
+from solitario_env.jit.arrays import Array
+from solitario_env.jit.decorators import kernel
+
+
+@kernel
+def add_bags(table: Array, indices: Array, offsets: Array, sums: Array) -> None:
+    for bag in range(len(offsets)):
+        end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
+        for i in range(offsets[bag], end):
+            row = indices[i]
+            for column in range(table.shape[1]):
+                sums[bag, column] += table[row, column]
+
+
+@kernel
+def add_product(x: Array, weight: Array, outputs: Array) -> None:
+    for i in range(x.shape[0]):
+        for j in range(x.shape[1]):
+            unit = x[i, j]
+            if unit:
+                for k in range(weight.shape[1]):
+                    outputs[i, k] += unit * weight[j, k]
+
+
+@kernel
+def add_to_rows(table: Array, indices: Array, offsets: Array, of_bags: Array) -> None:
+    for bag in range(len(offsets)):
+        end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
+        for i in range(offsets[bag], end):
+            row = indices[i]
+            for column in range(table.shape[1]):
+                table[row, column] += of_bags[bag, column]

@@ -1,0 +1,1 @@
+"""Why games were lost: reviews, hindsight and advice."""

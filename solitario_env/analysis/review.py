@@ -1,0 +1,126 @@
+"""`review`: a game's real mistakes, and where it was lost for a player who had known the stock."""
+
+import base64
+import html
+import importlib.util
+import textwrap
+from dataclasses import dataclass
+
+from solitario_env.analysis.hindsight import hindsight
+from solitario_env.analysis.mistakes import Mistake, values_and_mistakes
+from solitario_env.game.game import Game, Positions, checked_game
+from solitario_env.game.moves import Move, is_rearrangement
+from solitario_env.game.rules import STANDARD
+from solitario_env.game.table import pile_at
+from solitario_env.support.checks import whole_number
+from solitario_env.support.efforts import REVIEW_EFFORT
+
+_HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
+_EXACT_SHARE = 8  # The exact search has so many times the effort. Its positions take less time.
+_MISTAKES_SHOWN, _MOVES_SHOWN = 5, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A position is named by the number of moves played; None means that there is none."""
+
+    game: Game
+    last_winnable: int | None
+    first_lost: int | None
+    #: The moves that would have won from `last_winnable`.
+    line: tuple[Move, ...]
+    #: The chance of winning after 0, 1, 2... moves; None where it is not known.
+    values: tuple[float | None, ...] = ()
+    #: The moves that lowered it, worst first.
+    mistakes: tuple[Mistake, ...] = ()
+
+    def __repr__(self) -> str:
+        if self.game.is_won:
+            return f"The game was won in {len(self.game.history)} moves.\n{self._mistakes_text()}"
+        findings = self._findings()
+        if self.line:
+            more = f" ... ({len(self.line)} moves)" if self.line[_MOVES_SHOWN:] else ""
+            findings.append(
+                f"A line that wins from there: {_words(self.line[:_MOVES_SHOWN])}{more}"
+            )
+        return f"{self._mistakes_text()}\n\n{_HINDSIGHT}\n{textwrap.fill(' '.join(findings), 88)}"
+
+    def _repr_html_(self) -> str | None:
+        """In a notebook, a chart comes above the text. The notebook extra brings matplotlib."""
+        if not importlib.util.find_spec("matplotlib"):
+            return None
+        from solitario_env.view.chance_chart import chance_chart
+
+        losses = {mistake.number: mistake.loss for mistake in self.mistakes}
+        png = base64.b64encode(chance_chart(self.game.history, self.values, losses)).decode()
+        return (
+            f'<img src="data:image/png;base64,{png}" alt="The chance of winning, move by move">'
+            f"<pre>{html.escape(repr(self))}</pre>"
+        )
+
+    def _mistakes_text(self) -> str:
+        lines = ["Mistakes, worst first:" if self.mistakes else "No mistake was found."]
+        stages = Positions(self.game)
+        for each in self.mistakes[:_MISTAKES_SHOWN]:
+            before = self.values[each.number - 1] or 0
+            card = pile_at(stages[each.number - 1].table, each.played.source).top
+            what = f"{card} to {each.played.destination}" if card and card.face_up else "a draw"
+            lines.append(
+                f"  Move {each.number}, {each.played} ({what}), took the chance of winning from"
+                f" {before:.1%} to {max(before - each.loss, 0):.1%}\n"
+                f"    ({'exact' if each.exact else 'an estimate'}). Better: {_words(each.line)}"
+            )
+        if hidden := len(self.mistakes[_MISTAKES_SHOWN:]):
+            lines.append(f"  And {hidden} smaller.")
+        if unknown := self.values[:-1].count(None):
+            why = "" if self.game.rules == STANDARD else ", and estimates need the standard rules"
+            lines.append(f"{unknown} moves were not judged: the effort ran out{why}.")
+        return "\n".join(lines)
+
+    def _findings(self) -> list[str]:
+        winnable, lost, played = self.last_winnable, self.first_lost, len(self.game.history)
+        if lost == 0:
+            return ["The game was proven lost from its start: no line wins."]
+        if winnable == played:
+            return [f"The game can still be won, after {played} moves."]
+        findings = [
+            "No position was proven lost." if lost is None else f"First proven lost: {_when(lost)}."
+        ]
+        if winnable is None:
+            return [*findings, "No position was proven winnable. More effort may tell more."]
+        between = self.game.history[winnable : None if lost is None else lost - 1]
+        if not all(map(is_rearrangement, between)):
+            unsure = "(what came next is unknown at this effort)"
+            return [*findings, f"Last proven winnable {unsure}: {_when(winnable)}."]
+        if lost is not None:
+            move = self.game.history[lost - 1]
+            card = pile_at(Positions(self.game)[lost - 1].table, move.source).top
+            findings.append(f"That move, {move}, took {card} to {move.destination}.")
+        barred = " After that the env's repeat rule bars the ways back to a win that were found."
+        return [*findings, f"Last proven winnable: {_when(winnable)}.{barred if between else ''}"]
+
+
+def _when(moves: int) -> str:
+    return f"after move {moves}" if moves else "at the start"
+
+
+def _words(line: tuple[Move, ...]) -> str:
+    return " ".join(map(str, line))
+
+
+def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
+    """Find a game's mistakes, and where it was lost. Printing the result says it in words.
+
+    Its `values` are the chance of winning after each number of moves, for a player who does not
+    see the stock. Its `mistakes` are the moves that lowered that chance, worst first, each with
+    `number`, `played`, `best`, `line`, `loss` and `exact`.
+
+    The hindsight of a solver that knows the stock gives `last_winnable` and `first_lost`, each a
+    number of moves played or None, and the `line` that would have won from the first of them. If
+    the env allows the game's moves, it allows that line too.
+
+    `effort` is for each position that the solver decides. The exact values share 8 times as much.
+    """
+    game, effort = checked_game(game).copy(), whole_number("effort", effort, 1)
+    values, mistakes = values_and_mistakes(game, _EXACT_SHARE * effort)
+    return Review(game, *hindsight(game, effort), tuple(values), tuple(mistakes))

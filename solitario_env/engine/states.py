@@ -1,0 +1,309 @@
+"""`States`: games as values, for search."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from solitario_env.engine import pickling
+from solitario_env.engine import state_kernels as kernels
+from solitario_env.engine.actions import ACTION_COUNT, DRAW, as_sets
+from solitario_env.engine.card_sets import CARDS
+from solitario_env.engine.episode import EPISODE
+from solitario_env.engine.observation.decode import decode, rules_of
+from solitario_env.engine.observation.fields import (
+    OBSERVATION_FIELDS,
+    OBSERVATION_SIZE,
+    OPEN,
+    TABLE,
+)
+from solitario_env.engine.packing import unpack
+from solitario_env.engine.pool import Pool, pool_of, pool_of_deals
+from solitario_env.engine.state_kernels import STATE
+from solitario_env.engine.stuck import new_scratch
+from solitario_env.game.deck import Deck
+from solitario_env.game.game import Game, refuse
+from solitario_env.game.moves import ACTIONS
+from solitario_env.game.rules import STANDARD, Rules, checked_rules
+from solitario_env.game.starts import Start, checked_list
+from solitario_env.game.table import Table
+from solitario_env.game.variant import VIEWS
+from solitario_env.jit.arrays import Array
+from solitario_env.support.checks import checked_flag, checked_rng, one_of, quoted, whole_number
+
+Seed = np.random.Generator | int | None
+
+_INT64 = np.dtype(np.int64)
+_SPARE_WIDTH = 16  # Trails grow by a column at each step, until cutting them back is worth a copy.
+_BYTES = np.dtype((np.void, STATE.itemsize))  # NumPy copies a record field by field, but not this.
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.nodes = new_scratch()
+
+
+_scratch = _Scratch()
+
+
+class States:
+    """An immutable batch of games in progress. It follows `Solitario-v0`, with no step limit.
+
+    Args:
+        starts: starts or `Game`s, one a row. A game's history counts for the repeat rule.
+        rules: by default those of the first `Game`, or else the standard ones.
+        allow_repeats: play the bare rules, without the repeat rule.
+    """
+
+    __slots__ = ("_allow_repeats", "_rows", "_rules", "_trails")
+    _rows: Array  # (n,) of STATE
+    _trails: Array  # (n, width) uint8, as in `Pool`
+    _rules: Rules
+    _allow_repeats: bool
+
+    def __init__(
+        self,
+        starts: Iterable[Game | Start] | Game | Start,
+        rules: Rules | None = None,
+        allow_repeats: bool = False,
+    ) -> None:
+        is_one = isinstance(starts, int | np.integer | str | Deck | Table | Game)
+        listed: list[Any] = [starts] if is_one else checked_list("starts", starts)
+        if rules is None:
+            rules = next((each.rules for each in listed if isinstance(each, Game)), STANDARD)
+        repeats = checked_flag("allow_repeats", allow_repeats)
+        self._begin(
+            pool_of(listed, checked_rules(rules), repeats, may_be_over=True), rules, repeats
+        )
+
+    @staticmethod
+    def sample(
+        observations: ArrayLike,
+        rng: Seed = None,
+        action_masks: ArrayLike | None = None,
+        allow_repeats: bool = False,
+    ) -> States:
+        """A state for each observation, with the cards that it hides shuffled.
+
+        An observation holds no history. Given `action_masks`, the first move is held to them, and
+        a row whose mask is all false is over. `rng` is a NumPy generator or a seed.
+        """
+        generator, (deals, views) = checked_rng(rng), decode(observations)
+        spots, drawn = np.arange(CARDS), deals["start"]["drawn"][:, None]
+        covered = (views == TABLE)[:, None] & (spots < drawn - 1)
+        _shuffle(deals, covered | ((views != OPEN)[:, None] & _stock_spots(deals)), generator)
+        if action_masks is not None:
+            deals["barred"] = ~_checked_masks(action_masks, observations)
+        repeats = checked_flag("allow_repeats", allow_repeats)
+        return states_of(pool_of_deals(deals), rules_of(deals), repeats)
+
+    @staticmethod
+    def concatenate(parts: Iterable[States]) -> States:
+        """The rows of several `States` with the same rules, one after another."""
+        listed = list(parts) if isinstance(parts, Iterable) else []
+        if not listed or not all(isinstance(part, States) for part in listed):
+            raise ValueError(f"parts must be a list of one or more States, not {quoted(parts)}")
+        if len({(part._rules, part._allow_repeats) for part in listed}) > 1:
+            raise ValueError("the parts differ in their rules or in allow_repeats")
+        rows = np.concatenate([part._rows.view(_BYTES) for part in listed]).view(STATE)
+        trails = np.zeros((len(rows), max(part._trails.shape[1] for part in listed)), np.uint8)
+        start = 0
+        for part in listed:
+            trails[start : start + len(part), : part._trails.shape[1]] = part._trails
+            start += len(part)
+        return listed[0]._like(rows, trails)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, rows: Any) -> States:
+        if isinstance(rows, slice):
+            chosen = np.arange(*rows.indices(len(self)))
+        else:
+            chosen = np.atleast_1d(rows)
+            if chosen.dtype == np.bool_ and np.shape(rows) == (len(self),):
+                chosen = chosen.nonzero()[0]
+            if (
+                chosen.ndim > 1
+                or (chosen.size and chosen.dtype.kind not in "iu")
+                or type(rows) is tuple
+            ):
+                raise IndexError(
+                    f"rows are a number, a slice, a list of numbers or {len(self)} booleans,"
+                    f" not {quoted(rows)}"
+                )
+            chosen = chosen if chosen.size else np.zeros(0, np.intp)
+        return self._like(self._rows.take(chosen), self._trails.take(chosen, axis=0))
+
+    def step(self, actions: ArrayLike) -> States:
+        """The states after one action in each row, or the same action in all.
+
+        A masked action raises `IllegalMoveError`. A row that is over stays as it is.
+        """
+        size, width = self._trails.shape
+        given = np.array(actions)
+        if given.shape != (size,) or given.dtype is not _INT64:
+            given = _checked_actions(given, size)
+        rows, trails = np.empty(size, STATE), np.zeros((size, width + 1), np.uint8)
+        fault, longest = kernels.step(
+            *(self._rows, self._trails, given, self._allow_repeats),
+            *(rows, trails, np.empty(width, np.int64), _scratch.nodes),
+        )
+        if fault != kernels.NO_FAULT:
+            self._refuse(fault, int(given[fault]))
+        if 2 * longest + _SPARE_WIDTH < width:
+            trails = trails[:, : longest + 1].copy()
+        return self._like(rows, trails)
+
+    def draws(self) -> tuple[States, NDArray[np.int64]]:
+        """`(children, parents)`: each row after each card that could come next, and that row.
+
+        A row's children are equally likely. A row that may not draw has none.
+        """
+        may_draw = self.masks[:, DRAW]
+        size = int(_stock_spots(self._rows["deal"])[may_draw].sum())
+        rows, parents = np.empty(size, STATE), np.empty(size, np.int64)
+        kernels.put_each_card_next(self._rows, rows, parents)
+        return self._like(rows, np.zeros((size, 1), np.uint8)).step(DRAW), parents
+
+    def shuffled(self, rng: Seed = None) -> States:
+        """The same states with each stock in a new order. `rng` is a NumPy generator or a seed."""
+        rows = self._rows.view(_BYTES).copy().view(STATE)
+        _shuffle(rows["deal"], _stock_spots(rows["deal"]), checked_rng(rng))
+        return self._like(rows, self._trails)
+
+    def observe(self, view: str = "recall") -> NDArray[np.float32]:
+        """The observations that the env gives, of shape (n, 398)."""
+        one_of("view", view, VIEWS)
+        observations = np.empty((len(self), OBSERVATION_SIZE), np.float32)
+        spare = np.zeros(1, EPISODE), np.empty(ACTION_COUNT, np.int8)
+        kernels.write_observations(self._rows, VIEWS.index(view), *spare, observations)
+        return observations
+
+    def game(self, row: int) -> Game:
+        """A `Game` at a row's position, with as much history as the repeat rule needs."""
+        row = whole_number("row", row, -len(self), len(self) - 1)
+        deal = self._rows[row]["deal"]
+        game = Game(int(deal["number"]) if deal["number"] >= 0 else unpack(deal), self._rules)
+        for action in self._trails[row][self._trails[row] > 0]:
+            game.play(ACTIONS[action])
+        return game
+
+    @property
+    def masks(self) -> NDArray[np.bool_]:
+        """Which actions each row allows, of shape (n, 22). All are false once it is over."""
+        masks = np.empty((len(self._rows), ACTION_COUNT), np.bool_)
+        kernels.write_masks(self._rows, masks)
+        return masks
+
+    @property
+    def scores(self) -> NDArray[np.int64]:
+        """The number of cards on each row's foundations."""
+        return np.asarray(np.bitwise_count(self._rows["deal"]["start"]["home"]), np.int64)
+
+    @property
+    def won(self) -> NDArray[np.bool_]:
+        """Which rows are won."""
+        return np.asarray(self.scores == self._rules.deck_size)
+
+    @property
+    def over(self) -> NDArray[np.bool_]:
+        """Which rows are won or stuck."""
+        return np.asarray(self._rows["allowed"] == 0)
+
+    @property
+    def keys(self) -> NDArray[np.int64]:
+        """A 64-bit hash of each row, which is equal where the recall view shows the same."""
+        keys = np.empty(len(self), np.int64)
+        kernels.write_keys(self._rows, keys)
+        return keys
+
+    def __repr__(self) -> str:
+        return f"<States: {len(self):,} of {self._rules}, {self.over.sum():,} over>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        pool = pool_of_states(self, self._rules)
+        return pickling.sealed(
+            {"pool": pool, "rules": self._rules, "allow_repeats": self._allow_repeats}
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._begin(**pickling.unsealed(state, "States"))
+
+    def _begin(self, pool: Pool, rules: Rules, allow_repeats: bool) -> None:
+        size, width = len(pool.entries), pool.trails.shape[1]
+        self._rows, self._trails = np.zeros(size, STATE), np.zeros((size, width), np.uint8)
+        self._rules, self._allow_repeats = rules, allow_repeats
+        kernels.begin(
+            *(pool, rules.ranks, rules.work_piles, allow_repeats),
+            *(self._rows, self._trails, np.empty(width, np.int64), _scratch.nodes),
+        )
+
+    def _like(self, rows: Array, trails: Array) -> States:
+        other = object.__new__(States)
+        other._rows, other._trails = rows, trails
+        other._rules, other._allow_repeats = self._rules, self._allow_repeats
+        return other
+
+    def _refuse(self, row: int, action: int) -> NoReturn:
+        whole_number(f"the action of row {row}", action, 0, ACTION_COUNT - 1)
+        refuse(self.game(row), action, f" of row {row}")
+
+
+def states_of(pool: Pool, rules: Rules, allow_repeats: bool) -> States:
+    states = object.__new__(States)
+    states._begin(pool, rules, allow_repeats)
+    return states
+
+
+def pool_of_states(states: object, rules: Rules) -> Pool:
+    """The starts from which an env of these rules goes on as `states` would."""
+    if not isinstance(states, States):
+        raise ValueError(f"states must be States, not {quoted(states)}")
+    if states._rules != rules:
+        raise ValueError(f"the states have {states._rules}, not {rules}")
+    return pool_of_deals(states._rows["deal"], states._trails)
+
+
+def _checked_actions(given: Array, size: int) -> Array:
+    if given.shape not in ((), (size,)) or (given.size and given.dtype.kind not in "iu"):
+        raise ValueError(
+            f"actions must be one integer or integers of shape ({size},),"
+            f" not {given.dtype} of shape {given.shape}"
+        )
+    return np.full(size, given, np.int64)
+
+
+def _checked_masks(given: ArrayLike, observations: ArrayLike) -> Array:
+    """The masks as sets of actions."""
+    masks = np.asarray(given)
+    legal = np.asarray(observations)[:, OBSERVATION_FIELDS["legal"].slice] > 0
+    if masks.shape != legal.shape or masks.dtype.kind not in "biu":
+        raise ValueError(
+            f"action_masks must be booleans of shape {legal.shape},"
+            f" not {masks.dtype} of shape {masks.shape}"
+        )
+    if (wrong := ((masks != 0) & ~legal).any(axis=1)).any():
+        raise ValueError(f"the mask of row {wrong.argmax()} allows an action that is illegal there")
+    return as_sets(masks != 0)
+
+
+def _stock_spots(deals: Array) -> Array:
+    """Which spots of each talon hold its stock."""
+    spots = np.arange(CARDS)
+    return (spots >= deals["start"]["drawn"][:, None]) & (spots < deals["spots"][:, None])
+
+
+def _shuffle(deals: Array, hidden: Array, rng: np.random.Generator) -> None:
+    """Shuffle each talon's cards in the spots `hidden`. Rows with as many go together."""
+    counts = hidden.sum(axis=1)
+    for count in set(counts.tolist()) - {0}:
+        rows = (counts == count).nonzero()[0]
+        talons, spots = deals["talon"][rows], hidden[rows]
+        talons[spots] = rng.permuted(talons[spots].reshape(-1, count), axis=1).ravel()
+        deals["talon"][rows] = talons
+    deals["number"] = -1

@@ -1,0 +1,97 @@
+"""Games in lockstep, one a row, as a policy sees them. A game that has ended keeps its row."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+from solitario_env.engine.states import States
+from solitario_env.envs.deals import Starts
+from solitario_env.envs.vector import SolitarioVectorEnv
+from solitario_env.evaluation.results import RESULT
+from solitario_env.game.game import Game
+from solitario_env.game.starts import Start
+from solitario_env.jit.arrays import Array
+
+#: A function from env to env, or from one of SB3's `VecEnv` to another.
+Wrapper = Callable[[Any], Any]
+
+
+class VectorLockstep:
+    """All the games in one vector env."""
+
+    def __init__(self, starts: Starts, env_kwargs: Mapping[str, Any]) -> None:
+        self._envs = SolitarioVectorEnv(len(starts), **{**env_kwargs, "on_illegal": "ignore"})
+        option = "states" if isinstance(starts, States) else "deals"
+        self.observations, infos = self._envs.reset(options={option: starts})
+        self.masks: Array = infos["action_mask"].astype(bool)
+        self.results: Array = np.zeros(len(starts), RESULT)
+
+    def step(self, actions: Array) -> None:
+        live = self.masks.any(axis=1)
+        observations, _, terminated, truncated, infos = self._envs.step(np.where(live, actions, 0))
+        observations[~live] = self.observations[~live]
+        self.observations = observations
+        self.masks = infos["action_mask"].astype(bool) & (live & ~truncated)[:, None]
+        self.results["steps"] += live
+        self.results["won"] |= live & infos["is_success"]
+        self.results["cut_off"] |= live & truncated & ~terminated
+        self.results["score"][live] = infos["score"][live]
+
+
+class WrappedLockstep:
+    """One env a game, behind the user's wrapper."""
+
+    def __init__(
+        self,
+        starts: Starts,
+        env_kwargs: Mapping[str, Any],
+        wrapper: Wrapper | None,
+        seeds: Sequence[int],
+    ) -> None:
+        self.envs: list[Any] = [gymnasium.make("Solitario-v0", **env_kwargs) for _ in seeds]
+        if wrapper is not None:
+            self.envs = [wrapper(env) for env in self.envs]
+            if not isinstance(self.envs[0], gymnasium.Env):
+                raise ValueError(f"wrapper must return an env, not {self.envs[0]!r}")
+        self.results: Array = np.zeros(len(starts), RESULT)
+        self._observations = []
+        for row, (env, seed) in enumerate(zip(self.envs, seeds, strict=True)):
+            start = _start_of(starts.game(row)) if isinstance(starts, States) else starts[row]
+            self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
+            if wrapper and not isinstance(start, Game) and not _began_at(env, start):
+                raise ValueError("the wrapper's reset() must pass options on: they pick the deal")
+        self.masks: Array = np.array([_mask(env) for env in self.envs], bool)
+
+    @property
+    def observations(self) -> Any:
+        space = self.envs[0].observation_space
+        batch: Any = create_empty_array(space, len(self.envs))
+        return concatenate(space, self._observations, batch)
+
+    def step(self, actions: Array) -> None:
+        for row in np.flatnonzero(self.masks.any(axis=1)):
+            env, result = self.envs[row], self.results[row]
+            self._observations[row], _, terminated, truncated, _ = env.step(int(actions[row]))
+            result["steps"] += 1
+            self.masks[row] = False if terminated or truncated else _mask(env)
+            if terminated or truncated:
+                game = env.unwrapped.game
+                result["won"], result["score"] = game.is_won, game.score
+                result["cut_off"] = not (game.is_won or game.is_stuck)
+                env.close()
+
+
+def _start_of(game: Game) -> Game | Start:
+    return game if game.history else game.start
+
+
+def _mask(env: Any) -> Any:
+    return env.get_wrapper_attr("action_masks")()
+
+
+def _began_at(env: Any, start: Start) -> bool:
+    game = env.unwrapped.game
+    return bool(Game(game.start, game.rules).table == Game(start, game.rules).table)

@@ -1,0 +1,93 @@
+"""What a policy is, and finding one by name."""
+
+import functools
+import importlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, cast
+
+from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.game.variant import Variant
+from solitario_env.policies.runs import Sweep
+from solitario_env.support.checks import quoted
+from solitario_env.support.files import FilePath
+
+#: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
+Policy = Callable[[Any, Any], Any]
+
+_IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+
+
+class PolicyError(RuntimeError):
+    """A policy raised, gave an answer of the wrong shape, or played a masked action."""
+
+
+def registered_agents() -> list[str]:
+    return sorted(entry_points(group="solitario.agents").names)
+
+
+def load_policy(name: FilePath, rules: Rules = STANDARD, view: str = "recall") -> Policy:
+    """Find a registered agent, a `module:attribute`, or the trained model at a path.
+
+    Raises a ValueError if there is none, or if it cannot play these rules and this view. A model
+    that was trained for another game may play this one. Loading an SB3 `.zip` runs pickle, so load
+    only models that you trust.
+    """
+    variant = Variant(rules, view)
+    if not isinstance(name, str | os.PathLike):
+        raise ValueError(f"an agent's name must be text or a path, not {quoted(name)}")
+    if isinstance(name, str) and name in registered_agents():
+        return cast("Policy", entry_points(group="solitario.agents")[name].load()(rules, view))
+    if isinstance(name, str) and _IMPORT_PATH.fullmatch(name) and not Path(name).exists():
+        return as_policy(_imported(name), variant)
+    return _trained_model(Path(os.path.expanduser(name)), rules, view)  # noqa: PTH111
+
+
+def as_policy(player: Any, variant: Variant) -> Policy:
+    """The policy for a name, a path, an SB3 model or a policy."""
+    if isinstance(player, str | os.PathLike):
+        return load_policy(player, variant.rules, variant.view)
+    if hasattr(player, "predict") and hasattr(player, "observation_space"):
+        from solitario_env.policies.sb3_models import live_model
+
+        return live_model(player)
+    if inspect.isclass(player):
+        raise ValueError(f"{player.__name__} is a class: give an instance of it as the policy")
+    if not callable(player):
+        raise ValueError(
+            f"a policy is a callable of (observations, action_masks), not {quoted(player)}"
+        )
+    return cast("Policy", player)
+
+
+def _imported(name: str) -> Any:
+    module, attribute = name.split(":")
+    if os.getcwd() not in sys.path:  # noqa: PTH109
+        sys.path.append(os.getcwd())  # noqa: PTH109
+    try:
+        return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except Exception as error:
+        raise ValueError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+
+
+def _trained_model(path: Path, rules: Rules, view: str) -> Policy:
+    loaders = {f".{each.name}": each for each in entry_points(group="solitario.loaders")}
+    suffixes = sorted(loaders, key=lambda suffix: suffix != ".safetensors")  # needs no torch
+    # A run's folder stands for its model, and SB3's `save("x")` writes x.zip.
+    candidates = [path, *(path / f"model{suffix}" for suffix in suffixes), Path(f"{path}.zip")]
+    found = next((each for each in candidates if each.is_file()), None)
+    if found is None and Sweep.at(path):
+        raise ValueError(f"{path} is a sweep: give one of its runs, or rate all with compare")
+    if found is None:
+        raise ValueError(
+            f"there is no agent or model {str(path)!r}: give one of"
+            f" {', '.join(registered_agents())}, a module:attribute, or a trained model's path"
+        )
+    if found.suffix.lower() not in loaders:
+        raise ValueError(f"cannot load {found}: a trained model ends in {' or '.join(loaders)}")
+    return cast("Policy", loaders[found.suffix.lower()].load()(found, rules, view))

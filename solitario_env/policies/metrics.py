@@ -1,0 +1,75 @@
+"""A run's `metrics.csv`, which is its learning curve, also after other programs have saved it."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from solitario_env.policies.runs import METRICS, UNITS
+from solitario_env.support.checks import quoted
+from solitario_env.support.files import decoded
+
+TRAINING_COLUMN, VALIDATION_COLUMN = "win_rate", "validation_win_rate"
+_WORK = re.compile(r"(\d+)(?:[.,]0{1,2})?")
+
+
+class Metrics(NamedTuple):
+    """The cells of each row by column, in the order of the work done."""
+
+    path: Path
+    unit: str
+    rows: dict[int, dict[str, str]]
+
+    def curve(self, column: str) -> tuple[list[int], list[float]]:
+        """The work done and the win rate, where a column of win rates has one."""
+        cells = {done: row[column] for done, row in self.rows.items() if row.get(column)}
+        return list(cells), [self._rate(column, cell) for cell in cells.values()]
+
+    def _rate(self, column: str, cell: str) -> float:
+        try:
+            rate = float(cell.removesuffix("%").replace(",", ".")) / (100 if "%" in cell else 1)
+        except ValueError:
+            rate = -1
+        if not 0 <= rate <= 1:
+            raise ValueError(f"{self.path} has {quoted(cell)} as a {column}: write it from 0 to 1")
+        return rate
+
+
+def read_metrics(folder: Path | None) -> Metrics | None:
+    """None if there is no such file. Columns are found by name, with any of three separators."""
+    if folder is None or not (path := folder / METRICS).is_file():
+        return None
+    lines = io.StringIO(decoded(path.read_bytes()), newline=None)
+    try:
+        for line in lines:  # A title may come first.
+            for separator in ",;\t":
+                names = _cells(next(csv.reader([line.lower()], delimiter=separator), []))
+                units = [name for name in names if name in UNITS.values()]
+                if units and VALIDATION_COLUMN in names:
+                    header = _cells(next(csv.reader([line], delimiter=separator)))
+                    ours = {units[0], TRAINING_COLUMN, VALIDATION_COLUMN}
+                    header = [name.lower() if name.lower() in ours else name for name in header]
+                    rows = map(_cells, csv.reader(lines, delimiter=separator))
+                    return Metrics(path, units[0], _by_work(path, units[0], header, list(rows)))
+    except csv.Error as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    raise ValueError(f"{path} needs a column {VALIDATION_COLUMN}, and one of steps or games")
+
+
+def _cells(row: list[str]) -> list[str]:
+    return [cell.strip() for cell in row]
+
+
+def _by_work(
+    path: Path, unit: str, header: list[str], rows: list[list[str]]
+) -> dict[int, dict[str, str]]:
+    found = {}
+    for cells in filter(any, rows):
+        row = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        if any(cells[len(header) :]):
+            raise ValueError(f"{path} has a row with more cells than its header: {quoted(cells)}")
+        if not (work := _WORK.fullmatch(row.get(unit, ""))):
+            raise ValueError(f"{path} has {quoted(row.get(unit))} as {unit}: write plain digits")
+        found[int(work[1])] = row
+    return dict(sorted(found.items()))

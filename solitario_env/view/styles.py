@@ -1,3 +1,0 @@
-"""The names of the decks, apart so that checking one loads no Pillow."""
-
-CARD_STYLES = ("spanish", "french")
