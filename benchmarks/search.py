@@ -3,6 +3,9 @@
 import os
 import statistics
 import sys
+import time
+import tracemalloc
+from typing import Any
 
 import numpy as np
 import typer
@@ -10,7 +13,7 @@ from calibration import games_of_expert
 from contenders import Replay, random_allowed
 from speed import race
 
-from solitario_env import States, action_values, sparse_features, values
+from solitario_env import OBSERVATION_FIELDS, States, action_values, sparse_features, values
 from solitario_env.support.checks import needs_extra
 
 PEER = "OpenSpiel: child, legal_actions"
@@ -53,22 +56,47 @@ def openspiel() -> Replay:
     return Replay(len(moves), run)
 
 
+def turn_starts(observations: Any, numbers: Any) -> States:
+    """The first position of each game with each size of the stock."""
+    stocks = np.rint(40 * observations[:, OBSERVATION_FIELDS["stock_size"].slice.start])
+    return States.sample(observations[np.unique(100 * numbers + stocks, True)[1]], 0)
+
+
+def print_afterstates(turns: States) -> None:
+    counts, whole = (np.bincount(turns.afterstates(*limit)[1]) for limit in ((), (100_000,)))
+    print(f"Afterstates of {len(turns):,} turns: mean {counts.mean():.1f},", end=" ")
+    print(f"median {np.median(counts):.0f}, none to choose in {np.mean(counts == 1):.0%},", end=" ")
+    print(f"cut short in {np.mean(counts != whole):.2%}")
+    for copies in (1, 4, 16):
+        batch = States.concatenate([turns] * copies)
+        tracemalloc.start()
+        began, _ = time.perf_counter(), batch.afterstates()
+        seconds, peak = time.perf_counter() - began, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"{len(batch):,} rows: {1e6 * seconds / len(batch):.1f} us and", end=" ")
+        print(f"{peak / len(batch):,.0f} bytes a row")
+
+
 def main(rounds: int = 25) -> None:
     """Print children a second, and positions a second in the games of `expert`."""
     if sys.platform == "linux":
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     stepping = {f"States of {size:,}: step, masks": ours(size) for size in (1, 1024)}
-    seen = np.random.default_rng(0).permutation(games_of_expert(100)[0])[:1024]
+    observations, numbers, _ = games_of_expert(200)
+    seen = np.random.default_rng(0).permutation(observations)[:1024]
     reading = {
         function.__name__: Replay(len(seen), lambda function=function: function(seen))
         for function in (values, action_values, sparse_features, States.sample)
     }
+    turns = turn_starts(observations, numbers)
+    reading["afterstates"] = Replay(len(turns), turns.afterstates)
     rates = race({PEER: openspiel()} | stepping | reading, rounds)
     for name, each in rates.items():
         ratios = [mine / theirs for mine, theirs in zip(each, rates[PEER], strict=True)]
         low, middle, high = statistics.quantiles(ratios)
         print(f"{name:32}{statistics.median(each):12,.0f} a second,", end=" ")
         print(f"{middle:.2f}x the peer (quartiles {low:.2f} to {high:.2f})")
+    print_afterstates(turns)
 
 
 if __name__ == "__main__":

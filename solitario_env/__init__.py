@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from solitario_env.interactive.notebook import play, replay
     from solitario_env.jax_env.factory import make_jax_env
     from solitario_env.nnue.features.sparse import sparse_features
+    from solitario_env.policies.load_value import load_value
     from solitario_env.policies.loading import PolicyError, load_policy
+    from solitario_env.policies.searcher import make_searcher
     from solitario_env.search.values import action_values, exact_action_values, values
     from solitario_env.solver.solve import solve
     from solitario_env.view.animation import save_gif
@@ -61,8 +63,10 @@ __all__ = [
     "evaluate",
     "exact_action_values",
     "load_policy",
+    "load_value",
     "make_jax_env",
     "make_sb3_env",
+    "make_searcher",
     "observe",
     "play",
     "record",
@@ -85,6 +89,8 @@ _LAZY = {
     "record": "evaluation.record",
     "PolicyError": "policies.loading",
     "load_policy": "policies.loading",
+    "load_value": "policies.load_value",
+    "make_searcher": "policies.searcher",
     "make_jax_env": "jax_env.factory",
     "sparse_features": "nnue.features.sparse",
     "States": "engine.states",

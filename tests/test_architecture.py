@@ -16,9 +16,12 @@ MODULES = {
     for path in root.rglob("*.py")
     if path.stem != "__init__"
 }
-#: A `Game` has `view/` draw it, with an import inside the method.
-DRAWING = {
-    ("solitario_env.game.game", f"solitario_env.view.{name}") for name in ("text", "picture")
+#: A `Game` has `view/` draw it, and `States` has `search/` list its afterstates. Each imports that
+#: inside the method.
+UPWARDS = {
+    ("solitario_env.game.game", "solitario_env.view.text"),
+    ("solitario_env.game.game", "solitario_env.view.picture"),
+    ("solitario_env.engine.states", "solitario_env.search.afterstates"),
 }
 
 
@@ -44,12 +47,12 @@ def test_each_layer_imports_only_from_those_before_it():
         package, folder, *_ = module.split(".")
         return LAYERS.index(folder) if package == "solitario_env" else len(LAYERS)
 
-    assert {edge for edge in edges() if height(edge[0]) < height(edge[1])} == DRAWING
+    assert {edge for edge in edges() if height(edge[0]) < height(edge[1])} == UPWARDS
 
 
 def test_no_imports_form_a_cycle():
     order = graphlib.TopologicalSorter()
-    for module, imported in set(edges()) - DRAWING:
+    for module, imported in set(edges()) - UPWARDS:
         order.add(module, imported)
     assert len(list(order.static_order())) > 100
 

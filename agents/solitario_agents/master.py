@@ -2,10 +2,10 @@
 
 from solitario_agents.expert.agent import Expert
 from solitario_agents.expert.lookahead import EXPERT_RACES, Race
-from solitario_agents.expert.plans import LONGEST_PLAN, renew_plans
 from solitario_env.engine.position import stock_sizes
 from solitario_env.jit.arrays import Array
 from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.plans import LONGEST_PLAN, renew_plans
 
 _EXACT_STOCK = 8
 _EXACT_EFFORT = 3_000_000

@@ -11,6 +11,7 @@ the game began. It never changes. An index into it is a *spot*, and the waste is
                                drawn = 5            2C comes next
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -94,6 +95,21 @@ def waste_top(deal: Record, waste: SpotSet) -> CardSet:
 def stock_size(deal: Record, position: Position) -> int:
     size: int = deal.spots - position.drawn
     return size
+
+
+def joined(parts: Iterable[Array]) -> Array:
+    """Concatenate arrays of records. NumPy would copy them field by field."""
+    first, *others = parts
+    as_bytes = np.dtype((np.void, first.itemsize))
+    return np.concatenate([part.view(as_bytes) for part in (first, *others)]).view(first.dtype)
+
+
+def after_the_draw(deals: Array) -> Array:
+    """Each deal with its next card drawn. It must have one."""
+    start = (drawn := deals.copy())["start"]
+    start["waste"] |= 1 << start["drawn"]
+    start["drawn"] += 1
+    return drawn
 
 
 def stock_sizes(deals: Array | Record) -> Array:

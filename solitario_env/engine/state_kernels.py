@@ -33,7 +33,8 @@ NO_FAULT = -1
 
 
 @inlined
-def _position(state: Record) -> Position:
+def position_of(state: Record) -> Position:
+    """Where a `STATE` stands now."""
     return with_work(load(state.deal.start), load_work(state.work))
 
 
@@ -45,7 +46,7 @@ def _settle(state: Record, trail: Array, allow_repeats: bool, seen: Array, scrat
         seen[index(length)] = arrangement_key(work)
         work, length = rearranged(work, trail[index(length)]), length + 1
     store_work(state.work, work)
-    position = _position(state)
+    position = position_of(state)
     legal = allowed = legal_actions(state.deal, position)
     if not allow_repeats:
         allowed = without_repeats(work, legal, seen, length)
@@ -110,7 +111,7 @@ def step(
         elif has(REARRANGEMENTS, action) and not allow_repeats:
             trail[_copy_trail(trails[row], trail)], child.deal.barred = action, 0
         else:
-            store(child.deal.start, play(state.deal, _position(state), action))
+            store(child.deal.start, play(state.deal, position_of(state), action))
             child.deal.number, child.deal.barred = -1, 0
         longest = max(longest, _settle(child, trail, allow_repeats, seen, scratch))
     return NO_FAULT, longest
@@ -154,7 +155,7 @@ def _chained(key: int, part: int) -> int:
 def write_keys(states: Array, keys: Array) -> None:
     """Hash the rules, the foundations, the piles in their order, and the cards of the waste."""
     for row in range(len(states)):
-        deal, position = states[row].deal, _position(states[row])
+        deal, position = states[row].deal, position_of(states[row])
         key = _chained(deal.piles << CARDS | deal.deck, position.home)
         for pile in position.work:
             key = _chained(key, pile)
@@ -170,7 +171,7 @@ def write_observations(
     """The env's own encoder does it, on one spare episode."""
     episode = episodes[0]
     for row in range(len(states)):
-        position = _position(states[row])
+        position = position_of(states[row])
         episode.deal = states[row].deal
         store(episode.position, position)
         episode.legal = legal_actions(episode.deal, position)

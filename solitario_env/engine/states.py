@@ -23,6 +23,7 @@ from solitario_env.engine.observation.fields import (
 )
 from solitario_env.engine.packing import unpack
 from solitario_env.engine.pool import Pool, pool_of, pool_of_deals
+from solitario_env.engine.position import joined
 from solitario_env.engine.state_kernels import STATE
 from solitario_env.engine.stuck import new_scratch
 from solitario_env.game.deck import Deck
@@ -109,7 +110,7 @@ class States:
             raise ValueError(f"parts must be a list of one or more States, not {quoted(parts)}")
         if len({(part._rules, part._allow_repeats) for part in listed}) > 1:
             raise ValueError("the parts differ in their rules or in allow_repeats")
-        rows = np.concatenate([part._rows.view(_BYTES) for part in listed]).view(STATE)
+        rows = joined(part._rows for part in listed)
         trails = np.zeros((len(rows), max(part._trails.shape[1] for part in listed)), np.uint8)
         start = 0
         for part in listed:
@@ -169,6 +170,21 @@ class States:
         rows, parents = np.empty(size, STATE), np.empty(size, np.int64)
         kernels.put_each_card_next(self._rows, rows, parents)
         return self._like(rows, np.zeros((size, 1), np.uint8)).step(DRAW), parents
+
+    def afterstates(self, limit: int = 256) -> tuple[States, NDArray[np.int64]]:
+        """`(children, parents)`: the positions that each row can draw from, and that row.
+
+        They come nearest first, at most `limit` a row: one for each class of arrangements, with the
+        safe cards at home, and none that only adds a move which could as well follow the draw.
+        Unless the limit cuts the list short, the best is worth as much as the row. A row with an
+        empty stock has one child, which is over: the won position if there is one. A row that is
+        over is its own child. Children keep their row's stock, whose order plays no part.
+        """
+        from solitario_env.search.afterstates import LARGEST_LIMIT, list_afterstates
+
+        limit = whole_number("limit", limit, 1, LARGEST_LIMIT)
+        children, parents = list_afterstates(self._rows, self._trails, limit)
+        return states_of(pool_of_deals(children), self._rules, self._allow_repeats), parents
 
     def shuffled(self, rng: Seed = None) -> States:
         """The same states with each stock in a new order. `rng` is a NumPy generator or a seed."""
@@ -260,6 +276,18 @@ def states_of(pool: Pool, rules: Rules, allow_repeats: bool) -> States:
     return states
 
 
+def states_at(deals: Array) -> States:
+    """The starts of some `DEAL`s of the same rules, with no repeat rule."""
+    return states_of(pool_of_deals(deals), rules_of(deals), allow_repeats=True)
+
+
+def deals_of(states: States) -> Array:
+    """A `DEAL` that starts where each row stands now, without its history."""
+    deals = states._rows["deal"].copy()
+    deals["start"]["work"], deals["barred"] = states._rows["work"], 0
+    return deals
+
+
 def pool_of_states(states: object, rules: Rules) -> Pool:
     """The starts from which an env of these rules goes on as `states` would."""
     if not isinstance(states, States):
@@ -267,6 +295,11 @@ def pool_of_states(states: object, rules: Rules) -> Pool:
     if states._rules != rules:
         raise ValueError(f"the states have {states._rules}, not {rules}")
     return pool_of_deals(states._rows["deal"], states._trails)
+
+
+def rows_of(states: States) -> tuple[Array, Array]:
+    """The `STATE` and the trail of each row, for compiled code to read."""
+    return states._rows, states._trails
 
 
 def _checked_actions(given: Array, size: int) -> Array:

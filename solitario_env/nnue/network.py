@@ -8,7 +8,7 @@ chosen by the size of the stock. All the weights lie in one flat array, in the o
 import functools
 from math import exp, prod
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,9 @@ from solitario_env.jit.simd.floats import (
     where_positive,
 )
 from solitario_env.jit.simd.integers import saturating_add
+from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
-from solitario_env.nnue.weight_files import Tensors, checked_layer, read_weights
+from solitario_env.nnue.weight_files import Tensors, check_features, checked_layer, read_weights
 
 #: The network of `expert`, which also orders the solver's search. It never changes.
 VALUE_WEIGHTS = Path(__file__).with_name("value.safetensors")
@@ -123,6 +124,15 @@ def quantised(weights: Array) -> Array:
     rows = aligned_zeros(FEATURE_COUNT * width_of(weights), np.int16)
     rows[:] = np.rint(weights[: len(rows)] / _QUANTUM).clip(-(2**15), 2**15 - 1)
     return rows
+
+
+def read_value_network(path: Path) -> tuple[Tensors, dict[str, Any]]:
+    """The layers and the header of a `value` run's weights."""
+    tensors, header = read_weights(path)
+    if header.get("kind") != "value" or not isinstance(header.get("settings"), dict):
+        raise ValueError(f"{path} is not the model.safetensors of a value run")
+    check_features(path, header, digest(POSITION_FEATURES))
+    return tensors, header
 
 
 @functools.cache

@@ -42,6 +42,8 @@ class Limits(NamedTuple):
     ending: int
     #: The largest stock at which the end begins. A single card is no longer hidden.
     ending_stock: int = 1
+    #: The actions that are tried before a draw.
+    usual_actions: ActionSet = ALL_ACTIONS
 
 
 def new_tree(most_nodes: int) -> Tree:
@@ -82,13 +84,13 @@ def _search(
     root: Position,
     limit: int,
     first_actions: ActionSet,
+    tried: ActionSet,
     is_ending: bool,
 ) -> int:
     """Visit up to about `limit` positions, and return the node that is best to draw from.
 
-    The root's actions are kept to `first_actions`. If `is_ending`, the search looks for a win
-    instead, and may draw: that is honest with at most one card in the stock. `limit` may not
-    exceed the size that the tree was made for.
+    Actions are kept to `tried`, and the root's also to `first_actions`. If `is_ending`, the search
+    looks for a win instead. `limit` may not exceed the size that the tree was made for.
     """
     nodes, heap = tree.nodes, tree.heap
     slots = 1 << 1 + msb(2 * (limit + ACTION_COUNT))
@@ -102,7 +104,7 @@ def _search(
         parent = pop(heap, queued)
         queued -= 1
         position = load(nodes[index(parent)].position)
-        actions = legal_actions(deal, position) & ~((not is_ending) << DRAW)
+        actions = legal_actions(deal, position) & tried
         actions &= ALL_ACTIONS if parent else first_actions
         forced = safe_action(deal, position, actions)
         for action in members(forced or actions):
@@ -135,7 +137,9 @@ def search_turn(
     """The best node, and whether it came from a search for the win in place of the network's."""
     is_ending = stock_size(deal, root) <= limits.ending_stock
     limit = limits.ending if is_ending else limits.usual
-    return index(_search(tree, evaluator, deal, root, limit, first_actions, is_ending)), is_ending
+    tried = ALL_ACTIONS if is_ending else limits.usual_actions & ~(1 << DRAW)
+    node = _search(tree, evaluator, deal, root, limit, first_actions, tried, is_ending)
+    return index(node), is_ending
 
 
 @inlined

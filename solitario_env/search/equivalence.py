@@ -148,6 +148,17 @@ def _piles_used(member: Record) -> int:
     return used
 
 
+@inlined
+def roomiest_member(listing: Listing, size: int) -> int:
+    """The nearest of those with the most empty piles. One that is barred has no moves."""
+    best = 0
+    for i in range(1, size):
+        member = listing.members[i]
+        if member.legal and _piles_used(member) < _piles_used(listing.members[index(best)]):
+            best = i
+    return best
+
+
 @called
 def representative(listing: Listing, cache: Array, deal: Record, position: Position) -> Work:
     """The same arrangement for every member of a class: one with the most empty piles."""

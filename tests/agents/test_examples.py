@@ -1,17 +1,21 @@
+import itertools
 import re
 import runpy
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import ROOT, VALIDATION, VIEWS, games
-from solitario_env import Game, Table, evaluate, observe
+from solitario_env import Game, Table, evaluate, make_searcher, observe
 
 EXAMPLES = ROOT / "agents" / "examples"
 BRIEF = {
+    "afterstates": "--seconds 0.1 --round 8 --width 8",
     "ppo": "--steps 512 --envs 16",
     "dqn": "--steps 512 --envs 16 --memory 8 --batch-size 16",
     "endgames": "--rounds 2 --ppo-steps 1",
@@ -63,3 +67,20 @@ def test_permuting_an_observations_suits_equals_permuting_the_cards(
     other = Table(renamed(table.stock), renamed(table.waste), list(map(renamed, table.work)), homes)
     permuted = with_suits_permuted(observe(game, view)[None], np.array(order))[0]
     np.testing.assert_allclose(permuted, observe(Game(other, game.rules), view), atol=1e-6)
+
+
+def test_the_gradient_of_the_afterstate_example_equals_torchs():
+    indices, offsets = torch.tensor([3, 0, 3, 5, 1, 3]), torch.tensor([0, 3, 3, 6])
+    table, slope = torch.randn(7, 5, requires_grad=True), torch.randn(4, 5)
+    ours = names_in("afterstates")["SumOfRows"].apply(table, indices, offsets)
+    theirs = torch.nn.functional.embedding_bag(indices, table, offsets, mode="sum")
+    torch.testing.assert_close(*(torch.autograd.grad(x, table, slope) for x in (ours, theirs)))
+
+
+@pytest.mark.parametrize("inputs", ["sparse", "plain"])
+def test_the_afterstate_example_learns(inputs):
+    """Its clock ticks once a round, so the run is the same on any machine."""
+    names, ticks = names_in("afterstates"), itertools.count()
+    names["train"].__globals__["time"] = SimpleNamespace(monotonic=lambda: next(ticks))
+    network = names["train"](names["Settings"](20, inputs, round=64, batch_size=128, warm_up=0.7))
+    assert evaluate(make_searcher(network.value), 200, VALIDATION).win_rate > 0.2

@@ -7,12 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitario_agents.expert.lookahead import EXPERT_RACES, Lookahead, choose, new_lookahead
-from solitario_agents.expert.plans import LONGEST_PLAN, PLAN, is_on_plan, signature
-from solitario_env.engine.actions import ACTION_COUNT, DRAW, TO_FOUNDATION, ActionSet, as_sets
-from solitario_env.engine.observation.decode import decode
-from solitario_env.engine.observation.fields import OPEN, TABLE
+from solitario_env.engine.actions import DRAW, TO_FOUNDATION, ActionSet
 from solitario_env.engine.position import load
-from solitario_env.engine.rules import legal_actions, play
 from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import has, lsb
@@ -28,6 +24,7 @@ from solitario_env.search.best_first import (
     search_turn,
     without_deferrable_moves,
 )
+from solitario_env.search.plans import LONGEST_PLAN, PLAN, is_on_plan, known_deals, next_action
 
 _LIMITS = Limits(usual=2000, ending=20_000)
 
@@ -65,17 +62,10 @@ class Expert(threading.local):
         self._plans = np.zeros(len(seeds), PLAN)
 
     def __call__(self, observations: Array, action_masks: Array) -> Array:
-        deals, views = decode(observations)
-        if (views == TABLE).any():
-            raise ValueError(f"{self._name} cannot play the table view: it needs the waste's order")
-        for row in (views == OPEN).nonzero()[0]:  # Forget the order that this view shows.
-            deals["talon"][row, deals["start"]["drawn"][row] : deals["spots"][row]].sort()
-        masks = np.asarray(action_masks, bool)
-        if masks.shape != (len(deals), ACTION_COUNT):
-            raise ValueError(f"action_masks must have shape ({len(deals)}, 22), not {masks.shape}")
+        deals, allowed = known_deals(observations, action_masks, self._name)
         if len(self._plans) != len(deals):
             self._plans = np.zeros(len(deals), PLAN)
-        actions, allowed = np.zeros(len(deals), np.int64), as_sets(masks)
+        actions = np.zeros(len(deals), np.int64)
         self._replan(deals, allowed)
         _act(self._workspace, deals, allowed, self._plans, actions)
         return actions
@@ -108,12 +98,7 @@ def _make_plan(workspace: _Workspace, deal: Record, allowed: ActionSet, plan: Re
 def _act(workspace: _Workspace, deals: Array, masks: Array, plans: Array, actions: Array) -> None:
     for row in range(len(deals)):
         deal, plan = deals[row], plans[row]
-        position = load(deal.start)
-        allowed = masks[row] & legal_actions(deal, position)
-        if not allowed:
-            continue
-        if not is_on_plan(deal, allowed, plan):
-            _make_plan(workspace, deal, allowed, plan)
-        actions[row] = plan.actions[plan.next]
-        plan.next += 1
-        plan.expects = signature(deal, play(deal, position, actions[row]))
+        if masks[row]:
+            if not is_on_plan(deal, masks[row], plan):
+                _make_plan(workspace, deal, masks[row], plan)
+            actions[row] = next_action(deal, plan)

@@ -125,7 +125,7 @@ def _order_stock(sample: Record, deal: Record, order: int) -> None:
 @called
 def _trial(tree: Tree, evaluator: Evaluator, deal: Record, position: Position, race: Race) -> float:
     """The chance of winning after some draws, each answered as if the rest were unknown."""
-    limits, node, is_ending = Limits(race.positions, _ENDING_POSITIONS, 1), 0, False
+    limits, node, is_ending = Limits(race.positions, _ENDING_POSITIONS, 1, ALL_ACTIONS), 0, False
     for _ in range(race.draws):
         drawn = play(deal, position, DRAW)
         node, is_ending = search_turn(tree, evaluator, deal, drawn, limits, ALL_ACTIONS)

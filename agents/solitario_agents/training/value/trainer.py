@@ -20,7 +20,14 @@ from solitario_env.engine.pool import NO_POOL
 from solitario_env.engine.position import stock_sizes
 from solitario_env.envs.deals import pool_of_source
 from solitario_env.jit.arrays import Array
-from solitario_env.nnue.network import checked_width, flattened, layers, quantised, width_of
+from solitario_env.nnue.network import (
+    checked_width,
+    flattened,
+    layers,
+    quantised,
+    read_value_network,
+    width_of,
+)
 from solitario_env.nnue.weight_files import (
     check_features,
     checked_layer,
@@ -136,10 +143,6 @@ def _starting_weights(settings: ValueSettings) -> Array:
     path = Path(settings.start)
     if not path.is_file():
         raise ValueError(f"there is no file {path}: --start takes a value run's {WEIGHTS}")
-    tensors, header = read_weights(path)
-    if header.get("kind") != "value":
-        raise ValueError(f"cannot start from {path}: it is not the {WEIGHTS} of a value run")
-    check_features(path, header, _FEATURES)
-    if (width := width_of(weights := flattened(tensors))) > settings.width:
+    if (width := width_of(weights := flattened(read_value_network(path)[0]))) > settings.width:
         raise ValueError(f"{path} has a width of {width}: give at least that --width")
     return weights

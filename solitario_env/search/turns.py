@@ -1,0 +1,224 @@
+"""One turn: the classes of positions that a player reaches before the next draw.
+
+The search is breadth first over equivalence classes, with the safe cards at home. Its *afterstates*
+are the classes that are worth drawing from. A class is not, if another reaches it by taking a work
+card to its foundation: that move leaves the waste alone, so it can as well follow the draw.
+
+Once nothing is hidden, the same search looks for the win instead, with the shortest waste first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solitario_env.engine.actions import DRAW, FROM_WASTE, REARRANGEMENTS, WASTE_TO_FOUNDATION
+from solitario_env.engine.card_sets import CARDS
+from solitario_env.engine.position import (
+    PILES,
+    POSITION,
+    Position,
+    load,
+    load_work,
+    position_key,
+    store,
+    store_work,
+    with_work,
+)
+from solitario_env.engine.rules import play
+from solitario_env.engine.state_kernels import position_of
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import as_int, has, index, members, msb, popcount, slot_of
+from solitario_env.jit.decorators import called, inlined
+from solitario_env.jit.heap import QUEUED, pop, push
+from solitario_env.search.equivalence import (
+    Listings,
+    list_allowed,
+    list_class,
+    member_at,
+    roomiest_member,
+    settled,
+    write_way,
+)
+from solitario_env.search.lines import NO_WAY, trace_line, write_safe_moves
+from solitario_env.search.safe_moves import safe_action, with_safe_cards_home
+
+#: In place of a node: the search for the win needs more room.
+NO_ROOM = -1
+
+_NODE = np.dtype(
+    [
+        ("position", POSITION),  # as it was first reached
+        ("settled", POSITION),  # its class's representative
+        ("shown", "i8", PILES),  # the arrangement that stands for it as an afterstate
+        ("parent", "i4"),
+        ("is_dominated", "i4"),
+    ]
+)
+_SLOT = np.dtype([("search", "i8"), ("node", "i8")])
+_STATE = np.dtype([(name, "i8") for name in ("searches", "size", "room", "slots", "is_cut")])
+_SAME_FOR_ALL = 1 << DRAW | 1 << WASTE_TO_FOUNDATION  # These lead every member to one class.
+_LONGEST_CHAIN = 2 * CARDS + 1  # the last draw, and at most two irreversible moves for each card
+
+
+class Turn(NamedTuple):
+    """The memory of one search at a time. Node 0 is the root."""
+
+    state: Array
+    nodes: Array
+    table: Array  # a hash table, emptied by counting searches
+    heap: Array
+    chain: Array
+    listings: Listings
+
+
+def new_turn(room: int, listings: Listings) -> Turn:
+    return Turn(
+        np.zeros(1, _STATE),
+        np.empty(room, _NODE),
+        np.zeros(2 << room.bit_length(), _SLOT),
+        np.empty(room, QUEUED),
+        np.empty(_LONGEST_CHAIN, POSITION),
+        listings,
+    )
+
+
+@inlined
+def _add(turn: Turn, position: Position, parent: int) -> None:
+    node = turn.nodes[index(turn.state[0].size)]
+    store(node.position, position)
+    node.parent, node.is_dominated = parent, False
+    turn.state[0].size += 1
+
+
+@called
+def _visit(turn: Turn, deal: Record, reached: Position, parent: int) -> int:
+    """The node of a position's class, new or not; 0 if there is no room for it."""
+    state, position = turn.state[0], with_safe_cards_home(deal, reached)
+    key = settled(turn.listings.settling, turn.listings.representatives, deal, position)
+    slot = position_key(key)
+    while True:
+        entry = turn.table[slot_of(slot, state.slots)]
+        if entry.search != state.searches:
+            break
+        if load(turn.nodes[index(entry.node)].settled) == key:
+            return as_int(entry.node)
+        slot += 1
+    if state.size == state.room:
+        state.is_cut = True
+        return 0
+    entry.search, entry.node = state.searches, state.size
+    store(turn.nodes[index(state.size)].settled, key)
+    _add(turn, position, parent)
+    return as_int(entry.node)
+
+
+@inlined
+def _begin(turn: Turn, game: Record, room: int) -> None:
+    state, position = turn.state[0], position_of(game)
+    state.searches += 1
+    state.size, state.room, state.slots, state.is_cut = 0, room, 4 << msb(room), False
+    if safe_action(game.deal, position, game.allowed):
+        position = with_safe_cards_home(game.deal, position)
+    _add(turn, position, 0)
+
+
+@called
+def _list_members(turn: Turn, game: Record, trail: Array, node: int) -> int:
+    """List a node's class. The repeat rule holds until the first irreversible move.
+
+    Where it leaves no way to one, the env lets the player go back, so there it is ignored.
+    """
+    listing, position = turn.listings.expanding, load(turn.nodes[index(node)].position)
+    if not node and position.home == game.deal.start.home:
+        size = list_allowed(listing, game.deal, position, trail)
+        for member in range(size):
+            if listing.members[member].legal & ~REARRANGEMENTS:
+                return size
+    return list_class(listing, game.deal, position)
+
+
+@called
+def _expand(turn: Turn, game: Record, trail: Array, parent: int, may_draw: bool) -> bool:
+    """Visit all that a node's class reaches in one irreversible move. Return whether it has any."""
+    deal, listing, has_way_on = game.deal, turn.listings.expanding, False
+    position, size = (
+        load(turn.nodes[index(parent)].position),
+        _list_members(turn, game, trail, parent),
+    )
+    shown = roomiest_member(listing, size) if position.drawn < deal.spots else 0
+    store_work(turn.nodes[index(parent)].shown, member_at(listing, shown, position).work)
+    for member in range(size):
+        skipped = REARRANGEMENTS | (_SAME_FOR_ALL if member else (not may_draw) << DRAW)
+        for action in members(listing.members[member].legal & ~skipped):
+            after = play(deal, member_at(listing, member, position), action)
+            child, has_way_on = _visit(turn, deal, after, parent), True
+            node = turn.nodes[index(child)]
+            if child and not has(FROM_WASTE, action) and node.position.waste == position.waste:
+                node.is_dominated = True
+    return has_way_on
+
+
+@called
+def search_afterstates(turn: Turn, game: Record, trail: Array, room: int) -> int:
+    """List up to `room` classes of a `STATE`, nearest first, and return how many there are."""
+    _begin(turn, game, room)
+    done = 0
+    while done < turn.state[0].size:
+        _expand(turn, game, trail, done, False)
+        done += 1
+    return done
+
+
+@called
+def search_ending(turn: Turn, game: Record, trail: Array) -> int:
+    """The won node, or else the stuck one with the most cards at home, or `NO_ROOM`.
+
+    It may draw, which is honest with at most one card in the stock.
+    """
+    _begin(turn, game, len(turn.nodes))
+    state, queued, listed, best, best_score = turn.state[0], 0, 0, NO_ROOM, -1
+    while not state.is_cut:
+        for new in range(listed, state.size):
+            position = turn.nodes[new].position
+            push(turn.heap, queued, popcount(position.home) - 4 * popcount(position.waste), new)
+            queued += 1
+        if not queued:
+            return best
+        listed, node = state.size, as_int(pop(turn.heap, queued))
+        queued, home = queued - 1, turn.nodes[index(node)].position.home
+        if not _expand(turn, game, trail, node, True):
+            if home == game.deal.deck:
+                return node
+            if popcount(home) > best_score:
+                best, best_score = node, popcount(home)
+    return NO_ROOM
+
+
+@inlined
+def afterstate(turn: Turn, node: int) -> Position:
+    stored = turn.nodes[index(node)]
+    return with_work(load(stored.position), load_work(stored.shown))
+
+
+@called
+def write_line(turn: Turn, game: Record, trail: Array, node: int, line: Array) -> int:
+    """Write the actions to a node's afterstate and the draw, or to the end; return their number.
+
+    What does not fit is left out, but counted.
+    """
+    deal, listing, first = game.deal, turn.listings.expanding, len(turn.chain)
+    goal = load(turn.nodes[index(node)].position)
+    while node:
+        first -= 1
+        store(turn.chain[index(first)], load(turn.nodes[index(node)].settled))
+        node = as_int(turn.nodes[index(node)].parent)
+    position, length = position_of(game), 0
+    if position.home != turn.nodes[0].position.home:
+        position, length = write_safe_moves(deal, position, line, length)
+    size = _list_members(turn, game, trail, 0)
+    if first < len(turn.chain):
+        length = trace_line(turn.listings, size, deal, position, turn.chain[first:], line, length)
+        size = list_class(listing, deal, goal)
+    if length == NO_WAY or goal.drawn == deal.spots:
+        return max(length, 0)
+    return write_way(listing, roomiest_member(listing, size), DRAW, line, length)
