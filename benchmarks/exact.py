@@ -1,6 +1,7 @@
 """The exact search's speed, the estimates' errors against it, and the time of a review."""
 
 import time
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from solitario_env import (
     record,
     review,
 )
-from solitario_env.analysis.mistakes import Turn, by_estimates, turns_of
+from solitario_env.analysis.advice import advice_for
+from solitario_env.analysis.mistakes import by_estimates, exactly, turns_of
 from solitario_env.game.deck import VALIDATION_START
 from solitario_env.game.moves import is_rearrangement
+from solitario_env.search.exact.solver import ExactSolver
 
 _IRREVERSIBLE = np.array([not is_rearrangement(move) for move in ACTIONS])
 app = typer.Typer()
@@ -28,7 +31,7 @@ def after_draws(games: int) -> dict[int, list[Game]]:
     """The positions that `expert` had just after each draw, by the cards left in the stock."""
     states, found = States.sample((seen := games_of_expert(games))[0], 0), {}
     stocks = np.rint(40 * seen[0][:, 124]).astype(int)
-    for stock in range(2, 11):
+    for stock in range(11):
         rows = (stocks == stock).nonzero()[0]
         found[stock] = [states.game(row) for row in rows[np.unique(seen[1][rows], True)[1]]]
     return found
@@ -39,13 +42,14 @@ def speed(games: int = 300, largest_stock: int = 9) -> None:
     """Value every move of each position, and hold `action_values` against the undecided ones."""
     positions = after_draws(games)
     exact_action_values(positions[2][0])
-    for stock in range(2, largest_stock + 1):
+    for stock in range(largest_stock + 1):
         seconds, solved, undecided, truths = [], 0, [], []
         for game in positions[stock]:
             began, found = time.process_time(), exact_action_values(game)
             seconds.append(time.process_time() - began)
             solved += found is not None
-            if found and 0 < max(found.values()) < 1:
+            # With nothing hidden no position is undecided, so there all of them count.
+            if found and (stock < 2 or 0 < max(found.values()) < 1):
                 undecided.append(game)
                 truths.append([float(found.get(move, np.nan)) for move in ACTIONS])
         print(
@@ -53,8 +57,7 @@ def speed(games: int = 300, largest_stock: int = 9) -> None:
             f" mean {1000 * np.mean(seconds):.1f} ms,"
             f" slowest {max(seconds):.2f} s, {len(undecided)} undecided"
         )
-        if stock > 3:  # At its default effort, `action_values` uses no exact search.
-            _print_errors(action_values(States(undecided).observe()), truths)
+        _print_errors(action_values(States(undecided).observe()), truths)
 
 
 def _print_errors(estimates: Any, truths: Any) -> None:
@@ -68,22 +71,45 @@ def _print_errors(estimates: Any, truths: Any) -> None:
 
 @app.command()
 def reviews(agent: str = "ppo", games: int = 100) -> None:
-    """Time whole reviews, and judge by estimates the moves that they judged exactly."""
+    """Time whole reviews, and the hints at a tenth of their positions."""
     review(record(agent, 0), 1000)
-    seconds, named, real, large, found_large = [], 0, 0, 0, 0
+    seconds, hints = [], []
     for deal in range(VALIDATION_START, VALIDATION_START + games):
         game = record(agent, deal)
-        began, found = time.process_time(), review(game)
-        seconds.append(time.process_time() - began)
-        exact = {each.number: each.loss for each in found.mistakes if each.exact}
-        for stock in range(2, 8):
-            turns: list[Turn] = [t for t in turns_of(game) if len(t.game.table.stock) == stock]
-            estimated = {each.number for each in by_estimates(turns[::-1])[1]}
-            costly = {turn.moves + 1 for turn in turns if exact.get(turn.moves + 1, 0) >= 0.1}
-            named, real = named + len(estimated), real + len(estimated & exact.keys())
-            large, found_large = large + len(costly), found_large + len(costly & estimated)
-    print(f"A review takes {np.mean(seconds):.1f} s on average, and at most {max(seconds):.1f} s.")
-    print(f"Of {named} estimated mistakes, {real} are real.")
+        seconds.append(_seconds(review, game))
+        hints += [_seconds(advice_for, turn.game) for turn in turns_of(game)[deal % 10 : -1 : 10]]
+    for what, times in (("review", seconds), ("hint", hints)):
+        print(f"A {what} takes {np.mean(times):.2f} s on average, and at most {max(times):.1f} s.")
+
+
+def _seconds(function: Any, game: Game) -> float:
+    began = time.process_time()
+    function(game)
+    return time.process_time() - began
+
+
+@app.command()
+def calls(agents: list[str], games: int = 600, first: int = 0, stocks: str = "5,6,7") -> None:
+    """Judge by rollouts the turns whose truth is known. The exact search sees no such turn."""
+    named = real = large = found_large = covered = 0
+    for agent, deal in product(agents, range(first, first + games)):
+        turns = turns_of(record(agent, VALIDATION_START + deal))
+        for stock in map(int, stocks.split(",")):
+            latest_first = [turn for turn in turns[::-1] if len(turn.game.table.stock) == stock]
+            truth = exactly(ExactSolver(latest_first[-1].deal, 3_000_000), latest_first)
+            if truth is None:
+                continue
+            losses = {each.number: each.loss for each in truth[1]}
+            estimated = {each.number: each for each in by_estimates(latest_first)[1]}
+            costly = {number for number, loss in losses.items() if loss >= 0.1}
+            named, real = named + len(estimated), real + len(estimated.keys() & losses.keys())
+            large, found_large = large + len(costly), found_large + len(costly & estimated.keys())
+            for number, mistake in estimated.items():
+                low, high = mistake.interval
+                covered += low <= losses.get(number, 0) <= high
+    print(
+        f"Of {named} estimated mistakes, {real} are real; {covered} intervals hold the true loss."
+    )
     print(f"Of {large} real ones that cost 10 points or more, the estimates name {found_large}.")
 
 

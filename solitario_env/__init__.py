@@ -23,6 +23,7 @@ from solitario_env.game.table import Table
 from solitario_env.old_paths import resolve_old_paths
 
 if TYPE_CHECKING:
+    from solitario_env.analysis.diagnose import diagnose
     from solitario_env.analysis.review import review
     from solitario_env.engine.states import States
     from solitario_env.envs.observing import action_mask, observe, sample_game
@@ -60,6 +61,7 @@ __all__ = [
     "action_mask",
     "action_values",
     "compare",
+    "diagnose",
     "evaluate",
     "exact_action_values",
     "load_policy",
@@ -85,6 +87,7 @@ _LAZY = {
     "observe": "envs.observing",
     "sample_game": "envs.observing",
     "evaluate": "evaluation.evaluate",
+    "diagnose": "analysis.diagnose",
     "compare": "evaluation.compare",
     "record": "evaluation.record",
     "PolicyError": "policies.loading",

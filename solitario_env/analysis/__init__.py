@@ -1,1 +1,1 @@
-"""Why games were lost: reviews, hindsight and advice."""
+"""Why games were lost: reviews, hindsight, advice and diagnosis."""

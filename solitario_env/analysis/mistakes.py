@@ -10,19 +10,34 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from solitario_env.analysis.detours import Line, after, effect
-from solitario_env.engine.actions import DRAW
+import numpy as np
+
+from solitario_env.analysis.candidates import (
+    best_few,
+    deals_of_turn,
+    line_to,
+    one_draw_ahead,
+    up_to_an_irreversible_move,
+)
+from solitario_env.analysis.detours import Line
 from solitario_env.engine.packing import pack
+from solitario_env.engine.position import after_the_draw, joined
 from solitario_env.game.game import Game, Positions
 from solitario_env.game.moves import ACTIONS, Move, is_rearrangement
 from solitario_env.game.rules import STANDARD
-from solitario_env.jit.arrays import Record
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.search.afterstates import LAST_CARD, afterstates_of, class_keys, distinct_classes
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver
-from solitario_env.search.two_ply import two_ply_estimate
+from solitario_env.search.rollouts import play_out
+from solitario_env.support.intervals import Interval, of_mean
 
 #: A smaller estimated loss is too often the estimate's own error to be called a mistake.
 SMALLEST_ESTIMATED_LOSS = 0.05
+_CANDIDATES = 3  # afterstates of each position, beside the one that was played
+_FEW_TRIALS, _MANY_TRIALS = 24, 256
+_NOMINATED = 0.02  # a loss in the few trials that earns the many
+_SETTLED = 0.01  # A chance so near to 0 or 1 is not worth a rollout.
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,8 @@ class Mistake:
     line: Line
     loss: float
     exact: bool
+    #: The 95% interval of the loss. Pickles of release 0.2 have none.
+    interval: Interval | None = None
 
     @property
     def best(self) -> Move:
@@ -77,8 +94,8 @@ def values_and_mistakes(game: Game, effort: int) -> tuple[list[float | None], li
     solver, known, mistakes = ExactSolver(root.deal, effort), dict[int, float](), list[Mistake]()
     for stock, same_stock in groupby(reversed(turns), lambda turn: len(turn.game.table.stock)):
         latest_first = list(same_stock)
-        found = _exactly(solver, latest_first) if stock <= LARGEST_STOCK else None
-        if found is None and game.rules == STANDARD and stock > 1:
+        found = exactly(solver, latest_first) if stock <= LARGEST_STOCK else None
+        if found is None and game.rules == STANDARD and stock > LAST_CARD:
             found = by_estimates(latest_first)
         if found:
             known |= found[0]
@@ -89,7 +106,7 @@ def values_and_mistakes(game: Game, effort: int) -> tuple[list[float | None], li
     return values[::-1], sorted(mistakes, key=lambda mistake: (-mistake.loss, mistake.number))
 
 
-def _exactly(solver: ExactSolver, latest_first: Sequence[Turn]) -> Valued | None:
+def exactly(solver: ExactSolver, latest_first: Sequence[Turn]) -> Valued | None:
     values, mistakes = {}, []
     for turn in latest_first:
         deal = turn.deal
@@ -101,7 +118,8 @@ def _exactly(solver: ExactSolver, latest_first: Sequence[Turn]) -> Valued | None
         if turn.played and left < before:
             if (line := best_line(solver, deal)) is None:
                 return None
-            mistakes.append(Mistake(turn.moves + 1, turn.played, line, float(before - left), True))
+            loss = float(before - left)
+            mistakes.append(Mistake(turn.moves + 1, turn.played, line, loss, True, (loss, loss)))
     return values, mistakes
 
 
@@ -112,22 +130,52 @@ def best_line(solver: ExactSolver, deal: Record) -> Line | None:
 
 
 def by_estimates(latest_first: Sequence[Turn]) -> Valued:
-    values, mistakes, later = {}, [], 0.0
-    for turn in latest_first:
-        estimate = two_ply_estimate(turn.deal)
-        left = estimate.of_draw if turn.played == ACTIONS[DRAW] else later
-        values[turn.moves] = later = max(estimate.value, left)
-        line = up_to_an_irreversible_move(estimate.line)
-        if (
-            turn.played
-            and later - left >= SMALLEST_ESTIMATED_LOSS
-            # Or else the move was right, and only the later search missed its sequel.
-            and effect(after(turn.game, line[:-1]), line[-1]) != effect(turn.game, turn.played)
-        ):
-            mistakes.append(Mistake(turn.moves + 1, turn.played, line, later - left, False))
-    return values, mistakes
+    """For one turn's positions. A few rollouts nominate mistakes, and fresh ones judge them."""
+    turns = latest_first[::-1]
+    deals = deals_of_turn([turn.game for turn in turns])
+    candidates, latest = _candidates(deals, drew=turns[-1].played is not None)
+    estimates = one_draw_ahead(candidates)
+    screened = estimates
+    if np.ptp(latest) and estimates.max() > _SETTLED and estimates.min() < 1 - _SETTLED:
+        screened = (estimates + play_out(candidates, _FEW_TRIALS, 0).mean(axis=1)) / 2
+    # Going back through the turn, `kept` is the best that the player could still have had.
+    kept = int(np.where(latest == latest.max(), screened, -1).argmax())
+    losses, mistakes, base = np.zeros(len(turns)), [], estimates[kept]
+    for at in reversed(range(latest.max())):
+        best = int(np.where(latest == at, screened, -1).argmax())
+        if latest[best] != at or screened[best] - screened[kept] < _NOMINATED:
+            continue
+        better, worse = play_out(candidates[[best, kept]], _MANY_TRIALS, 1)
+        loss, interval = float((better - worse).mean()), of_mean((better - worse).tolist())
+        if loss >= SMALLEST_ESTIMATED_LOSS and interval[0] > 0 and (played := turns[at].played):
+            line = _better_line(deals[at : at + 1], candidates[best : best + 1])
+            mistakes.append(Mistake(turns[at].moves + 1, played, line, loss, False, interval))
+            losses[at], kept = loss, best
+    still_to_lose = losses[::-1].cumsum()[::-1]
+    values = (min(base, 1 - still_to_lose[0]) + still_to_lose).clip(0, 1)
+    return {turn.moves: float(value) for turn, value in zip(turns, values, strict=True)}, mistakes
 
 
-def up_to_an_irreversible_move(actions: Sequence[int]) -> Line:
-    line = [ACTIONS[action] for action in actions]
-    return tuple(line[: [*map(is_rearrangement, line)].index(False) + 1])
+def _candidates(deals: Array, drew: bool) -> tuple[Array, Array]:
+    """The best few afterstates of a turn's positions, and the last position that reaches each.
+
+    The one that the player drew from counts as reached from beyond the last position.
+    """
+    every, parents = afterstates_of(deals)
+    candidates = best_few(deals, _CANDIDATES).afterstates
+    if drew:
+        every, parents = joined([every, deals[-1:]]), np.r_[parents, len(deals)]
+        candidates = joined([deals[-1:], candidates])
+    candidates = candidates.take(distinct_classes(after_the_draw(candidates))[0])
+    reached = class_keys(after_the_draw(every)) == class_keys(after_the_draw(candidates))[:, None]
+    return candidates, (reached * parents).max(axis=1)
+
+
+def _better_line(deal: Array, afterstate: Array) -> Line:
+    """Safe cards go home first, which is not yet what makes the line better."""
+    children = afterstates_of(deal)[0]
+    place = (
+        class_keys(after_the_draw(children)) == class_keys(after_the_draw(afterstate))
+    ).argmax()
+    safe = int(children["start"]["home"][0] ^ deal["start"]["home"][0]).bit_count()
+    return up_to_an_irreversible_move(line_to(deal, int(place)), safe)

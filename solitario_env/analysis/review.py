@@ -5,11 +5,12 @@ import html
 import importlib.util
 import textwrap
 from dataclasses import dataclass
+from itertools import pairwise
 
 from solitario_env.analysis.hindsight import hindsight
 from solitario_env.analysis.mistakes import Mistake, values_and_mistakes
 from solitario_env.game.game import Game, Positions, checked_game
-from solitario_env.game.moves import Move, is_rearrangement
+from solitario_env.game.moves import DRAW, Move, is_rearrangement
 from solitario_env.game.rules import STANDARD
 from solitario_env.game.table import pile_at
 from solitario_env.support.checks import whole_number
@@ -34,6 +35,37 @@ class Review:
     #: The moves that lowered it, worst first.
     mistakes: tuple[Mistake, ...] = ()
 
+    @property
+    def verdict(self) -> str:
+        """Why the game was lost, in words; nothing for one that is won or may still be."""
+        if self.first_lost is None and not self.game.is_stuck:
+            return ""
+        if self.first_lost == 0:
+            return "This game could not be won, even with the order of the stock known."
+        if self.mistakes:
+            worst, count = self.mistakes[0], len(self.mistakes)
+            which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
+            return (
+                f"The game was lost after {which} move {worst.number}, which cost"
+                f" {100 * worst.loss:.0f} points of the chance of winning."
+            )
+        drops = {
+            number: (before, after)
+            for number, (before, after) in enumerate(pairwise(self.values), 1)
+            if before is not None and after is not None and self.game.history[number - 1] == DRAW
+        }
+        number = max(drops, key=lambda each: drops[each][0] - drops[each][1], default=0)
+        if not number or drops[number][0] <= drops[number][1]:
+            when = f" by move {self.first_lost}" if self.first_lost else ""
+            return f"The game was lost{when}, among the moves that could not be judged."
+        card = Positions(self.game)[number].table.waste.top
+        draw = self.game.history[:number].count(DRAW)
+        return (
+            f"As far as can be told, the game was lost by bad luck. The worst was draw {draw}, at"
+            f" move {number}: {card} took the chance of winning from {drops[number][0]:.0%} to"
+            f" {drops[number][1]:.0%}."
+        )
+
     def __repr__(self) -> str:
         if self.game.is_won:
             return f"The game was won in {len(self.game.history)} moves.\n{self._mistakes_text()}"
@@ -43,7 +75,9 @@ class Review:
             findings.append(
                 f"A line that wins from there: {_words(self.line[:_MOVES_SHOWN])}{more}"
             )
-        return f"{self._mistakes_text()}\n\n{_HINDSIGHT}\n{textwrap.fill(' '.join(findings), 88)}"
+        verdict = f"{textwrap.fill(self.verdict, 88)}\n" * bool(self.verdict)
+        in_hindsight = textwrap.fill(" ".join(findings), 88)
+        return f"{verdict}{self._mistakes_text()}\n\n{_HINDSIGHT}\n{in_hindsight}"
 
     def _repr_html_(self) -> str | None:
         """In a notebook, a chart comes above the text. The notebook extra brings matplotlib."""
@@ -68,7 +102,7 @@ class Review:
             lines.append(
                 f"  Move {each.number}, {each.played} ({what}), took the chance of winning from"
                 f" {before:.1%} to {max(before - each.loss, 0):.1%}\n"
-                f"    ({'exact' if each.exact else 'an estimate'}). Better: {_words(each.line)}"
+                f"    ({_certainty(each)}). Better: {_words(each.line)}"
             )
         if hidden := len(self.mistakes[_MISTAKES_SHOWN:]):
             lines.append(f"  And {hidden} smaller.")
@@ -100,6 +134,12 @@ class Review:
         return [*findings, f"Last proven winnable: {_when(winnable)}.{barred if between else ''}"]
 
 
+def _certainty(mistake: Mistake) -> str:
+    if mistake.exact or mistake.interval is None:
+        return "exact" if mistake.exact else "an estimate"
+    return "an estimate: {:.0f} to {:.0f} points".format(*(100 * x for x in mistake.interval))
+
+
 def _when(moves: int) -> str:
     return f"after move {moves}" if moves else "at the start"
 
@@ -113,7 +153,8 @@ def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
 
     Its `values` are the chance of winning after each number of moves, for a player who does not
     see the stock. Its `mistakes` are the moves that lowered that chance, worst first, each with
-    `number`, `played`, `best`, `line`, `loss` and `exact`.
+    `number`, `played`, `best`, `line`, `loss`, `exact` and `interval`. Its `verdict` says why a
+    lost game was lost.
 
     The hindsight of a solver that knows the stock gives `last_winnable` and `first_lost`, each a
     number of moves played or None, and the `line` that would have won from the first of them. If

@@ -1,7 +1,7 @@
 """`solitario eval`."""
 
 import json
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -10,13 +10,12 @@ from typer import Argument, Option
 from solitario_env.cli import options
 from solitario_env.support.commands import Overwrite, given
 from solitario_env.support.console import out
-from solitario_env.support.files import check_apart, new_output, replacing
+from solitario_env.support.files import replacing
 
 _NAMES = (
     "An agent's name, module:attribute, or the path of a model or a sweep."
     " LABEL=NAME,NAME... groups the runs of one method."
 )
-_DEALS = "benchmark, validation, endgames, a range such as 0..99, or a deals file."
 
 
 def evaluate(
@@ -30,13 +29,9 @@ def evaluate(
             help="How many deals each agent plays.", show_default="10000, or all of --deals", min=1
         ),
     ] = None,
-    deals: Annotated[str | None, Option(help=_DEALS, show_default="benchmark")] = None,
-    validation: Annotated[
-        bool, Option("--validation", help="Play the validation deals, which are for tuning.")
-    ] = False,
-    first_deal: Annotated[
-        int | None, Option(help="Play from this deal on.", show_default="the benchmark")
-    ] = None,
+    deals: options.Deals = None,
+    validation: options.Validation = False,
+    first_deal: options.FirstDeal = None,
     ranks: options.AgentRanks = None,
     work_piles: options.AgentWorkPiles = None,
     view: options.AgentView = None,
@@ -50,17 +45,8 @@ def evaluate(
     cluster: options.Cluster = None,
 ) -> None:
     """Rate agents on the same deals, and compare them."""
-    if validation and first_deal is not None:
-        raise ValueError("give --validation or --first-deal, not both")
-    if validation and deals not in (None, "validation"):
-        raise ValueError("give --validation or --deals, not both")
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"--plot must end in .png, .svg or .pdf, not be {plot}")
-    with ExitStack() as stack:
-        for output, other in ((csv_path, plot), (plot, None)):
-            if output:
-                stack.enter_context(new_output(output, overwrite))
-                check_apart(output, other, deals, *names)
+    source = options.chosen_deals(deals, validation, first_deal)
+    with options.outputs(csv_path, plot, overwrite, deals, *names):
         from solitario_env.evaluation import reports, tables
         from solitario_env.evaluation.match import Match
         from solitario_env.evaluation.methods import folder_of, methods_of
@@ -71,7 +57,7 @@ def evaluate(
 
             validation_curves(folder_of(run) for method in methods for run in method.runs)
         match = Match(methods, None, given(ranks=ranks, work_piles=work_piles, view=view))
-        chosen = match.deal_set("validation" if validation else deals, games, first_deal)
+        chosen = match.deal_set(source, games, first_deal)
         with reports.result_file(csv_path, methods, chosen) if csv_path else nullcontext() as write:
             with options.computing(workers, cluster) as (processes, executor):
                 board = match.play(chosen, processes, executor, write)

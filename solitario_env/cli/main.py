@@ -1,5 +1,6 @@
 """The entry point. Each command imports what is slow to load only when it runs."""
 
+from solitario_env.cli.diagnose import diagnose
 from solitario_env.cli.eval import evaluate
 from solitario_env.cli.play import play
 from solitario_env.cli.replay import replay
@@ -13,6 +14,7 @@ app.command()(play)
 app.command()(watch)
 app.command()(replay)
 app.command("eval")(evaluate)
+app.command()(diagnose)
 # So that a deal such as -1 reaches the command, which says what is wrong with it.
 app.command(context_settings={"ignore_unknown_options": True})(solve)
 app.command()(review)

@@ -30,9 +30,10 @@ def review(
         mistakes = [
             {"number": each.number, "played": str(each.played), "best": str(each.best)}
             | {"line": " ".join(map(str, each.line)), "loss": each.loss, "exact": each.exact}
+            | ({} if each.exact else {"interval": each.interval})
             for each in found.mistakes
         ]
-        judged = {"mistakes": mistakes, "values": found.values}
+        judged = {"mistakes": mistakes, "values": found.values, "verdict": found.verdict}
         print(json.dumps({"format": FORMAT, **marks, "line": line, **judged}, indent=2))
     else:
         out.print(str(found))

@@ -1,10 +1,10 @@
-"""The pictures of a run and of a comparison: learning curves, and the final win rates."""
+"""The pictures of a run, of a comparison and of a diagnosis."""
 
 import io
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,6 +76,26 @@ def comparison_chart(board: Scoreboard) -> Figure:
         lines = (textwrap.fill(note, 70 * (len(units) + 1)) for note in board.notes[:_MOST_NOTES])
         more = ["The report has more notes."] if board.notes[_MOST_NOTES:] else []
         figure.supxlabel(_literal("\n".join([*lines, *more])), fontsize=8)
+    return figure
+
+
+def loss_chart(title: str, panels: Mapping[str, Sequence[Sequence[Any]]]) -> Figure:
+    """A bar for each row, which begins with its label, its loss and that loss's interval."""
+    figure = _Chart(figsize=(10, 3.6), dpi=100, layout="constrained")
+    for axes, (name, rows) in zip(
+        figure.subplots(1, len(panels), sharex=True), panels.items(), strict=True
+    ):
+        for place, (_, loss, (low, high), *_) in enumerate(rows):
+            axes.barh(place, 100 * loss, 0.6, color="#d55e00" if low > 0 else "0.7")
+            axes.plot([100 * low, 100 * high], [place, place], "k|-", linewidth=1)
+        axes.set_yticks(range(len(rows)), [row[0] for row in rows])
+        axes.invert_yaxis()
+        axes.axvline(0, color="k", linewidth=0.8)
+        axes.grid(axis="x", alpha=0.3)
+        axes.set_title(name, fontsize=10)
+    figure.suptitle(_literal(textwrap.fill(title, 110)), fontsize=11)
+    note = "Games lost against the reference, of 100, with 95% intervals. Grey ones may be luck."
+    figure.supxlabel(note, fontsize=10)
     return figure
 
 

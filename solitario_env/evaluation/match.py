@@ -97,15 +97,19 @@ class Players:
 
     def play(self, deals: DealSet) -> Played:
         played: list[tuple[Array, float]] = []
-        for name, policy in zip(self._names, self.policies, strict=True):
+        for place, policy in enumerate(self.policies):
             began = time.perf_counter()
-            try:
-                results = play_deals(policy, deals, self.setup)
-            except PolicyError as error:
-                error.args = (f"{name}: {error}",) if name else error.args
-                raise
-            played.append((results, time.perf_counter() - began))
+            played.append((self.play_one(place, policy, deals), time.perf_counter() - began))
         return played
+
+    def play_one(self, place: int, policy: Policy, deals: DealSet) -> Array:
+        """An error names the player in that place."""
+        try:
+            return play_deals(policy, deals, self.setup)
+        except PolicyError as error:
+            if name := self._names[place]:
+                error.args = (f"{name}: {error}",)
+            raise
 
 
 def _for_workers(player: Any, policy: Policy) -> Any:

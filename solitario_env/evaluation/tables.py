@@ -1,6 +1,6 @@
 """A scoreboard as tables to read, in text and in HTML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 
 from rich import box
@@ -11,17 +11,28 @@ from solitario_env.support.console import as_plain_text
 
 #: A table's rows, each by column. A cell that a row lacks is blank, and the last row has them all.
 Rows = list[dict[str, str]]
+# These keep MathJax from reading a name with dollar signs as a formula.
+_NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 
 
 def as_text(board: Scoreboard) -> str:
-    parts = (part if isinstance(part, str) else _text_table(part) for part in _parts(board))
-    return as_plain_text(*parts)
+    return text_of(_parts(board))
 
 
 def as_html(board: Scoreboard) -> str:
+    return html_of(_parts(board))
+
+
+def text_of(parts: Iterable[str | Rows]) -> str:
+    return as_plain_text(*(part if isinstance(part, str) else _text_table(part) for part in parts))
+
+
+def html_of(parts: Iterable[str | Rows]) -> str:
     return "".join(
-        f"<p>{escape(part)}</p>" if isinstance(part, str) else _html_table(part)
-        for part in _parts(board)
+        f'<p class="{_NO_FORMULAS}">{escape(part)}</p>'
+        if isinstance(part, str)
+        else _html_table(part)
+        for part in parts
     )
 
 
@@ -82,8 +93,6 @@ def _html_table(rows: Rows) -> str:
     head = "".join(f"<th>{escape(header)}</th>" for header in rows[-1])
     cells = ("".join(f"<td>{escape(row.get(key, ''))}</td>" for key in rows[-1]) for row in rows)
     body = "".join(f"<tr>{row}</tr>" for row in cells)
-    # The classes keep MathJax from reading a name with dollar signs as a formula.
     return (
-        f'<table class="tex2jax_ignore mathjax_ignore"><thead><tr>{head}</tr></thead>'
-        f"<tbody>{body}</tbody></table>"
+        f'<table class="{_NO_FORMULAS}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
     )

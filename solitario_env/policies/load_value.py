@@ -45,13 +45,18 @@ def load_value(name: FilePath) -> Value:
             " solitario-train value"
         )
     tensors, header = read_value_network(path)
-    return NetworkValue(NetworkRate(dict(tensors)), DEFAULT.with_arguments(header["settings"]))
+    return NetworkValue(
+        NetworkRate(dict(tensors)),
+        DEFAULT.with_arguments(header["settings"]),
+        f'load_value("{os.fspath(name)}")',
+    )
 
 
 @dataclass(frozen=True)
 class NetworkValue:
     rate: NetworkRate
     trained_for: Variant
+    __name__: str  # for a diagnosis to name its reference by
 
     def __call__(self, observations: ArrayLike) -> Array:
         deals, views = decode(observations)

@@ -43,8 +43,8 @@ def load_policy(name: FilePath, rules: Rules = STANDARD, view: str = "recall") -
         raise ValueError(f"an agent's name must be text or a path, not {quoted(name)}")
     if isinstance(name, str) and name in registered_agents():
         return cast("Policy", entry_points(group="solitario.agents")[name].load()(rules, view))
-    if isinstance(name, str) and _IMPORT_PATH.fullmatch(name) and not Path(name).exists():
-        return as_policy(_imported(name), variant)
+    if isinstance(name, str) and is_import_path(name):
+        return as_policy(imported(name), variant)
     return _trained_model(Path(os.path.expanduser(name)), rules, view)  # noqa: PTH111
 
 
@@ -65,7 +65,12 @@ def as_policy(player: Any, variant: Variant) -> Policy:
     return cast("Policy", player)
 
 
-def _imported(name: str) -> Any:
+def is_import_path(name: str) -> bool:
+    """Whether it is a `module:attribute`. A file of that name comes first."""
+    return bool(_IMPORT_PATH.fullmatch(name)) and not Path(name).exists()
+
+
+def imported(name: str) -> Any:
     module, attribute = name.split(":")
     if os.getcwd() not in sys.path:  # noqa: PTH109
         sys.path.append(os.getcwd())  # noqa: PTH109

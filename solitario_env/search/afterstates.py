@@ -107,6 +107,12 @@ def class_keys(deals: Array) -> Array:
     return keys
 
 
+def distinct_classes(deals: Array, games: Array | int = 0) -> tuple[Array, Array]:
+    """The first row of each class of each game, in order, and each row's place among those."""
+    _, firsts, classes = np.unique(class_keys(deals) + games, True, True)
+    return np.sort(firsts), firsts.argsort().argsort()[classes]
+
+
 def _room(limit: int) -> int:
     return max(_CLASSES_FOR_EACH * limit, _FEWEST_CLASSES)
 

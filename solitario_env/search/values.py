@@ -14,18 +14,17 @@ from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW
 from solitario_env.engine.observation.decode import decode, rules_of
 from solitario_env.engine.observation.fields import OBSERVATION_FIELDS, TABLE
 from solitario_env.engine.packing import pack
-from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.position import load, stock_sizes
-from solitario_env.engine.states import States, pool_of_states, states_of
+from solitario_env.engine.states import States, deals_of, states_at
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import as_int
 from solitario_env.jit.decorators import kernel
 from solitario_env.nnue.evaluator import Evaluator, best_evaluator, clear_cache
 from solitario_env.nnue.network import chance
-from solitario_env.search.best_first import WON, Limits, Tree, new_tree, search_turn
+from solitario_env.search.afterstates import LAST_CARD, can_be_won
+from solitario_env.search.best_first import Limits, Tree, new_tree, search_turn
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver
 from solitario_env.support.checks import whole_number
@@ -40,9 +39,7 @@ _LARGEST_SEARCH = 100_000  # positions for the network; more effort serves only 
 # takes about that many. Undecided ones take far more, so each may take a multiple of it.
 _EXACT_FROM = np.array([max(20 * factorial(size), 1000) for size in range(LARGEST_STOCK + 1)])
 _EXACT_MULTIPLE = 300
-# Once at most one card is left to draw, a search for the win replaces the network. Its positions
-# take far less time, and a win that it misses counts as a loss, so it gets more of them.
-_FEWEST_ENDING_POSITIONS = 600
+_ALL_AFTERSTATES = 20_000
 _CHUNK = 500_000  # positions between two chances for Python to hear Ctrl-C
 _ROWS_AT_ONCE = 1024  # of `action_values`, each of which has up to 56 children
 
@@ -51,9 +48,9 @@ def values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.
     """The estimated chance of winning from each observation, for a player as strong as `expert`.
 
     It is the network's best estimate among about `effort` positions that can be reached without a
-    draw. At an effort of 1 it is the chance for a player who draws now. From an effort of 1,000
-    on, an exact search comes first wherever the stock is small enough. It needs the standard rules,
-    and the recall or the open view, whose order of the stock it ignores.
+    draw. At an effort of 1 it is the chance for a player who draws now. With at most two cards in
+    the stock it is exact, and from an effort of 1,000 on, wherever the stock is small enough. It
+    needs the standard rules, and the recall or the open view, whose order it ignores.
     """
     deals, effort = _checked_deals(observations), whole_number("effort", effort, 1)
     found = np.full(len(deals), np.nan, np.float32)
@@ -105,9 +102,9 @@ def _solvers(deals: Array, effort: int) -> Iterator[tuple[int, ExactSolver]]:
 def action_estimates(deals: Array, effort: int) -> Array:
     """0 for illegal actions, and for all those of a stuck game."""
     found = np.zeros((len(deals), ACTION_COUNT), np.float32)
-    states = states_of(pool_of_deals(deals), STANDARD, allow_repeats=True)
+    states = states_at(deals)
     rows, actions = (states.masks & (np.arange(ACTION_COUNT) != DRAW)).nonzero()
-    found[rows, actions] = _of_states(states[rows].step(actions), effort)
+    found[rows, actions] = estimates(deals_of(states[rows].step(actions)), effort)
     found[:, DRAW] = draw_estimates(states, effort)
     return found
 
@@ -115,7 +112,7 @@ def action_estimates(deals: Array, effort: int) -> Array:
 def draw_estimates(states: States, effort: int) -> Array:
     """The mean estimate after each card that could come next; 0 if there is none."""
     children, parents = states.draws()
-    totals = np.bincount(parents, _of_states(children, effort), len(states))
+    totals = np.bincount(parents, estimates(deals_of(children), effort), len(states))
     return np.asarray(totals / np.bincount(parents, minlength=len(states)).clip(1))
 
 
@@ -128,11 +125,6 @@ def _checked_deals(observations: ArrayLike) -> Array:
     return deals
 
 
-def _of_states(states: States, effort: int) -> Array:
-    """These states allow repeats, so they have no trails, and each deal starts where it stands."""
-    return estimates(pool_of_states(states, STANDARD).packed, effort)
-
-
 class _Workspaces(threading.local):
     def __init__(self) -> None:
         self.evaluator = best_evaluator()
@@ -143,22 +135,41 @@ _workspaces = functools.cache(_Workspaces)
 
 
 def estimates(deals: Array, effort: int) -> NDArray[np.float32]:
-    effort, own = min(effort, _LARGEST_SEARCH), _workspaces()
-    limits = Limits(effort, max(effort, _FEWEST_ENDING_POSITIONS))
-    found, rows = np.empty(len(deals), np.float32), _CHUNK // limits.ending
-    for start in range(0, len(deals), rows):
-        part = slice(start, start + rows)
-        _search_each(own.tree(limits.ending), own.evaluator, deals[part], limits, found[part])
+    """Exact with up to two cards in the stock: that is quick, and the network is worst there."""
+    found, stocks = np.full(len(deals), np.nan, np.float32), stock_sizes(deals)
+    if len(rows := np.flatnonzero(stocks <= LAST_CARD)):
+        found[rows] = can_be_won(deals.take(rows))
+    if len(rows := np.flatnonzero(stocks == LAST_CARD + 1)):
+        found[rows] = _with_two_cards(deals.take(rows), may_move=effort > 1)
+    limits, own = Limits(min(effort, _LARGEST_SEARCH), 0), _workspaces()
+    rows = np.flatnonzero(stocks > LAST_CARD + 1)
+    for start in range(0, len(rows), step := max(_CHUNK // limits.usual, 1)):
+        _search_each(
+            own.tree(limits.usual), own.evaluator, deals, rows[start : start + step], limits, found
+        )
+    return found
+
+
+def _with_two_cards(deals: Array, may_move: bool) -> Array:
+    """The best, over the afterstates, of the share of the two draws that can be won."""
+    children, parents = states_at(deals), np.arange(len(deals))
+    if may_move:
+        children, parents = children.afterstates(_ALL_AFTERSTATES)
+    found, places = np.zeros(len(deals)), np.arange(len(parents)) - parents.searchsorted(parents)
+    low, high = 0, 1
+    while len(rows := np.flatnonzero((places >= low) & (places < high) & (found[parents] < 1))):
+        drawn = deals_of(children[rows].draws()[0])
+        np.maximum.at(found, parents[rows], can_be_won(drawn).reshape(-1, 2).mean(axis=1))
+        low, high = high, 4 * high  # A sure win is mostly near, and ends a row's search.
     return found
 
 
 @kernel
 def _search_each(
-    tree: Tree, evaluator: Evaluator, deals: Array, limits: Limits, found: Array
+    tree: Tree, evaluator: Evaluator, deals: Array, rows: Array, limits: Limits, found: Array
 ) -> None:
-    for row in range(len(deals)):
-        deal = deals[row]
+    for i in range(len(rows)):
+        deal = deals[rows[i]]
         clear_cache(evaluator)
-        best, is_ending = search_turn(tree, evaluator, deal, load(deal.start), limits, ALL_ACTIONS)
-        value = tree.nodes[best].value
-        found[row] = as_int(value == WON) if is_ending else chance(_SLOPE * value + _SHIFT)
+        best = search_turn(tree, evaluator, deal, load(deal.start), limits, ALL_ACTIONS)[0]
+        found[rows[i]] = chance(_SLOPE * tree.nodes[best].value + _SHIFT)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from math import hypot, sqrt, tan
-from statistics import NormalDist, stdev
+from statistics import NormalDist, fmean, stdev
 
 import numpy as np
 
@@ -76,3 +76,21 @@ def _student_quantile(degrees: int) -> float:
     edges = np.linspace(0, np.pi / 2, 20_001)
     mass = np.r_[0, np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))]
     return sqrt(degrees) * tan(np.interp(0.95 * mass[-1], mass, edges))
+
+
+def of_mean(sample: Sequence[float]) -> Interval:
+    """Student's interval for a mean."""
+    mean, margin = fmean(sample), student_margin(sample)
+    return mean - margin, mean + margin
+
+
+def of_differences(total: float, squares: float, games: int) -> Interval:
+    """The interval for the mean of whole numbers that are mostly 0, from their sum and squares.
+
+    Two games are added, one of +1 and one of -1, as Bonett and Price do for paired shares. The
+    plain normal interval would shrink to nothing where few games differ. Half a game more allows
+    for the sum being whole.
+    """
+    mean = total / (games + 2)
+    margin = _Z * sqrt(((squares + 2) / (games + 2) - mean**2) / (games + 2)) + 0.5 / games
+    return max(min(mean - margin, total / games), -1), min(max(mean + margin, total / games), 1)

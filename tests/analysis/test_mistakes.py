@@ -7,8 +7,22 @@ import pytest
 from PIL import Image
 
 from helpers import DATA, WON_GAME, scripted, succeeds, wander
-from solitario_env import Game, Move, Rules, Table, exact_action_values, record, review
+from solitario_env import (
+    Game,
+    Move,
+    Rules,
+    States,
+    Table,
+    evaluate,
+    exact_action_values,
+    record,
+    review,
+    solve,
+)
+from solitario_env.analysis.detours import after
+from solitario_env.analysis.mistakes import by_estimates, exactly, turns_of
 from solitario_env.game.game import Positions
+from solitario_env.search.exact.solver import ExactSolver
 
 KNOWN = json.loads((DATA / "endgames.json").read_text())
 
@@ -49,7 +63,7 @@ def test_exact_values_and_mistakes_equal_those_of_each_position(seed):
 
 def test_the_text_leads_with_the_mistake():
     words = " ".join(str(review(blundered())).split())
-    assert re.match(
+    assert re.search(
         r"Mistakes, worst first: Move 1, sw \(a draw\), took the chance of winning"
         r" from 100.0% to 50.0% \(exact\). Better: [w2]f",
         words,
@@ -64,10 +78,11 @@ def test_a_whole_game_has_estimates_and_then_exact_values():
     assert found.values[-1] == game.is_won
     estimated = [each for each in found.mistakes if not each.exact]
     assert estimated
-    assert "(an estimate)" in str(found)
+    assert re.search(r"\(an estimate: \d+ to \d+ points\)", str(found))
     for each in estimated:
         stage = stages[each.number - 1]
         assert each.line != (each.played,)
+        assert 0 < each.interval[0] <= each.loss <= each.interval[1]
         assert 0.05 <= each.loss <= found.values[each.number - 1]
         if each.played != Move.parse("sw"):
             assert found.values[each.number] == pytest.approx(
@@ -109,3 +124,45 @@ def test_the_command_gives_them_as_json(in_tmp):
     (mistake,) = found["mistakes"]
     assert mistake.pop("best") == mistake.pop("line") != "sw"
     assert mistake == {"number": 1, "played": "sw", "loss": 0.5, "exact": True}
+
+
+@pytest.mark.slow
+def test_a_lost_game_gets_a_verdict_in_words():
+    def verdict(game):
+        found = review(game)
+        assert " ".join(str(found).split()).startswith(found.verdict)
+        return found.verdict
+
+    assert verdict(Game(3, Rules(3))) == verdict(record("greedy", 3, ranks=3)) == ""
+    lost = next(deal for deal in range(50) if solve(deal, rules=Rules(4, 1)).verdict != "winnable")
+    assert "could not be won" in verdict(record("greedy", lost, ranks=4, work_piles=1))
+    assert "lost after one mistake, at move 1" in verdict(record("master", lost_by_a_draw()))
+    endgames, unlucky = evaluate("master", 150, deals="endgames"), 0
+    for row in endgames.results["deal"][~endgames.results["won"]][::4]:
+        game = record("master", endgames.starts.game(row))
+        if "could not be won" not in (said := verdict(game)):
+            number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", said).groups()
+            assert str(Positions(game)[int(number)].table.waste.top) == card
+            unlucky += 1
+    assert unlucky
+
+
+def lost_by_a_draw():
+    """One of the two orders of its stock is lost after that draw."""
+    games = (Game(States(blundered().start).shuffled(seed).game(0).table) for seed in range(9))
+    drawn = (after(game, ["sw"]) for game in games)
+    return next(game for game in drawn if solve(game).verdict == "unwinnable")
+
+
+@pytest.mark.slow
+def test_rollouts_find_the_costly_mistakes_that_the_exact_search_finds():
+    named = real = costly = found = 0
+    for deal in range(60):
+        turns = [t for t in turns_of(record("greedy", deal))[::-1] if len(t.game.table.stock) == 6]
+        truth = {m.number: m.loss for m in exactly(ExactSolver(turns[-1].deal, 10**7), turns)[1]}
+        estimated = {each.number for each in by_estimates(turns)[1]}
+        large = {number for number, loss in truth.items() if loss >= 0.1}
+        named, real = named + len(estimated), real + len(estimated & truth.keys())
+        costly, found = costly + len(large), found + len(large & estimated)
+    assert real >= 0.75 * named > 0
+    assert found >= 0.75 * costly > 0

@@ -1,12 +1,14 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from brute_force import undecided
 from helpers import (
     DATA,
     STUCK_GAME,
@@ -84,7 +86,25 @@ def test_once_nothing_is_hidden_it_agrees_with_the_solver():
     endings = [stage for stage in stages if len(stage.table.stock) <= 1]
     truths = [solve(stage).verdict == "winnable" for stage in endings]
     assert 20 < sum(truths) < len(truths) - 20
-    assert values(States(endings).observe(), 100_000).tolist() == truths
+    for effort in (1, 16, 100_000):
+        assert values(States(endings).observe(), effort).tolist() == truths
+
+
+def test_a_win_that_takes_a_long_search_is_not_taken_for_a_loss():
+    waste = "6C 4S JH 7H 6S JD QS KH KD 5S QD 7D 7C 5C 6H 5H JS"
+    work = ["6D", "KC QH JC 7S", "KS QC", "5D"]
+    homes = ["AC 2C 3C 4C", "AD 2D 3D 4D", "AH 2H 3H 4H", "AS 2S 3S"]
+    observations = observe(Game(Table("", waste, work, homes)))[None]
+    assert values(observations) == np.nanmax(action_values(observations)) == 1
+
+
+@pytest.mark.slow
+def test_with_two_cards_in_the_stock_they_are_exact():
+    positions, truths = zip(*islice(undecided(Rules(), (2,)), 20), strict=True)
+    found = action_values(States(positions).observe())
+    for row, truth in zip(found, truths, strict=True):
+        assert {move: row[ACTIONS.index(move)] for move in truth} == truth
+    assert values(States(positions).observe()).tolist() == [0.5] * 20
 
 
 def test_finished_games_and_no_games():
