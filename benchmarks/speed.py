@@ -18,9 +18,11 @@ OURS, SINGLE = "Solitario, vector", "Solitario, gymnasium.make"
 CARTPOLE, OPENSPIEL, PGX = "CartPole, vector", "OpenSpiel solitaire", "Pgx 2048"
 IN_PLACE, SAME_STEP, JAX = "Solitario, copy=False", "Solitario, same-step", "Solitario, JAX"
 SB3, SB3_STACKED = "make_sb3_env", "make_sb3_env, masks stacked"
+BY_CARDS = "Solitario, by cards"
 LIMIT = "Filling our observations"
 BATCHED = {
     OURS: contenders.solitario_vector,
+    BY_CARDS: partial(contenders.solitario_vector, observation="cards"),
     CARTPOLE: contenders.cartpole_vector,
     PGX: contenders.pgx_2048,
     LIMIT: contenders.filling,
@@ -35,6 +37,8 @@ VARIANTS = {
 RATIOS = [
     *((OURS, peer) for peer in (OPENSPIEL, CARTPOLE, PGX, LIMIT)),
     (IN_PLACE, CARTPOLE),
+    (BY_CARDS, CARTPOLE),
+    (BY_CARDS, OPENSPIEL),
     *((variant, OURS) for variant in (SAME_STEP, SB3, SB3_STACKED)),
     (JAX, PGX),
     (SINGLE, OPENSPIEL),
@@ -66,7 +70,7 @@ def draw(curves: dict[str, list[float]], singles: dict[str, float], path: Path) 
 
     figure = Figure(figsize=(7.5, 4.2), dpi=110, layout="constrained")
     axes = figure.subplots()
-    styles = {OURS: "C2o-", CARTPOLE: "C0.-", PGX: "C1.-", LIMIT: "k:"}
+    styles = {OURS: "C2o-", BY_CARDS: "C4o-", CARTPOLE: "C0.-", PGX: "C1.-", LIMIT: "k:"}
     for name, rates in curves.items():
         axes.loglog(SIZES, rates, styles[name], label=name, linewidth=2.5 if name == OURS else 1.3)
     for name, colour in ((SINGLE, "C2"), (OPENSPIEL, "C3")):

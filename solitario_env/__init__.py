@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from solitario_env.analysis.diagnose import diagnose
     from solitario_env.analysis.review import review
     from solitario_env.engine.states import States
-    from solitario_env.envs.observing import action_mask, observe, sample_game
+    from solitario_env.envs.observing import action_mask, card_observations, observe, sample_game
     from solitario_env.evaluation.compare import compare
     from solitario_env.evaluation.evaluate import evaluate
     from solitario_env.evaluation.record import record
@@ -60,6 +60,7 @@ __all__ = [
     "Table",
     "action_mask",
     "action_values",
+    "card_observations",
     "compare",
     "diagnose",
     "evaluate",
@@ -84,6 +85,7 @@ __all__ = [
 # These load Numba, Pillow or an extra, so each is imported at its first use.
 _LAZY = {
     "action_mask": "envs.observing",
+    "card_observations": "envs.observing",
     "observe": "envs.observing",
     "sample_game": "envs.observing",
     "evaluate": "evaluation.evaluate",

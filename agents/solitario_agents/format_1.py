@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from solitario_env import OBSERVATION_FIELDS
+from solitario_env.envs.observing import as_kind
 
 
 def with_waste_filled_in(observations: Any) -> Any:
     """The same observations marked as the recall view, whose missing cards are filled in."""
-    marked = np.array(observations)
+    marked = np.array(as_kind(observations, "full"))
     marked[:, OBSERVATION_FIELDS["view_kind"].slice] = 0
     return marked
 

@@ -15,11 +15,11 @@ from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.move_families import MOVE_FEATURES
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS
-from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
+from solitario_env.nnue.weight_files import check_features, read_weights
 from solitario_env.policies.loading import Policy
 from solitario_env.support.checks import quoted
 
-Agent = Callable[[Tensors, Variant], Policy]
+Agent = Callable[..., Policy]  # of the tensors, the game trained for, and any options
 
 PPO_WEIGHTS = Path(__file__).parent / "ppo" / "ppo.safetensors"
 
@@ -59,7 +59,7 @@ def load_weights(
     player = _player(path, header)
     try:
         trained = DEFAULT.with_arguments(header["settings"])
-        policy = (agent or player.agent)(tensors, trained)
+        policy = (agent or player.agent)(tensors, trained, **header.get("options", {}))
         if trained.view == "table" and "features" not in header:
             policy = FilledInWaste(policy, trained)
         # A first move shows any damage now, and keeps compiling out of the time of a game.

@@ -112,7 +112,7 @@ class Case:
                     on_rows(turn_rows(costs, totals.games))
                 totals.add(costs)
                 progress(totals.games, f"wins {totals.wins / totals.games:.1%}")
-        title = str(deals) + ("" if variant == DEFAULT else f", with {variant}")
+        title = str(deals) + ("" if variant.game == DEFAULT else f", with {variant}")
         return Diagnosis(totals, self._name, self._reference, title, self._notes)
 
 

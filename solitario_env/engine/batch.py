@@ -11,7 +11,7 @@ from solitario_env.engine import kernels, pickling
 from solitario_env.engine.actions import ACTION_COUNT, as_masks
 from solitario_env.engine.episode import EPISODE, SETTINGS
 from solitario_env.engine.kernels import Memory, Outputs, Shown
-from solitario_env.engine.observation.fields import OBSERVATION_SIZE
+from solitario_env.engine.observation.fields import row_size
 from solitario_env.engine.packing import unpack
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of_deals
 from solitario_env.engine.position import DEAL
@@ -29,10 +29,6 @@ __all__ = ["Batch", "Pool"]  # Envs pickled by release 0.1 look for `Pool` here.
 # Keeps a seed's stream apart from the numbers that shuffle the deal of the same number.
 _STREAM_SALT = 0x5011_7A21_0DEA_1500
 _NO_LIMIT = 2**63 - 1
-
-
-def _new_observations(size: int) -> Array:
-    return np.empty((size, OBSERVATION_SIZE), np.float32)
 
 
 def _new_outputs(observations: Array) -> Outputs:
@@ -66,7 +62,8 @@ class Batch:
     """Episodes that share their settings. Callers pass only actions of the action space.
 
     Threads that share a batch take turns: a call either holds `lock` or keeps the GIL. Unless
-    it `copies`, each step updates the outputs of the step before.
+    it `copies`, each step updates the outputs of the step before. Observations come as the
+    kernels write them, for `as_given`.
     """
 
     def __init__(
@@ -80,6 +77,7 @@ class Batch:
         step_limit: int | None = None,
         threads: int = 1,
         copies: bool = True,
+        observation: str = "full",
     ) -> None:
         #: What a pickle keeps, to make the batch again.
         self._arguments: dict[str, Any] = {
@@ -92,8 +90,10 @@ class Batch:
             "step_limit": step_limit,
             "threads": threads,
             "copies": copies,
+            "observation": observation,
         }
-        self.variant = Variant(rules, view)
+        self.variant = Variant(rules, view, observation)
+        self._row_size = row_size(observation == "cards")
         self.size, self.rules, self.allow_repeats, self._pool = size, rules, allow_repeats, pool
         self.lock = threading.RLock()
         self._episodes: Array = np.zeros(size, EPISODE)
@@ -103,7 +103,7 @@ class Batch:
         game = rules.ranks, rules.work_piles, VIEWS.index(view), self._step_limit
         self._memory = Memory(
             self._episodes,
-            np.array([(*game, *rewards, allow_repeats)], SETTINGS),
+            np.array([(*game, *rewards, allow_repeats, observation == "cards")], SETTINGS),
             seen=np.zeros((size, 24), np.int64),
             logs=np.zeros((size, 200), np.uint8),
         )
@@ -150,7 +150,7 @@ class Batch:
                 entries = np.where(starts.entries == kernels.FROM_STREAM, entries, starts.entries)
             if which is not None:
                 entries[~which] = kernels.KEEP
-            shown, self._reused = _new_outputs(_new_observations(self.size)).shown, None
+            shown, self._reused = _new_outputs(self._new_rows()).shown, None
             chosen = (starts or NO_POOL)._replace(entries=entries)
             kernels.reset_rows(self._memory, self._scratches[0], self._pool, chosen, shown)
             return shown
@@ -170,7 +170,7 @@ class Batch:
             raise ValueError(f"there are {len(actions)} actions for {self.size} episodes")
         with self.lock:
             is_reused = self._reused is not None
-            out = self._reused or _new_outputs(_new_observations(self.size))
+            out = self._reused or _new_outputs(self._new_rows())
             final = _blank(self._last_positions) if autoreset == kernels.SAME_STEP else out.shown
 
             counters = np.zeros(3, np.int64)
@@ -189,7 +189,7 @@ class Batch:
 
     def step_one(self, action: int) -> tuple[Array, Array, float, bool, bool, int]:
         """Step a batch of one: observation, mask, reward, terminated, illegal and score."""
-        observation = np.empty(OBSERVATION_SIZE, np.float32)
+        observation = np.empty(self._row_size, np.float32)
         mask = np.empty(ACTION_COUNT, np.int8)
         episodes, settings, seen, logs = self._memory
         reward, terminated, illegal, score, is_played = kernels.step_one(
@@ -249,12 +249,15 @@ class Batch:
     def close(self) -> None:
         self._threads.close()
 
+    def _new_rows(self) -> Array:
+        return np.empty((self.size, self._row_size), np.float32)
+
     def _log(self, row: int) -> Array:
         return self._memory.logs[row, : self._episodes[row]["moves"]]
 
     @functools.cached_property
     def _last_positions(self) -> Array:
-        return _new_observations(self.size)
+        return self._new_rows()
 
     def _make_room(self) -> None:
         """Enlarge whichever of the repeat rule's memory and the log is full."""

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from solitario_env.engine.actions import DRAW, FROM_WASTE, REARRANGEMENTS
+from solitario_env.engine.actions import DRAW, FROM_WASTE, REARRANGEMENTS, store_mask
+from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.dealing import deal_numbered
+from solitario_env.engine.observation.by_cards import encode_cards, move_card, place_cards
+from solitario_env.engine.observation.encode import encode
 from solitario_env.engine.observation.fields import TABLE
 from solitario_env.engine.observation.waste_tracker import WASTE_TRACKER, rebuild, track
 from solitario_env.engine.position import (
@@ -32,6 +35,7 @@ SETTINGS = np.dtype(
         ("card_reward", "f8"),
         ("win_reward", "f8"),
         ("allow_repeats", "?"),
+        ("by_cards", "?"),  # which observation it gives
     ],
     align=True,
 )
@@ -48,6 +52,7 @@ EPISODE = np.dtype(
         ("stream", "i8"),  # the SplitMix64 state that picks the next deal
         ("tracker", WASTE_TRACKER),
         ("deal", DEAL),
+        ("words", "i4", CARDS),  # kept in place of the tracker, for the observation by cards
     ]
 )
 
@@ -73,12 +78,34 @@ def begin(episode: Record, settings: Record, entry: int, packed: Array) -> None:
     store(episode.position, load(episode.deal.start))
     episode.serial += 1
     episode.steps = episode.moves = episode.seen = 0
-    rebuild(episode.tracker, episode.deal, episode.position.waste, settings.view_kind == TABLE)
+    prepare_observing(episode, settings.view_kind, settings.by_cards)
+
+
+@inlined
+def prepare_observing(episode: Record, view: int, by_cards: bool) -> None:
+    if by_cards:
+        place_cards(episode.words, episode.deal, load(episode.position), view)
+    else:
+        rebuild(episode.tracker, episode.deal, episode.position.waste, view == TABLE)
+
+
+@inlined
+def observe(
+    episode: Record, view: int, by_cards: bool, changed: int, out: Array, mask: Array
+) -> None:
+    """Either observation comes as a row of 32-bit items, so that one compiled form serves both."""
+    if by_cards:
+        encode_cards(episode.words, episode.deal, load(episode.position), view, out)
+        store_mask(mask, episode.allowed)
+    else:
+        encode(episode, view, changed, out, mask)
 
 
 @inlined
 def advance(episode: Record, settings: Record, action: int, seen: Array) -> None:
     """Play an action that the bare rules allow."""
+    if settings.by_cards:
+        move_card(episode.words, episode.deal, load(episode.position), action)
     if has(REARRANGEMENTS, action):
         rearrange(episode, settings, action, seen)
     else:
@@ -102,6 +129,8 @@ def move_on(episode: Record, settings: Record, action: int) -> None:
     episode.moves, episode.seen = episode.moves + 1, 0
     position = play(deal, before, action)
     store(episode.position, position)
+    if settings.by_cards:
+        return
     if settings.view_kind == TABLE:
         rebuild(episode.tracker, deal, position.waste, True)
     else:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from solitario_env.engine.actions import DESTINATION, DRAW, REARRANGEMENTS, SOURCE, TO_FOUNDATION
 from solitario_env.engine.dealing import shuffle_talon
-from solitario_env.engine.episode import advance, begin, next_entry, update_mask
-from solitario_env.engine.observation.encode import ARRANGEMENT, EVERYTHING, TALON, encode
+from solitario_env.engine.episode import advance, begin, next_entry, observe, update_mask
+from solitario_env.engine.observation.encode import ARRANGEMENT, EVERYTHING, TALON
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.position import load, store, top, with_work
 from solitario_env.engine.rules import moved, pile_at
@@ -40,7 +40,7 @@ class Memory(NamedTuple):
 class Shown(NamedTuple):
     """The observations and the infos of n episodes."""
 
-    observations: Array  # (n, 398) float32
+    observations: Array  # (n, 398) float32; or (n, 40) of the same, which hold bytes
     masks: Array  # (n, 22) int8
     deals: Array  # (n,) int64
     scores: Array  # (n,) int64
@@ -106,8 +106,15 @@ def _is_full(memory: Memory, row: int) -> bool:
 @inlined
 def _report(memory: Memory, row: int, changed: int, shown: Shown) -> None:
     """Write what is true of a row's position, however it came there."""
-    episode, view = memory.episodes[row], memory.settings[0].view_kind
-    encode(episode, view, changed, shown.observations[row], shown.masks[row])
+    episode, settings = memory.episodes[row], memory.settings[0]
+    observe(
+        episode,
+        settings.view_kind,
+        settings.by_cards,
+        changed,
+        shown.observations[row],
+        shown.masks[row],
+    )
     shown.deals[row], shown.scores[row] = episode.deal.number, popcount(episode.position.home)
     shown.won[row] = episode.position.home == episode.deal.deck
 
@@ -134,7 +141,7 @@ def step_one(
         return 0.0, False, False, 0, False
     reward, illegal = _step(memory, 0, action)
     _update_mask(memory, 0, scratch)
-    encode(episode, memory.settings[0].view_kind, EVERYTHING, observation, mask)
+    observe(episode, settings[0].view_kind, settings[0].by_cards, EVERYTHING, observation, mask)
     score = popcount(episode.position.home)
     return reward, episode.allowed == 0, illegal, score, True
 

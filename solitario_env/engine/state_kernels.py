@@ -5,9 +5,8 @@ import numpy as np
 from solitario_env.engine.actions import ACTION_COUNT, DRAW, REARRANGEMENTS, store_mask
 from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.dealing import deal_numbered
-from solitario_env.engine.observation.encode import EVERYTHING, encode
-from solitario_env.engine.observation.fields import TABLE
-from solitario_env.engine.observation.waste_tracker import rebuild
+from solitario_env.engine.episode import observe, prepare_observing
+from solitario_env.engine.observation.encode import EVERYTHING
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.position import (
     DEAL,
@@ -166,7 +165,7 @@ def write_keys(states: Array, keys: Array) -> None:
 
 @kernel
 def write_observations(
-    states: Array, view: int, episodes: Array, mask: Array, observations: Array
+    states: Array, view: int, by_cards: bool, episodes: Array, mask: Array, observations: Array
 ) -> None:
     """The env's own encoder does it, on one spare episode."""
     episode = episodes[0]
@@ -175,5 +174,5 @@ def write_observations(
         episode.deal = states[row].deal
         store(episode.position, position)
         episode.legal = legal_actions(episode.deal, position)
-        rebuild(episode.tracker, episode.deal, position.waste, view == TABLE)
-        encode(episode, view, EVERYTHING, observations[row], mask)
+        prepare_observing(episode, view, by_cards)
+        observe(episode, view, by_cards, EVERYTHING, observations[row], mask)

@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from solitario_env.engine import pickling
 from solitario_env.engine import state_kernels as kernels
-from solitario_env.engine.actions import ACTION_COUNT, DRAW, as_sets
+from solitario_env.engine.actions import ACTION_COUNT, DRAW, as_masks, as_sets
 from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.episode import EPISODE
-from solitario_env.engine.observation.decode import decode, rules_of
+from solitario_env.engine.observation.decode import decode, legal_sets, rules_of
 from solitario_env.engine.observation.fields import (
-    OBSERVATION_FIELDS,
-    OBSERVATION_SIZE,
     OPEN,
     TABLE,
+    as_given,
+    row_size,
 )
 from solitario_env.engine.packing import unpack
 from solitario_env.engine.pool import Pool, pool_of, pool_of_deals
@@ -98,7 +98,7 @@ class States:
         covered = (views == TABLE)[:, None] & (spots < drawn - 1)
         _shuffle(deals, covered | ((views != OPEN)[:, None] & _stock_spots(deals)), generator)
         if action_masks is not None:
-            deals["barred"] = ~_checked_masks(action_masks, observations)
+            deals["barred"] = ~_checked_masks(action_masks, deals)
         repeats = checked_flag("allow_repeats", allow_repeats)
         return states_of(pool_of_deals(deals), rules_of(deals), repeats)
 
@@ -195,10 +195,7 @@ class States:
     def observe(self, view: str = "recall") -> NDArray[np.float32]:
         """The observations that the env gives, of shape (n, 398)."""
         one_of("view", view, VIEWS)
-        observations = np.empty((len(self), OBSERVATION_SIZE), np.float32)
-        spare = np.zeros(1, EPISODE), np.empty(ACTION_COUNT, np.int8)
-        kernels.write_observations(self._rows, VIEWS.index(view), *spare, observations)
-        return observations
+        return observed(self, VIEWS.index(view), by_cards=False)
 
     def game(self, row: int) -> Game:
         """A `Game` at a row's position, with as much history as the repeat rule needs."""
@@ -276,6 +273,14 @@ def states_of(pool: Pool, rules: Rules, allow_repeats: bool) -> States:
     return states
 
 
+def observed(states: States, view: int, by_cards: bool) -> Array:
+    rows = np.empty((len(states), row_size(by_cards)), np.float32)
+    spare = np.zeros(1, EPISODE), np.empty(ACTION_COUNT, np.int8)
+    kernels.write_observations(states._rows, view, by_cards, *spare, rows)
+    observations: Array = as_given(rows)
+    return observations
+
+
 def states_at(deals: Array) -> States:
     """The starts of some `DEAL`s of the same rules, with no repeat rule."""
     return states_of(pool_of_deals(deals), rules_of(deals), allow_repeats=True)
@@ -311,10 +316,10 @@ def _checked_actions(given: Array, size: int) -> Array:
     return np.full(size, given, np.int64)
 
 
-def _checked_masks(given: ArrayLike, observations: ArrayLike) -> Array:
+def _checked_masks(given: ArrayLike, deals: Array) -> Array:
     """The masks as sets of actions."""
     masks = np.asarray(given)
-    legal = np.asarray(observations)[:, OBSERVATION_FIELDS["legal"].slice] > 0
+    legal = as_masks(legal_sets(deals))
     if masks.shape != legal.shape or masks.dtype.kind not in "biu":
         raise ValueError(
             f"action_masks must be booleans of shape {legal.shape},"

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from solitario_env.engine.batch import Batch
 from solitario_env.engine.kernels import FROM_STREAM
-from solitario_env.engine.observation.fields import OBSERVATION_SIZE
+from solitario_env.engine.observation.fields import CARDS_HIGH, CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.states import pool_of_states
 from solitario_env.envs.deals import Deals, checked_pool, pool_of_source
@@ -19,7 +19,9 @@ from solitario_env.support.checks import checked_flag, one_of, quoted, whole_num
 _MOST_THREADS = 1024
 
 
-def observation_space() -> spaces.Space[Any]:
+def observation_space(kind: str = "full") -> spaces.Box:
+    if kind == "cards":
+        return spaces.Box(0, np.tile(CARDS_HIGH, (CARDS_SHAPE[0], 1)), CARDS_SHAPE, np.uint8)
     return spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
 
 
@@ -49,6 +51,7 @@ def new_batch(
         step_limit,
         whole_number("threads", threads, 1, _MOST_THREADS),
         checked_flag("copy", copy),
+        variant.observation,
     )
 
 

@@ -1,10 +1,17 @@
 """From a `Game` to what an agent sees of it, and back. `States` does the same for batches."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitario_env.engine.states import States
+from solitario_env.engine.observation.decode import decode
+from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.engine.pool import pool_of_deals
+from solitario_env.engine.states import States, observed, states_of
 from solitario_env.game.game import Game, checked_game
+from solitario_env.game.rules import STANDARD
+from solitario_env.jit.arrays import Array
 
 
 def observe(game: Game, view: str = "recall") -> NDArray[np.float32]:
@@ -23,3 +30,29 @@ def sample_game(observation: ArrayLike, rng: np.random.Generator | int | None = 
     `rng` is a NumPy generator or a seed. The game has no history.
     """
     return States.sample(np.asarray(observation)[None], rng).game(0)
+
+
+def card_observations(observations: ArrayLike) -> NDArray[np.uint8]:
+    """A batch of observations by cards, of shape (n, 40, 4), as `observation="cards"` gives them.
+
+    Card 4 * (rank - 1) + suit has four bytes: its place, how many cards lie on it, the size of its
+    pile, and a number for the view and the work piles. They hold all that the view shows.
+    """
+    return converted(observations, "cards")
+
+
+def converted(observations: ArrayLike, kind: str) -> Array:
+    """Observations of either kind, in any mix of games, as this kind."""
+    deals, views = decode(observations)
+    # The encoders take the rules from each deal.
+    states, by_cards = states_of(pool_of_deals(deals), STANDARD, True), kind == "cards"
+    found = observed(states, int(views[0]) if len(views) else 0, by_cards)
+    for view in set(views.tolist()) - set(views[:1].tolist()):
+        found[views == view] = observed(states[views == view], view, by_cards)
+    return found
+
+
+def as_kind(observations: Any, kind: str) -> Any:
+    """The same, but anything that is not plainly of the other kind is left as it is."""
+    other = (OBSERVATION_SIZE,) if kind == "cards" else CARDS_SHAPE
+    return converted(observations, kind) if np.shape(observations)[1:] == other else observations

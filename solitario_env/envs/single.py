@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.states import States, states_of
 from solitario_env.envs import arguments
 from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
@@ -18,7 +19,7 @@ from solitario_env.game.rules import Rules
 from solitario_env.game.variant import Variant
 from solitario_env.support.checks import whole_number
 
-Observation = NDArray[np.float32]
+Observation = NDArray[Any]
 
 
 class SolitarioEnv(gymnasium.Env[Observation, Any]):
@@ -28,6 +29,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         ranks: 2 to 10; the lowest are kept.
         work_piles: 1 to 4.
         view: what the observation shows: "recall", "table" or "open".
+        observation: "full" gives 398 floats, and "cards" four bytes for each card.
         reward: "cards" pays for each card put on a foundation, "win" only for the win.
         allow_repeats: play the bare rules, without the repeat rule.
         on_illegal: "ignore" a masked action, or "raise" `IllegalMoveError`.
@@ -46,6 +48,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         ranks: int = 10,
         work_piles: int = 4,
         view: str = "recall",
+        observation: str = "full",
         reward: str = "cards",
         allow_repeats: bool = False,
         on_illegal: str = "ignore",
@@ -53,7 +56,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         card_style: str = "spanish",
     ) -> None:
-        variant = Variant(Rules(ranks, work_piles), view)
+        variant = Variant(Rules(ranks, work_piles), view, observation)
         self._batch = arguments.new_batch(1, variant, allow_repeats, reward, on_illegal, deals)
         self._renderer = Renderer(render_mode, card_style)
         self._raises = on_illegal == "raise"
@@ -61,7 +64,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         self._deal: int | None = None
         self._playing = False
         self.render_mode = render_mode
-        self.observation_space = arguments.observation_space()
+        self.observation_space = arguments.observation_space(observation)
         self.action_space = gymnasium.spaces.Discrete(ACTION_COUNT)
 
     @property
@@ -91,7 +94,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         self._deal, self._playing = int(out.deals[0]), True
         if self.render_mode == "human":
             self.render()
-        return out.observations[0], {
+        return as_given(out.observations[0]), {
             "action_mask": out.masks[0],
             "deal": self._deal,
             "score": int(out.scores[0]),
@@ -121,7 +124,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
             "is_success": score == self._deck_size,
             "illegal": illegal,
         }
-        return observation, reward, terminated, False, info
+        return as_given(observation), reward, terminated, False, info
 
     def set_deals(self, deals: Deals | None) -> None:
         """From the next episode on, draw from these deals; with None, from all numbered ones."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.kernels import NEXT_STEP, SAME_STEP, WAIT, Shown
+from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.states import States, states_of
 from solitario_env.envs import arguments
 from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
@@ -50,6 +51,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         ranks: int = 10,
         work_piles: int = 4,
         view: str = "recall",
+        observation: str = "full",
         reward: str = "cards",
         allow_repeats: bool = False,
         on_illegal: str = "ignore",
@@ -66,7 +68,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         limit = None
         if max_episode_steps not in (None, -1):
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
-        variant = Variant(Rules(ranks, work_piles), view)
+        variant = Variant(Rules(ranks, work_piles), view, observation)
         game = variant, allow_repeats, reward, on_illegal, deals
         self._batch = arguments.new_batch(self.num_envs, *game, limit, threads, copy)
         self.copy = copy
@@ -76,7 +78,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         self.autoreset_mode = _checked_mode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
-        self.single_observation_space = arguments.observation_space()
+        self.single_observation_space = arguments.observation_space(observation)
         self.single_action_space = spaces.Discrete(ACTION_COUNT)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -114,7 +116,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         if which is not None:
             for column in shown[1:]:
                 column[~which] = 0
-        return shown.observations, _infos(shown, True if which is None else which)
+        return as_given(shown.observations), _infos(shown, True if which is None else which)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action in each env."""
@@ -123,7 +125,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         with self._batch.lock:
             out, final = self._batch.step(self._checked_actions(actions), autoreset)
             shown, rewards, terminated, truncated = out
-            observations, infos = shown.observations, _infos(shown, True)
+            observations, infos = as_given(shown.observations), _infos(shown, True)
             if autoreset == SAME_STEP:
                 _add_final(infos, final, terminated | truncated)
         if not self.copy:  # The next step relies on the values that its moves leave as they are.
@@ -259,6 +261,6 @@ def _infos(shown: Shown, present: Array | bool) -> dict[str, Any]:
 def _add_final(infos: dict[str, Any], final: Shown, ended: Array) -> None:
     if len(rows := ended.nonzero()[0]):
         infos["final_obs"] = final_obs = np.empty(len(ended), object)
-        final_obs[rows] = np.fromiter(final.observations.take(rows, 0), object, len(rows))
+        final_obs[rows] = np.fromiter(as_given(final.observations.take(rows, 0)), object, len(rows))
         infos["_final_obs"], infos["_final_info"] = ended, ended.copy()
         infos["final_info"] = _infos(final, ended)

@@ -19,7 +19,7 @@ from solitario_env.solver.shipped_verdicts import known_winnable
 from solitario_env.support.checks import one_of, quoted
 
 _ENV_ARGUMENTS = (
-    *("ranks", "work_piles", "view", "reward", "allow_repeats", "on_illegal"),
+    *("ranks", "work_piles", "view", "observation", "reward", "allow_repeats", "on_illegal"),
     *("max_episode_steps", "render_mode", "card_style"),
 )
 
@@ -49,7 +49,7 @@ class Setup:
             return policy
         from solitario_env.policies.sb3_wrappers import VecWrappedPolicy
 
-        return VecWrappedPolicy(policy, self._vec_wrapper)
+        return VecWrappedPolicy(policy, self._vec_wrapper, self.variant.observation)
 
     def warm_up(self) -> None:
         """Load the env's compiled code, so that no player is charged the time."""

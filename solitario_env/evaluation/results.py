@@ -114,5 +114,5 @@ class Evaluation(Tally):
     _variant: Variant = DEFAULT
 
     def __repr__(self) -> str:
-        game = "" if self._variant == DEFAULT else f", with {self._variant}"
+        game = "" if self._variant.game == DEFAULT else f", with {self._variant}"
         return "\n".join([f"{super().__repr__()[:-1]}{game}>", *self.notes])

@@ -68,7 +68,7 @@ class Scoreboard:
 
     @property
     def title(self) -> str:
-        return str(self.deals) + ("" if self.variant == DEFAULT else f", with {self.variant}")
+        return str(self.deals) + ("" if self.variant.game == DEFAULT else f", with {self.variant}")
 
     def add(self, batch: Played) -> None:
         for runs, pooled in zip(self._runs, self._pooled, strict=True):

@@ -1,4 +1,4 @@
-"""The game being played: its rules, and what the player sees of it."""
+"""The game being played: its rules, what the player sees of it, and in which form."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -8,6 +8,7 @@ from solitario_env.game.rules import STANDARD, Rules, checked_rules
 from solitario_env.support.checks import one_of
 
 VIEWS = ("recall", "table", "open")
+OBSERVATIONS = ("full", "cards")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,15 +17,23 @@ class Variant:
 
     rules: Rules = STANDARD
     view: str = "recall"
+    #: The form in which that view comes. It changes nothing that the player knows.
+    observation: str = "full"
 
     def __post_init__(self) -> None:
         checked_rules(self.rules)
         one_of("view", self.view, VIEWS)
+        one_of("observation", self.observation, OBSERVATIONS)
 
     @property
     def env_kwargs(self) -> dict[str, Any]:
         """The arguments that make an env of this game."""
-        return {**asdict(self.rules), "view": self.view}
+        return {**asdict(self.rules), "view": self.view, "observation": self.observation}
+
+    @property
+    def game(self) -> "Variant":
+        """The same with the default observation, for comparing games."""
+        return Variant(self.rules, self.view)
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> "Variant":
         """This game, but for what some env arguments name. Other keys play no part."""

@@ -16,13 +16,14 @@ from solitario_env.engine.actions import (
     SOURCE,
 )
 from solitario_env.engine.card_sets import SUITS
-from solitario_env.engine.observation.fields import OBSERVATION_SIZE
+from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.envs.deals import Deals, checked_pool, read_starts
+from solitario_env.envs.observing import card_observations
 from solitario_env.game.rules import Rules
 from solitario_env.jax_env import dealing
 from solitario_env.jax_env.action_sets import as_mask
 from solitario_env.jax_env.dealing import Dealer
-from solitario_env.jax_env.observation import observation
+from solitario_env.jax_env.observation import by_cards, observation
 from solitario_env.jax_env.position import NO_PLACE, Position, Sizes, legal_actions, play, select
 from solitario_env.jax_env.repeat_rule import NO_TRAIL, Trail, extended, new_trail, repeats
 from solitario_env.jax_env.starts import LONGEST_TRAIL, Start, starts_on_device
@@ -36,7 +37,7 @@ from solitario_env.jax_env.xla import computed_once
 class State:
     """One game. After an automatic reset, the rewards and flags are those of the game before."""
 
-    observation: Array  # (398,) float32
+    observation: Array  # (398,) float32, or by cards (40, 4) uint8
     legal_action_mask: Array  # (22,) bool
     rewards: Array  # (1,) float32
     terminated: Array
@@ -66,6 +67,7 @@ class Settings:
     step_limit: int
     autoreset: bool
     swaps_a_step: int  # of the next deck's shuffle
+    by_cards: bool = False
 
 
 @jax.tree_util.register_dataclass
@@ -80,7 +82,11 @@ class JaxEnv:
 
     num_actions: ClassVar = ACTION_COUNT
     num_players: ClassVar = 1
-    observation_shape: ClassVar = (OBSERVATION_SIZE,)
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        """That of one game's observation."""
+        return CARDS_SHAPE if self._settings.by_cards else (OBSERVATION_SIZE,)
 
     def init(self, key: Array) -> State:
         """A random deal, or one of the env's `deals`."""
@@ -92,7 +98,10 @@ class JaxEnv:
         rules = Rules(int(self._sizes.deck_size) // SUITS, int(self._sizes.work_piles))
         view, allow_repeats = self._settings.view, self._settings.allow_repeats
         pool = checked_pool("starts", read_starts(starts, rules), rules, allow_repeats)
-        batch: State = _begun_each(self, *starts_on_device(pool, rules, view, allow_repeats))
+        begun, shown = starts_on_device(pool, rules, view, allow_repeats)
+        batch: State = _begun_each(
+            self, begun, card_observations(shown) if self._settings.by_cards else shown
+        )
         return batch
 
     def step(self, state: State, action: Any, key: Array | None = None) -> State:
@@ -177,7 +186,12 @@ class JaxEnv:
         ), legal
 
     def _observed(self, state: State, legal: Array) -> State:
-        shown = observation(state._position, legal, self._sizes, self._settings.view)
+        position, sizes, view = state._position, self._sizes, self._settings.view
+        shown = (
+            by_cards(position, sizes, view)
+            if self._settings.by_cards
+            else observation(position, legal, sizes, view)
+        )
         return state.replace(observation=shown, legal_action_mask=as_mask(state._allowed))
 
 

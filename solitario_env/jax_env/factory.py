@@ -22,6 +22,7 @@ def make_jax_env(
     ranks: int = 10,
     work_piles: int = 4,
     view: str = "recall",
+    observation: str = "full",
     reward: str = "cards",
     allow_repeats: bool = False,
     on_illegal: str = "ignore",
@@ -40,14 +41,22 @@ def make_jax_env(
         from solitario_env.jax_env.position import Sizes
         from solitario_env.jax_env.starts import starts_on_device
 
-    rules = Variant(Rules(ranks, work_piles), view).rules
+    rules = Variant(Rules(ranks, work_piles), view, observation).rules
     repeats = checked_flag("allow_repeats", allow_repeats)
     one_of("reward", reward, ("cards", "win"))
     one_of("on_illegal, in JAX,", on_illegal, ("ignore",))
     longest = _LONGEST_WITH_REPEATS if repeats else _LONGEST_EPISODE
     limit = whole_number("max_episode_steps", max_episode_steps, 1, longest)
     resets = checked_flag("autoreset", autoreset)
-    settings = Settings(view, reward, repeats, limit, resets, resets * swaps_a_step(rules, limit))
+    settings = Settings(
+        view,
+        reward,
+        repeats,
+        limit,
+        resets,
+        resets * swaps_a_step(rules, limit),
+        observation == "cards",
+    )
     pool = None
     if deals is not None:
         pool = starts_on_device(pool_of_source(deals, rules, repeats), rules, view, repeats)[0]

@@ -7,7 +7,13 @@ import numpy as np
 from jax import Array
 
 from solitario_env.engine.card_sets import CARDS, RANKS, SUITS
-from solitario_env.engine.observation.fields import OBSERVATION_FIELDS
+from solitario_env.engine.observation.fields import (
+    AT_HOME,
+    IN_WASTE,
+    IN_WORK,
+    OBSERVATION_FIELDS,
+    UNSEEN,
+)
 from solitario_env.engine.position import PILES
 from solitario_env.game.variant import VIEWS
 from solitario_env.jax_env.action_sets import as_mask
@@ -63,6 +69,26 @@ def observation(position: Position, legal: Array, rules: Sizes, view: str) -> Ar
     wholes = [fields[name][1] for name in OBSERVATION_FIELDS]
     parts = np.repeat(1 / np.array(wholes, np.float32), list(map(len, numerators)))
     return jnp.concatenate(numerators).astype(jnp.float32) * parts
+
+
+def by_cards(position: Position, rules: Sizes, view: str) -> Array:
+    """The observation of `engine/observation/by_cards.py`."""
+    waste = position.waste
+    zeros = jnp.zeros(CARDS, jnp.int32)
+    depth = sum((digit.has(_CARDS) << i for i, digit in enumerate(waste.depth_bits)), zeros)
+    turns = CARDS - _turns(position.stock) if view == "open" else zeros
+    places: list[tuple[Any, ...]] = [(position.home.has(_CARDS), AT_HOME, 0, 0)]
+    in_sight = waste.cards.has(_CARDS) & ((depth == 0) | (view != "table"))
+    places.append((in_sight, IN_WASTE, depth, waste.cards.size()))
+    for place, top in enumerate(tops_of(position.work)):
+        pile = position.work[place]
+        above = rank_of(_CARDS) - rank_of(top)
+        places.append((pile.has(_CARDS), IN_WORK + place, above, pile.size()))
+    places.append((rules.deck_size > _CARDS, UNSEEN, turns, position.stock_size))
+    tests, *columns = zip(*places, strict=True)
+    shown = [jnp.select(tests, [zeros + each for each in column]) for column in columns]
+    game = zeros + PILES * VIEWS.index(view) + rules.work_piles - 1
+    return jnp.stack([*shown, game], axis=1).astype(jnp.uint8)
 
 
 def _turns(stock: Array) -> Array:

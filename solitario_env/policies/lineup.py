@@ -5,6 +5,7 @@ on, except for what the user names. A policy tells that game by its attribute `t
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from solitario_env.game.variant import DEFAULT, Variant
@@ -31,7 +32,7 @@ def line_up(players: Sequence[Any], names: Sequence[str], named: Mapping[str, An
     trained = {
         name: own for name, own in zip(names, map(trained_for, policies), strict=True) if own
     }
-    games = {own.with_arguments(named): name for name, own in reversed(trained.items())}
+    games = {own.with_arguments(named).game: name for name, own in reversed(trained.items())}
     if len(games) > 1:
         each = "; ".join(f"{name} for {trained[name]}" for name in reversed(games.values()))
         open_ = [key for key in asked.env_kwargs if len({g.env_kwargs[key] for g in games}) > 1]
@@ -39,7 +40,10 @@ def line_up(players: Sequence[Any], names: Sequence[str], named: Mapping[str, An
             f"these agents were trained for different games: {each}. Choose the one to play, by"
             f" giving {' and '.join(open_)}"
         )
-    variant = next(iter(games), asked)
+    # A model converts either observation to its own, but any other policy may not expect cards.
+    by_cards = all((own := trained_for(each)) and own.observation == "cards" for each in policies)
+    observation = named.get("observation", "cards" if by_cards else "full")
+    variant = replace(next(iter(games), asked), observation=observation)
     if variant != asked:  # An agent's factory is told the game.
         policies = [
             policy if trained_for(policy) else as_policy(player, variant)
@@ -48,6 +52,6 @@ def line_up(players: Sequence[Any], names: Sequence[str], named: Mapping[str, An
     notes = [
         f"{name} was trained for {own}, but plays {variant}."
         for name, own in trained.items()
-        if own != variant
+        if own.game != variant.game
     ]
     return Lineup(policies, variant, notes)

@@ -6,11 +6,13 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, cast
 
+from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.variant import Variant
 from solitario_env.policies.runs import Sweep
@@ -25,6 +27,20 @@ _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 class PolicyError(RuntimeError):
     """A policy raised, gave an answer of the wrong shape, or played a masked action."""
+
+
+@dataclass
+class _OnFull:
+    """A registered agent is promised the full observation, whichever the env gives."""
+
+    policy: Any
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        if hasattr(self.policy, "reset"):
+            self.policy.reset(seeds)
+
+    def __call__(self, observations: Any, action_masks: Any) -> Any:
+        return self.policy(as_kind(observations, "full"), action_masks)
 
 
 def registered_agents() -> list[str]:
@@ -51,7 +67,10 @@ def load_policy(name: FilePath, rules: Rules = STANDARD, view: str = "recall") -
 def as_policy(player: Any, variant: Variant) -> Policy:
     """The policy for a name, a path, an SB3 model or a policy."""
     if isinstance(player, str | os.PathLike):
-        return load_policy(player, variant.rules, variant.view)
+        policy = load_policy(player, variant.rules, variant.view)
+        is_registered = isinstance(player, str) and player in registered_agents()
+        expects_full = is_registered and not hasattr(policy, "trained_for")
+        return _OnFull(policy) if expects_full and variant.observation != "full" else policy
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         from solitario_env.policies.sb3_models import live_model
 

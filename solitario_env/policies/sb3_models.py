@@ -14,6 +14,8 @@ import cloudpickle
 import numpy as np
 
 from solitario_env.engine.observation.decode import variant_shown
+from solitario_env.engine.observation.fields import CARDS_SHAPE
+from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import Rules
 from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.support.checks import needs_extra
@@ -62,6 +64,8 @@ class ModelPolicy:
             self._lstm.state = None
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
+        if self.trained_for:
+            observations = as_kind(observations, self.trained_for.observation)
         if _reads_masks(self.network) and not isinstance(observations, dict):
             observations = {"obs": observations, "mask": np.asarray(action_masks, np.int8)}
         if self._preprocessing:
@@ -130,7 +134,7 @@ def _ratings(network: Any, observations: Any) -> Any:
 def live_model(model: Any) -> ModelPolicy:
     """The policy of a model in memory, with the `VecNormalize` and `VecFrameStack` of its env."""
     if not hasattr(model, "policy"):
-        return ModelPolicy(model)
+        return ModelPolicy(model, None, _trained_for(vars(model)))
     preprocessing = preprocessing_of(getattr(model, "env", None))
     if preprocessing is None and _was_normalised(vars(model)):  # It was loaded without its env.
         preprocessing = Preprocessing.missing(model.observation_space)
@@ -166,14 +170,16 @@ def _trained_for(attributes: dict[str, Any]) -> Variant | None:
     The buffer of `make_ppo` notes it at each update. SB3 keeps any model's last observations, but
     drops them at `set_env`. The attribute `solitario` has the game that a model was made for.
     """
-    if noted := attributes.get("rollout_buffer_kwargs", {}).get("trained_for"):
+    if "view" in (noted := attributes.get("rollout_buffer_kwargs", {}).get("trained_for", {})):
         return DEFAULT.with_arguments(noted)
     for name in ("_last_obs", "_last_original_obs"):
         if shown := variant_shown(attributes.get(name)):
             return shown
     if made_for := attributes.get("solitario"):
         return DEFAULT.with_arguments(made_for)
-    return variant_of_envs(attributes.get("env"))
+    shape = getattr(attributes.get("observation_space"), "shape", None)
+    unknown = Variant(observation="cards") if shape == CARDS_SHAPE else None
+    return variant_of_envs(attributes.get("env")) or unknown
 
 
 def variant_of_envs(envs: Any) -> Variant | None:

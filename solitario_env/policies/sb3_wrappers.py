@@ -109,11 +109,11 @@ class Preprocessing(threading.local):
 class VecWrappedPolicy:
     """A policy behind the user's function from `VecEnv` to `VecEnv`."""
 
-    def __init__(self, policy: Callable[[Any, Any], Any], wrapper: VecWrapper) -> None:
-        if not isinstance(wrapped := wrapper(_StandIn(1, observation_space())), VecEnv):
+    def __init__(self, policy: Callable[[Any, Any], Any], wrapper: VecWrapper, kind: str) -> None:
+        if not isinstance(wrapped := wrapper(_StandIn(1, observation_space(kind))), VecEnv):
             raise ValueError(f"wrapper must return an env, not {wrapped!r}")
         self._policy = policy
-        self._preprocessing = Preprocessing([wrapper], observation_space(), normalises=False)
+        self._preprocessing = Preprocessing([wrapper], observation_space(kind), normalises=False)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._preprocessing.reset()

@@ -3,8 +3,8 @@
 import numpy as np
 
 from solitario_env.engine.actions import ACTION_COUNT, ActionSet, as_sets
-from solitario_env.engine.observation.decode import decode
-from solitario_env.engine.observation.fields import OBSERVATION_FIELDS, OPEN, TABLE
+from solitario_env.engine.observation.decode import decode, legal_sets
+from solitario_env.engine.observation.fields import OPEN, TABLE
 from solitario_env.engine.position import Position, load, stock_size
 from solitario_env.engine.rules import play
 from solitario_env.jit.arrays import Array, Record
@@ -75,5 +75,4 @@ def known_deals(observations: Array, action_masks: Array, who: str) -> tuple[Arr
     masks = np.asarray(action_masks, bool)
     if masks.shape != (len(deals), ACTION_COUNT):
         raise ValueError(f"action_masks must have shape ({len(deals)}, 22), not {masks.shape}")
-    legal = np.asarray(observations)[:, OBSERVATION_FIELDS["legal"].slice] > 0
-    return deals, as_sets(masks & legal)
+    return deals, as_sets(masks) & legal_sets(deals)

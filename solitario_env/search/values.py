@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW
-from solitario_env.engine.observation.decode import decode, rules_of
-from solitario_env.engine.observation.fields import OBSERVATION_FIELDS, TABLE
+from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW, as_masks
+from solitario_env.engine.observation.decode import decode, legal_sets, rules_of
+from solitario_env.engine.observation.fields import TABLE
 from solitario_env.engine.packing import pack
 from solitario_env.engine.position import load, stock_sizes
 from solitario_env.engine.states import States, deals_of, states_at
@@ -68,7 +68,7 @@ def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDAr
     That of a draw is the mean over all the cards that could come.
     """
     deals, effort = _checked_deals(observations), whole_number("effort", effort, 1)
-    legal = np.asarray(observations)[:, OBSERVATION_FIELDS["legal"].slice] > 0
+    legal = as_masks(legal_sets(deals))
     found, left = np.zeros(legal.shape, np.float32), np.ones(len(deals), bool)
     for row, solver in _solvers(deals, effort):
         if exact := solver.action_values(deals[row], legal[row].nonzero()[0].tolist()):

@@ -137,8 +137,8 @@ def test_a_lost_game_gets_a_verdict_in_words():
     lost = next(deal for deal in range(50) if solve(deal, rules=Rules(4, 1)).verdict != "winnable")
     assert "could not be won" in verdict(record("greedy", lost, ranks=4, work_piles=1))
     assert "lost after one mistake, at move 1" in verdict(record("master", lost_by_a_draw()))
-    endgames, unlucky = evaluate("master", 150, deals="endgames"), 0
-    for row in endgames.results["deal"][~endgames.results["won"]][::4]:
+    endgames, unlucky = evaluate("master", 600, deals="endgames"), 0
+    for row in endgames.results["deal"][~endgames.results["won"]][::9]:
         game = record("master", endgames.starts.game(row))
         if "could not be won" not in (said := verdict(game)):
             number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", said).groups()

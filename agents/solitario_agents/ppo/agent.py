@@ -21,8 +21,12 @@ Indices = NDArray[np.int64]
 class PpoAgent:
     """Its methods are the network's `Operations`."""
 
-    def __init__(self, tensors: Mapping[str, NDArray[Any]], trained_for: Any = None) -> None:
-        self.trained_for = trained_for
+    _imputes = False  # Older pickles lack it.
+
+    def __init__(
+        self, tensors: Mapping[str, NDArray[Any]], trained_for: Any = None, imputes: bool = False
+    ) -> None:
+        self.trained_for, self._imputes = trained_for, imputes
         self._layers: dict[str, tuple[Floats, Floats]] = {}
         for name, shape in shapes(len(tensors["moves.bias"])).items():
             weight, bias = (
@@ -35,7 +39,7 @@ class PpoAgent:
             self._layers[name] = weight, bias
 
     def __call__(self, observations: Floats, action_masks: NDArray[np.bool_]) -> Indices:
-        features = sparse_features(observations)
+        features = sparse_features(observations, self._imputes)
         ratings = np.full((len(observations), len(ACTIONS)), -np.inf, np.float32)
         ratings[features.move_rows, features.move_actions] = forward(self, features)[0]
         return np.asarray(np.where(action_masks, ratings, -np.inf).argmax(axis=1))

@@ -13,35 +13,57 @@ from solitario_env.engine.card_sets import (
     parents,
     suit_cards,
 )
-from solitario_env.engine.observation.fields import AT, OBSERVATION_SIZE, OPEN
+from solitario_env.engine.observation.by_cards import decode_cards
+from solitario_env.engine.observation.fields import AT, CARDS_SHAPE, OBSERVATION_SIZE, OPEN
 from solitario_env.engine.observation.waste_tracker import card_of_code
-from solitario_env.engine.position import DEAL, PILES
+from solitario_env.engine.position import DEAL, PILES, load
+from solitario_env.engine.rules import legal_actions
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.variant import VIEWS, Variant
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import lsb, popcount
 from solitario_env.jit.decorators import inlined, kernel
 
+_NO_POSITION = "the observation shows no position of the game: was it changed?"
+
 
 def decode(observations: Any) -> tuple[Array, Array]:
-    """The `DEAL` that starts from each row, and the number of each row's view.
+    """The `DEAL` that starts from each row, of either observation, and the number of its view.
 
     Cards that the view hides come in the order of their numbers, first in the waste and then in
     the stock. Raises a ValueError unless every row shows a position.
     """
     rows = np.asarray(observations)
+    if rows.shape[1:] == CARDS_SHAPE:
+        return _decoded_cards(rows)
     if rows.ndim != 2 or rows.shape[1] != OBSERVATION_SIZE or rows.dtype.kind != "f":
         raise ValueError(
             f"observations are rows of {OBSERVATION_SIZE} floats, in shape (n, {OBSERVATION_SIZE}),"
-            f" not {rows.dtype} of shape {rows.shape}"
+            f" or cards in shape (n, 40, 4), not {rows.dtype} of shape {rows.shape}"
         )
     if not 0 <= rows.min(initial=0) <= rows.max(initial=1) <= 1:
         raise ValueError("an observation's values lie from 0 to 1: was it normalised?")
     deals = np.zeros(len(rows), DEAL)
     views = np.rint(rows[:, AT.view_kind] * (len(VIEWS) - 1)).astype(np.int64)
     if not _decode_rows(np.require(rows, np.float32, ["C", "A", "W"]), views, deals):
-        raise ValueError("the observation shows no position of the game: was it changed?")
+        raise ValueError(_NO_POSITION)
     return deals, views
+
+
+def _decoded_cards(rows: Array) -> tuple[Array, Array]:
+    cards, deals = np.require(rows, np.uint8, ["C", "A", "W"]), np.zeros(len(rows), DEAL)
+    views = cards[:, 0, 3].astype(np.int64) // PILES
+    is_exact = rows.dtype == np.uint8 or np.array_equal(cards, rows)
+    if not (is_exact and (views < len(VIEWS)).all() and _decode_each(cards, views, deals)):
+        raise ValueError(_NO_POSITION)
+    return deals, views
+
+
+def legal_sets(deals: Array) -> Array:
+    """The actions that the bare rules allow at each deal's start."""
+    sets = np.empty(len(deals), np.int64)
+    _write_legal(deals, sets)
+    return sets
 
 
 def rules_of(deals: Array) -> Rules:
@@ -56,12 +78,18 @@ def rules_of(deals: Array) -> Rules:
 
 def variant_shown(observations: Any) -> Variant | None:
     """The game of the last frame in a batch; None if it is no observation as the env gives it."""
-    frames: Any = observations.get("obs") if isinstance(observations, dict) else observations
+    frames = np.asarray(observations.get("obs") if isinstance(observations, dict) else observations)
+    by_cards = frames.dtype == np.uint8
     try:
-        deals, views = decode(np.ravel(frames)[None, -OBSERVATION_SIZE:])
-    except ValueError:
+        if by_cards:  # Frames may be stacked along the last axis, or be padding.
+            width = frames.shape[-1] if frames.shape[-2:-1] == CARDS_SHAPE[:1] else CARDS_SHAPE[1]
+            cards = frames.reshape(-1, CARDS, width)[:, :, -CARDS_SHAPE[1] :]
+            deals, views = decode(cards[np.flatnonzero(cards[:, 0, 0])[-1:]])
+        else:
+            deals, views = decode(np.ravel(frames)[None, -OBSERVATION_SIZE:])
+        return Variant(rules_of(deals), VIEWS[views[0]], "cards" if by_cards else "full")
+    except (ValueError, IndexError):
         return None
-    return Variant(rules_of(deals), VIEWS[views[0]])
 
 
 @inlined
@@ -128,3 +156,17 @@ def _decode_rows(rows: Array, views: Array, deals: Array) -> bool:
     for i in range(len(rows)):
         sound &= _decode_row(rows[i], views[i], deals[i])
     return sound
+
+
+@kernel
+def _decode_each(cards: Array, views: Array, deals: Array) -> bool:
+    sound = True
+    for i in range(len(cards)):
+        sound &= decode_cards(cards[i], views[i], deals[i])
+    return sound
+
+
+@kernel
+def _write_legal(deals: Array, sets: Array) -> None:
+    for i in range(len(deals)):
+        sets[i] = legal_actions(deals[i], load(deals[i].start))

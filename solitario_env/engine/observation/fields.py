@@ -84,3 +84,21 @@ OBSERVATION_SIZE = sum(map(prod, _SHAPES.values()))
 #: Where each field starts, for compiled code. Numba reads a module's attributes as constants.
 AT: Any = ModuleType("field_starts")
 vars(AT).update({name: field.slice.start for name, field in OBSERVATION_FIELDS.items()})
+
+
+#: The observation by cards: for each card its place, its depth, its pile's size, and the game.
+CARDS_SHAPE = (40, 4)
+ABSENT, UNSEEN, IN_WASTE, IN_WORK, AT_HOME = 0, 1, 2, 3, 7  # The work piles are 3 to 6.
+CARDS_HIGH = (AT_HOME, 39, 40, 11)
+
+
+def row_size(by_cards: bool) -> int:
+    """How many 32-bit items the kernels write."""
+    return CARDS_SHAPE[0] if by_cards else OBSERVATION_SIZE
+
+
+def as_given(rows: Any) -> Any:
+    """What the kernels wrote, in the type and the shape of its observation."""
+    if rows.shape[-1] == OBSERVATION_SIZE:
+        return rows
+    return rows.view("u1").reshape(*rows.shape[:-1], *CARDS_SHAPE)

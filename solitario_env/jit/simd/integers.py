@@ -138,6 +138,21 @@ def _load_bytes(_context: Any, array: Any, _offset: Any) -> Any:
     return Vector(types.int32, 8)(array, types.int64), emit
 
 
+def _load_words(_context: Any, array: Any, _offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = address(context, builder, signature, args, ir.VectorType(LANE_NUMBER, 8))
+        return builder.load(place, align=4)
+
+    return Vector(types.int32, 8)(array, types.int64), emit
+
+
+def _store_words(_context: Any, array: Any, _offset: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address(context, builder, signature, args, args[2].type), align=4)
+
+    return types.void(array, types.int64, lanes), emit
+
+
 def _nonzero_lanes(_context: Any, lanes: Any) -> Any:
     def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         flags = builder.bitcast(_is_set(builder, args[0]), ir.IntType(lanes.width))
@@ -183,6 +198,8 @@ narrowed = _extending.intrinsic(_narrowed)
 nibbles = _extending.intrinsic(prefer_literal=True)(_nibbles)
 #: `load_bytes(array, offset)` reads eight bytes into lanes of int32.
 load_bytes = _extending.intrinsic(_load_bytes)
+#: `load_words(array, offset)` and `store_words(array, offset, lanes)` copy eight 32-bit items.
+load_words, store_words = _extending.intrinsic(_load_words), _extending.intrinsic(_store_words)
 #: Which lanes are not zero, as a set.
 nonzero_lanes = _extending.intrinsic(_nonzero_lanes)
 #: `store_flags(array, offset, bits)` writes the lowest 16 bits as a byte each.

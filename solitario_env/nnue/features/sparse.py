@@ -22,6 +22,7 @@ from solitario_env.nnue.features.stock_and_waste import (
     stock_and_waste_features,
 )
 from solitario_env.nnue.features.tableau import tableau_features
+from solitario_env.support.checks import checked_flag
 
 
 class SparseFeatures(NamedTuple):
@@ -41,18 +42,24 @@ class SparseFeatures(NamedTuple):
     move_table_size: int = MOVE_FEATURES.size
 
 
-def sparse_features(observations: ArrayLike) -> SparseFeatures:
+def sparse_features(observations: ArrayLike, impute_waste: bool = False) -> SparseFeatures:
     """The features of a batch of observations, and of each move that is legal in them.
 
     The result has `position_indices` and `position_offsets` for an `EmbeddingBag` of
     `position_table_size` rows, and `move_indices` and `move_offsets` for one of `move_table_size`
     rows. `move_rows` and `move_actions` say to which observation and action each move belongs.
+
+    The table view hides the covered waste, whose cards count as part of the stock. So burying a
+    card seems to cost nothing, and a critic learns little. With `impute_waste`, a position's
+    features take the lowest of the unseen cards to be those that are covered.
     """
     deals, views = decode(observations)
     rows, most_moves = len(deals), len(deals) * ACTION_COUNT
-    sizes = rows * MOST_FEATURES, rows, most_moves * MOST_MOVE_FEATURES, *[most_moves] * 3
+    sizes = (rows + 1) * MOST_FEATURES, rows, most_moves * MOST_MOVE_FEATURES, *[most_moves] * 3
     out = SparseFeatures._make([*(np.empty(size, np.int64) for size in sizes), 0, 0])
-    of_positions, of_moves, moves = _list_features(deals, views, np.zeros(1, SUMMARY), out)
+    of_positions, of_moves, moves = _list_features(
+        deals, views, checked_flag("impute_waste", impute_waste), np.zeros(1, SUMMARY), out
+    )
     return SparseFeatures(
         out.position_indices[:of_positions],
         out.position_offsets,
@@ -75,7 +82,7 @@ def _with_covered_waste_unseen(deal: Record, position: Position) -> Position:
 
 @kernel
 def _list_features(
-    deals: Array, views: Array, summaries: Array, out: SparseFeatures
+    deals: Array, views: Array, imputes: bool, summaries: Array, out: SparseFeatures
 ) -> tuple[int, int, int]:
     """Return the numbers of features of positions, of features of moves, and of moves."""
     of_positions = of_moves = move = 0
@@ -83,12 +90,16 @@ def _list_features(
         deal, summary, features = deals[row], summaries[0], out.position_indices[of_positions:]
         position = known = load(deal.start)
         legal = legal_actions(deal, position)
-        if views[row] == TABLE:
+        is_imputed = imputes and views[row] == TABLE
+        if views[row] == TABLE and not imputes:
             known = _with_covered_waste_unseen(deal, position)
         size = stock_and_waste_features(deal, known, summary, features)
         append_sizes(features, 0, deal, position)  # Every view shows the true sizes.
         out.position_offsets[row] = of_positions
         of_positions += tableau_features(deal, known, summary, features, size)
+        if is_imputed:  # A move is still described by what is known. This list is only scratch.
+            known = _with_covered_waste_unseen(deal, position)
+            stock_and_waste_features(deal, known, summary, out.position_indices[of_positions:])
         for action in members(legal):
             out.move_offsets[move] = of_moves
             out.move_rows[move], out.move_actions[move] = row, action

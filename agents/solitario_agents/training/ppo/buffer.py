@@ -12,6 +12,7 @@ from solitario_env.engine.observation.decode import variant_shown
 
 _CRITIC_LAMBDA = 0.95
 _FORCED_STEPS_KEPT = 0.2
+_FIRST_BATCH, _GROWN_AT = 256, 1_000_000  # steps
 _COLUMNS = (
     "observations",
     "actions",
@@ -31,14 +32,22 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
     """
 
     def __init__(
-        self, *args: Any, trained_for: dict[str, Any] | None = None, **kwargs: Any
+        self,
+        *args: Any,
+        trained_for: dict[str, Any] | None = None,
+        two_lambdas: bool = True,
+        skip_forced: bool = True,
+        grow_batches: bool = False,
+        **kwargs: Any,
     ) -> None:
-        """Each update notes its game in the dict `trained_for`, which the model saves."""
+        """Each update notes its game and its steps in `trained_for`, which the model saves."""
         super().__init__(*args, **kwargs)
         self._trained_for = {} if trained_for is None else trained_for
+        self._critic_lambda = _CRITIC_LAMBDA if two_lambdas else 0
+        self._forced_kept, self._grows = _FORCED_STEPS_KEPT if skip_forced else 1, grow_batches
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: Any) -> None:
-        actor_lambda, self.gae_lambda = self.gae_lambda, max(self.gae_lambda, _CRITIC_LAMBDA)
+        actor_lambda, self.gae_lambda = self.gae_lambda, max(self.gae_lambda, self._critic_lambda)
         super().compute_returns_and_advantage(last_values, dones)
         returns, self.gae_lambda = self.returns, actor_lambda
         super().compute_returns_and_advantage(last_values, dones)
@@ -55,8 +64,12 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
             self.generator_ready = True
             if variant := variant_shown(self.observations[-1]):
                 self._trained_for.update(variant.env_kwargs)
+            self._trained_for["steps"] = self._trained_for.get("steps", 0) + len(self.actions)
+        if batch_size and self._grows:  # Early on, more steps of the optimiser beat better ones.
+            grown = batch_size * self._trained_for["steps"] // _GROWN_AT
+            batch_size = min(max(grown, _FIRST_BATCH), batch_size)
         has_choice = self.action_masks.sum(axis=1) > 1
-        kept = has_choice | (np.random.random(len(has_choice)) < _FORCED_STEPS_KEPT)
+        kept = has_choice | (np.random.random(len(has_choice)) < self._forced_kept)
         rows = np.random.permutation(kept.nonzero()[0] if kept.sum() > 1 else len(kept))
         with one_thread():  # The caller's whole update runs while this waits at `yield`.
             for part in np.array_split(rows, max(len(rows) // (batch_size or len(rows)), 1)):

@@ -8,22 +8,28 @@ import gymnasium
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn, VecEnvWrapper
 
 from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
-from solitario_agents.training.ppo.policy import SparsePolicy
+from solitario_agents.training.ppo.policy import FadingEntropy, SparsePolicy
 from solitario_agents.training.ppo.schedule import FallingRate
-from solitario_agents.training.settings import PpoSettings, training_deals
+from solitario_agents.training.settings import PpoSettings, Settings, training_deals
 from solitario_env import make_sb3_env
-from solitario_env.engine.observation.fields import OBSERVATION_SIZE
+from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.game.variant import DEFAULT
 from solitario_env.policies.sb3_models import variant_of_envs
+from solitario_env.support.checks import checked_flag
 
 ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
 OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
+_OF_BUFFER = ("two_lambdas", "skip_forced", "grow_batches")
+_SWITCHES = ("win_bonus", *_OF_BUFFER, "fade_entropy")
+_NOT_GIVEN = object()
 
 
 class WinBonus(VecEnvWrapper):
@@ -49,48 +55,37 @@ def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: An
     """An untrained `MaskablePPO` with the network, reward and settings of `solitario-train ppo`.
 
     Args:
-        env: a `Solitario-v0` or a `make_sb3_env`, whose observations must be unchanged. The
-            default is 512 envs of the compiled vector env.
+        env: one from `gymnasium.make` or `make_sb3_env`. The default is 512 envs of the compiled
+            vector env, for which the settings may have `ranks`, `work_piles`, `view` and
+            `observation`.
         settings: `seed`, `width`, `learning_rate`, `batch_size`, `entropy` and `gae_lambda`, as
-            for the command; `ranks`, `work_piles` and `view` if there is no `env`; and any other
-            argument of `MaskablePPO`, such as `device` or `verbose`. The learning rate falls to 0
+            for the command, and any other argument of `MaskablePPO`. The learning rate falls to 0
             over each call of `learn`, unless it is itself a schedule. An env that has been given a
             seed keeps it, and that is then the default `seed`. With `seed=None`, nothing is seeded.
+
+            `policy`, or a `features_extractor_class` in `policy_kwargs`, brings your own network,
+            which may read stacked frames too. False for `win_bonus`, `two_lambdas`, `skip_forced`,
+            `grow_batches` or `fade_entropy` switches off that departure from plain MaskablePPO.
     """
-    known = {*OWN_SETTINGS, *signature(MaskablePPO).parameters} - {"policy", "env"}
-    if unknown := sorted(settings.keys() - known):
+    own_names = [*OWN_SETTINGS, "observation", *_SWITCHES]
+    if unknown := sorted(settings.keys() - {*own_names, *signature(MaskablePPO).parameters}):
         raise ValueError(
-            f"make_ppo has no setting {unknown[0]!r}: it takes {', '.join(OWN_SETTINGS)},"
+            f"make_ppo has no setting {unknown[0]!r}: it takes {', '.join(own_names)},"
             " and the arguments of MaskablePPO"
         )
+    game = {name: settings.pop(name) for name in DEFAULT.env_kwargs if name in settings}
+    if env is not None and game:
+        raise ValueError(f"{' and '.join(game)}: those are the env's own, so give them to it")
+    switches = {name: checked_flag(name, settings.pop(name, True)) for name in _SWITCHES}
     ours = {name: settings.pop(name) for name in OWN_SETTINGS if name in settings}
     if callable(ours.get("learning_rate")):
         settings["learning_rate"] = ours.pop("learning_rate")
-    is_seed_given, is_unseeded = "seed" in ours, ours.get("seed", 0) is None
-    if is_unseeded:
-        del ours["seed"]
+    seed = ours.pop("seed", _NOT_GIVEN)
     chosen = PpoSettings(**ours)
-    if env is not None and ours.keys() & chosen.variant.env_kwargs.keys():
-        raise ValueError("ranks, work_piles and view are the env's own: give them when making it")
-    envs = WinBonus(
-        make_sb3_env(ENVS, **chosen.variant.env_kwargs) if env is None else _as_vec_env(env)
-    )
-    arguments = _arguments(chosen, envs.num_envs)
-    settings["policy_kwargs"] = arguments["policy_kwargs"] | (settings.get("policy_kwargs") or {})
-    if "rollout_buffer_class" not in settings:
-        game = variant_of_envs(envs)
-        noted = {"trained_for": game.env_kwargs if game else {}}
-        settings["rollout_buffer_kwargs"] = noted | (settings.get("rollout_buffer_kwargs") or {})
-    own_seeds = envs.unwrapped._seeds  # those that the env's next reset will use
-    seed = chosen.seed if is_seed_given or own_seeds[0] is None else own_seeds[0] % 2**32
-    model = MaskablePPO(
-        SparsePolicy, envs, seed=None if is_unseeded else seed, **arguments | settings
-    )
-    envs.unwrapped._seeds = own_seeds  # SB3 has just replaced them.
-    if own_seeds[0] is None and not is_unseeded and (is_seed_given or env is None):
-        # SB3 seeds env i with seed + i, so neighbouring seeds would share nearly all their deals.
-        envs.seed(int(training_deals(np.random.default_rng(seed), 1)[0]))
-    return model
+    envs = make_sb3_env(ENVS, **game) if env is None else _as_vec_env(env)
+    arguments = _arguments(chosen, envs, switches, settings)
+    envs = WinBonus(envs) if switches["win_bonus"] else envs
+    return _seeded_model(envs, 0 if env is None and seed is _NOT_GIVEN else seed, arguments)
 
 
 def _as_vec_env(env: Any) -> VecEnv:
@@ -101,29 +96,73 @@ def _as_vec_env(env: Any) -> VecEnv:
         raise ValueError(
             f"env must come from gymnasium.make or make_sb3_env, not be a {type(env).__name__}"
         )
-    if env.observation_space.shape != (OBSERVATION_SIZE,):
-        raise ValueError(
-            f"make_ppo needs the plain observations of Solitario-v0, not {env.observation_space}"
-        )
     return env
 
 
-def _arguments(settings: PpoSettings, envs: int) -> dict[str, Any]:
-    adam = {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.2, "fused": True}
-    return {
-        "learning_rate": FallingRate(settings.learning_rate),
-        "n_steps": max(ROLLOUT // envs, _SHORTEST_ROLLOUT),
-        "batch_size": settings.batch_size,
+def _arguments(
+    chosen: PpoSettings, envs: VecEnv, switches: dict[str, bool], given: dict[str, Any]
+) -> dict[str, Any]:
+    """Those of MaskablePPO, where the user's own come before ours."""
+    variant, adam = variant_of_envs(envs), {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.2}
+    of_policy = {"optimizer_class": torch.optim.AdamW, "optimizer_kwargs": adam | {"fused": True}}
+    theirs = given.pop("policy_kwargs", None) or {}
+    policy = given.pop("policy", "MlpPolicy" if "features_extractor_class" in theirs else None)
+    if policy is not None:
+        policy = _own_policy(policy, switches["fade_entropy"])
+    elif envs.observation_space.shape in ((OBSERVATION_SIZE,), CARDS_SHAPE):
+        policy = SparsePolicy
+        of_policy |= {"net_arch": [chosen.width], "fade_entropy": switches["fade_entropy"]}
+        of_policy["impute_waste"] = variant is not None and variant.view == "table"
+    else:
+        raise ValueError(
+            "the network of make_ppo needs the plain observations of Solitario-v0, not those of"
+            f' shape {envs.observation_space.shape}: give your own, as with policy="MlpPolicy"'
+        )
+    arguments = {
+        "policy": policy,
+        "policy_kwargs": of_policy | theirs,
+        "learning_rate": FallingRate(chosen.learning_rate),
+        "n_steps": max(ROLLOUT // envs.num_envs, _SHORTEST_ROLLOUT),
+        "batch_size": chosen.batch_size,
         "n_epochs": 1,
         "gamma": 0.999,
-        "gae_lambda": settings.gae_lambda,
-        "rollout_buffer_class": DecoupledGaeBuffer,
+        "gae_lambda": chosen.gae_lambda,
         "vf_coef": 2.0,
-        "ent_coef": settings.entropy,
-        "policy_kwargs": {
-            "net_arch": [settings.width],
-            "optimizer_class": torch.optim.AdamW,
-            "optimizer_kwargs": adam,
-        },
+        "ent_coef": chosen.entropy,
         "device": "cpu",
     }
+    if "rollout_buffer_class" not in given:
+        if isinstance(envs.observation_space, gymnasium.spaces.Dict):
+            raise ValueError(
+                "make_ppo takes no dict observations: MaskablePPO has the masks anyway"
+            )
+        of_buffer: dict[str, Any] = {name: switches[name] for name in _OF_BUFFER}
+        of_buffer["trained_for"] = variant.env_kwargs if variant else {}
+        given["rollout_buffer_kwargs"] = of_buffer | (given.get("rollout_buffer_kwargs") or {})
+        arguments["rollout_buffer_class"] = DecoupledGaeBuffer
+    return arguments | given
+
+
+def _own_policy(policy: Any, fades_entropy: bool) -> Any:
+    found = MaskablePPO.policy_aliases.get(policy, policy)
+    if not (isinstance(found, type) and issubclass(found, MaskableActorCriticPolicy)):
+        raise ValueError(
+            f'policy must be "MlpPolicy" or a subclass of MaskableActorCriticPolicy, not {policy!r}'
+        )
+    if not fades_entropy or issubclass(found, SparsePolicy):
+        return found
+    return type(found.__name__, (FadingEntropy, found), {})
+
+
+def _seeded_model(envs: VecEnv, seed: Any, arguments: dict[str, Any]) -> MaskablePPO:
+    """Only a seed that the user gave seeds the env, and only if that has none waiting."""
+    waiting = envs.unwrapped._seeds  # those that its next reset will use
+    seeds_env = waiting[0] is None and seed not in (None, _NOT_GIVEN)
+    if seed is _NOT_GIVEN:
+        seed = (waiting[0] or 0) % 2**32
+    model = MaskablePPO(env=envs, seed=seed if seed is None else Settings(seed).seed, **arguments)
+    envs.unwrapped._seeds = waiting  # SB3 has just replaced them.
+    if seeds_env:
+        # SB3 seeds env i with seed + i, so neighbouring seeds would share nearly all their deals.
+        envs.seed(int(training_deals(np.random.default_rng(seed), 1)[0]))
+    return model

@@ -14,6 +14,7 @@ from solitario_agents.ppo.network import EMBEDDINGS, EPSILON, forward, shapes
 from solitario_agents.training.ppo.embedding import embedding_bag, one_thread
 from solitario_env import ACTIONS, sparse_features
 
+CARD_BYTES = 160
 _GAINS = {"pool": 0.3, "rating": 0.01}
 _BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
 
@@ -73,9 +74,14 @@ class SparseNetwork(nn.Module):
 class SparseExtractor(SparseNetwork):
     """From observations to what SB3 calls the actor's and the critic's latent vectors."""
 
+    impute_waste = False
+
     @one_thread()
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        features = sparse_features(observations.cpu().numpy())[:6]
+        rows = observations.cpu().numpy()
+        if rows.shape[1] == CARD_BYTES:  # SB3 has flattened them, and made floats of them.
+            rows = rows.reshape(len(rows), 40, -1).astype("u1")
+        features = sparse_features(rows, self.impute_waste)[:6]
         return super().forward(
             *(torch.from_numpy(each).to(observations.device) for each in features)
         )
@@ -93,11 +99,40 @@ def _sampled(chances: Tensor) -> Tensor:
     return (sums < sums[:, -1:] * (1 - torch.rand_like(sums[:, :1]))).sum(1)
 
 
+def faded(entropy: Tensor, optimizer: torch.optim.Optimizer) -> Tensor:
+    """The same value, whose pull fades with the learning rate. SB3 has no schedule for that.
+
+    So the likeliest action ends up the best one.
+    """
+    first_rate, rate = optimizer.defaults["lr"], optimizer.param_groups[0]["lr"]
+    return entropy.detach().lerp(entropy, rate / first_rate if rate < first_rate else 1)
+
+
+class FadingEntropy(MaskableActorCriticPolicy):
+    """Goes before a user's own policy class, among the bases of a new one."""
+
+    def evaluate_actions(self, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor, Tensor | None]:
+        values, log_chances, entropy = super().evaluate_actions(*args, **kwargs)
+        return values, log_chances, None if entropy is None else faded(entropy, self.optimizer)
+
+
 class SparsePolicy(MaskableActorCriticPolicy):
     """`net_arch` holds one number, the network's width."""
 
     extractor_class: Any = SparseExtractor
     fades_entropy = True
+    impute_waste = False
+
+    def __init__(
+        self, *args: Any, impute_waste: bool = False, fade_entropy: bool = True, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.impute_waste, self.fades_entropy = impute_waste, self.fades_entropy and fade_entropy
+        self.mlp_extractor.impute_waste = impute_waste  # type: ignore[assignment]
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        own = {"impute_waste": self.impute_waste, "fade_entropy": self.fades_entropy}
+        return super()._get_constructor_parameters() | own
 
     @property
     def network(self) -> SparseNetwork:
@@ -121,11 +156,8 @@ class SparsePolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_chances, values = self._log_chances_and_values(obs, action_masks)
         entropy = -(log_chances.softmax(1) * log_chances).sum(1)
-        # The entropy's pull fades with the learning rate, so that the likeliest action ends up the
-        # best one. SB3 has no schedule for its coefficient.
-        first_rate, rate = self.optimizer.defaults["lr"], self.optimizer.param_groups[0]["lr"]
         if self.fades_entropy:
-            entropy = entropy.detach().lerp(entropy, rate / first_rate if rate < first_rate else 1)
+            entropy = faded(entropy, self.optimizer)
         return values, log_chances.gather(1, actions.reshape(-1, 1))[:, 0], entropy
 
     @one_thread()

@@ -88,6 +88,9 @@ class PpoTrainer:
         with replacing(checkpoint) as scratch:
             self._model.save(scratch, exclude=["_last_obs", "_last_episode_starts"])
         header = self.progress.header()
+        if self._model.policy.impute_waste:
+            # Releases that cannot impute must refuse the file, and not misread it.
+            header |= {"format": 2, "options": {"imputes": True}}
         if isinstance(self._model.policy, FactsPolicy) and self.progress.settings.view == "table":
             del header["features"]  # This marks the features of release 0.1.
         with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
