@@ -1,7 +1,7 @@
 """Solitario, a 40-card Spanish patience, as a Gymnasium environment.
 
-Importing this package registers `Solitario-v0` and `Solitario-Endgame-v0`. Only the names in
-`__all__` are public.
+Importing this package registers `Solitario-v0`, `Solitario-Turn-v0` and `Solitario-Endgame-v0`.
+Only the names in `__all__` are public.
 """
 
 import importlib
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     from solitario_env.jax_env.factory import make_jax_env
     from solitario_env.nnue.features.sparse import sparse_features
     from solitario_env.policies.load_value import load_value
-    from solitario_env.policies.loading import PolicyError, load_policy
+    from solitario_env.policies.loading import load_policy
+    from solitario_env.policies.policy import PolicyError
     from solitario_env.policies.searcher import make_searcher
     from solitario_env.search.values import action_values, exact_action_values, values
     from solitario_env.solver.solve import solve
@@ -92,7 +93,7 @@ _LAZY = {
     "diagnose": "analysis.diagnose",
     "compare": "evaluation.compare",
     "record": "evaluation.record",
-    "PolicyError": "policies.loading",
+    "PolicyError": "policies.policy",
     "load_policy": "policies.loading",
     "load_value": "policies.load_value",
     "make_searcher": "policies.searcher",
@@ -134,5 +135,11 @@ if "Solitario-v0" not in gymnasium.registry:
         "Solitario-Endgame-v0",
         entry_point="solitario_env.envs.endgame:EndgameEnv",
         vector_entry_point="solitario_env.envs.endgame:EndgameVectorEnv",
+        max_episode_steps=STEP_LIMIT,
+    )
+    gymnasium.register(
+        "Solitario-Turn-v0",
+        entry_point="solitario_env.envs.turn:TurnEnv",
+        vector_entry_point="solitario_env.envs.turn:TurnVectorEnv",
         max_episode_steps=STEP_LIMIT,
     )

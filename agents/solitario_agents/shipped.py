@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from solitario_agents.expert.agent import Expert
 from solitario_agents.format_1 import FilledInWaste
 from solitario_agents.master import Master
-from solitario_agents.ppo.agent import PpoAgent
+from solitario_agents.ppo.agent import PpoAgent, TurnAgent
 from solitario_env import Rules
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.variant import DEFAULT, Variant
@@ -15,8 +15,9 @@ from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.move_families import MOVE_FEATURES
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS
-from solitario_env.nnue.weight_files import check_features, read_weights
-from solitario_env.policies.loading import Policy
+from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
+from solitario_env.policies.policy import Policy
+from solitario_env.policies.turn_policy import TurnPolicy
 from solitario_env.support.checks import quoted
 
 Agent = Callable[..., Policy]  # of the tensors, the game trained for, and any options
@@ -31,8 +32,14 @@ class Player(NamedTuple):
     features: str  # a hash of the feature sets that it reads
 
 
+def _ppo_player(tensors: Tensors, trained: Variant, imputes: bool = False, room: int = 0) -> Policy:
+    if room:
+        return TurnPolicy(TurnAgent(tensors), room, trained)
+    return PpoAgent(tensors, trained, imputes)
+
+
 PLAYERS = {
-    "ppo": Player(PpoAgent, digest(POSITION_FEATURES, MOVE_FEATURES)),
+    "ppo": Player(_ppo_player, digest(POSITION_FEATURES, MOVE_FEATURES)),
     "value": Player(Expert, digest(POSITION_FEATURES)),
 }
 
@@ -66,7 +73,7 @@ def load_weights(
         _choose_a_move(policy, trained)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"cannot load {path}: its weights are damaged: {error!r}") from None
-    if view == "table" and isinstance(policy, Expert):
+    if view == "table" and isinstance(policy, Expert | TurnPolicy):
         raise ValueError(
             f"{name or path} was trained for {trained}, and cannot play the table view: its search"
             " needs the order of the waste"

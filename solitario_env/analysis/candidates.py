@@ -51,8 +51,8 @@ def one_draw_ahead(afterstates: Array) -> Array:
 
 def line_to(deal: Array, place: int) -> list[int]:
     """The actions to one of the afterstates of `deal`, a batch of one, and the draw."""
-    line = np.zeros((1, STEP_LIMIT), np.uint8)
-    actions: list[int] = line[0, : lines_to(deal, np.array([place]), line)[0]].tolist()
+    (line,), (length,) = lines_to(states_at(deal), np.array([place]), STEP_LIMIT)
+    actions: list[int] = line[:length].tolist()
     return actions
 
 

@@ -19,7 +19,7 @@ from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.load_value import Value
-from solitario_env.policies.loading import Policy
+from solitario_env.policies.policy import Policy, reset
 from solitario_env.policies.searcher import rate_of
 from solitario_env.search.afterstates import LAST_CARD, can_be_won, class_keys, distinct_classes
 from solitario_env.search.choosing import Rate, choose
@@ -70,8 +70,7 @@ class _Recorder:
         self._policy, self.actions = policy, list[Array]()
 
     def reset(self, seeds: Sequence[int]) -> None:
-        if hasattr(self._policy, "reset"):
-            self._policy.reset(seeds)
+        reset(self._policy, seeds)
 
     def __call__(self, observations: Any, masks: Array) -> Any:
         is_live = masks.any(axis=1)

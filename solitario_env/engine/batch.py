@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from solitario_env.engine.packing import unpack
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of_deals
 from solitario_env.engine.position import DEAL
 from solitario_env.engine.stuck import new_scratch
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, refuse
 from solitario_env.game.moves import ACTIONS
 from solitario_env.game.rules import Rules
 from solitario_env.game.variant import VIEWS, Variant
@@ -65,6 +65,8 @@ class Batch:
     it `copies`, each step updates the outputs of the step before. Observations come as the
     kernels write them, for `as_given`.
     """
+
+    action_count = ACTION_COUNT
 
     def __init__(
         self,
@@ -125,7 +127,7 @@ class Batch:
         saved = pickling.saved_batch(state)
         Batch.__init__(self, **saved.arguments)
         if saved.deals["deck"].all():
-            self.reset(starts=pool_of_deals(saved.deals))
+            Batch.reset(self, starts=pool_of_deals(saved.deals))
             if not all(map(self.replay, range(self.size), saved.moves)):
                 raise pickling.damaged("env", "one of its moves is illegal")
         self._episodes["stream"], self._episodes["steps"] = saved.streams, saved.steps
@@ -220,6 +222,10 @@ class Batch:
     def masks(self) -> Array:
         """What each row allows, as booleans."""
         return as_masks(self._episodes["allowed"])
+
+    def refuse(self, row: int, action: int, where: str = "") -> NoReturn:
+        """Raise an error that says why a row's mask bars an action."""
+        refuse(self.game(row), action, where)
 
     def over(self) -> Array:
         """Which rows are won, stuck or at the step limit."""

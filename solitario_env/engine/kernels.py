@@ -10,7 +10,7 @@ from solitario_env.engine.pool import Pool
 from solitario_env.engine.position import load, store, top, with_work
 from solitario_env.engine.rules import moved, pile_at
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import as_int, fetch_and_add, has, index, members, popcount
+from solitario_env.jit.bits import as_int, fetch_and_add, has, index, lsb, members, popcount
 from solitario_env.jit.decorators import atomic_kernel, called, inlined, kernel
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
@@ -275,3 +275,22 @@ def snapshot(memory: Memory, pool: Pool) -> bool:
         if episode.moves > episode.seen:
             deal.number = -1
     return True
+
+
+@atomic_kernel
+def play_lines(memory: Memory, scratch: Array, rows: Array, lines: Array, lengths: Array) -> None:
+    """Play a line in each of some rows, and count no step. There must be room for its moves.
+
+    Where the mask bars an action, the first allowed one takes its place and ends the line.
+    """
+    for i in range(len(rows)):
+        row = index(rows[i])
+        episode = memory.episodes[row]
+        for at in range(lengths[i]):
+            is_allowed = has(episode.allowed, lines[i, at])
+            if episode.allowed:
+                _step(memory, row, as_int(lines[i, at]) if is_allowed else lsb(episode.allowed))
+                episode.steps -= 1
+                _update_mask(memory, row, scratch)
+            if not is_allowed:
+                break

@@ -13,7 +13,8 @@ def make_sb3_env(
 ) -> "VecEnv":
     """The compiled vector env as a stable-baselines3 `VecEnv`, with masks and episode statistics.
 
-    `env_id` may also be "Solitario-Endgame-v0". The other keyword arguments are that env's.
+    `env_id` may also be "Solitario-Turn-v0" or "Solitario-Endgame-v0". The other keyword
+    arguments are that env's.
     """
     with needs_extra("train", "make_sb3_env"):
         from solitario_env.envs.sb3 import SolitarioVecEnv

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from inspect import signature
+from pkgutil import resolve_name
 from types import MappingProxyType
 from typing import Any
 
@@ -18,7 +19,6 @@ from solitario_env.engine.states import States
 from solitario_env.envs.arguments import checked_options, checked_seed
 from solitario_env.envs.attributes import DEALS_ATTRIBUTE
 from solitario_env.envs.deals import Deals
-from solitario_env.envs.endgame import EndgameVectorEnv
 from solitario_env.envs.rendering import METADATA
 from solitario_env.envs.sb3_infos import Lists, some_infos
 from solitario_env.envs.single import SolitarioEnv
@@ -27,7 +27,7 @@ from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array
 from solitario_env.support.checks import one_of
 
-_VECTOR_ENVS = {"Solitario-v0": SolitarioVectorEnv, "Solitario-Endgame-v0": EndgameVectorEnv}
+_IDS = ("Solitario-v0", "Solitario-Endgame-v0", "Solitario-Turn-v0")
 _METHODS = ("action_masks", "render", "reset")
 _NOT_OF_ONE_ENV = ("max_episode_steps", "threads", "copy")
 _FIXED = (*signature(SolitarioVectorEnv).parameters, "observation_space", "action_space")
@@ -41,12 +41,14 @@ class SolitarioVecEnv(VecEnv):
     deals = DEALS_ATTRIBUTE
 
     def __init__(self, num_envs: int, env_id: str, **kwargs: Any) -> None:
-        one_of("env_id", env_id, tuple(_VECTOR_ENVS))
+        one_of("env_id", env_id, _IDS)
         if "autoreset_mode" in kwargs:
             raise ValueError("autoreset_mode cannot be chosen: SB3 always resets in the same step")
         if not kwargs.get("copy", True):
             raise ValueError("copy cannot be false: SB3 keeps the arrays that it is given")
-        self._envs = envs = _VECTOR_ENVS[env_id](num_envs, autoreset_mode="same_step", **kwargs)
+        make: Any = resolve_name(str(gymnasium.spec(env_id).vector_entry_point))
+        self._envs: SolitarioVectorEnv = make(num_envs, autoreset_mode="same_step", **kwargs)
+        envs = self._envs
         envs.spec = _spec(env_id, kwargs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = dict(METADATA)
@@ -100,7 +102,7 @@ class SolitarioVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
-        """Which actions each env would play, of shape (num_envs, 22)."""
+        """Which actions each env would play, with a row for each."""
         return self._envs.action_masks()
 
     def set_deals(self, deals: Deals | None) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.jit.arrays import Array
 
 Info = dict[str, Any]
@@ -28,8 +27,8 @@ _KEPT = 3
 class _Rows:
     """A mask and an info for each env, with the values that they last had."""
 
-    def __init__(self, size: int, kind: Any) -> None:
-        self.whole = np.empty((size, ACTION_COUNT), kind)
+    def __init__(self, like: Array) -> None:
+        self.whole = np.empty_like(like)
         self.masks = list(self.whole)
         self.infos: list[Info] = [{"action_mask": mask} | _BLANK for mask in self.masks]
         self.columns: dict[str, Any] = dict.fromkeys(_NUMBERS, 0)
@@ -69,7 +68,7 @@ class Lists:
     def _filled(self, masks: Array) -> _Rows:
         """The oldest rows come first, since they are the likeliest to be free."""
         kept = self._kept.setdefault(masks.dtype, [])
-        rows = next(filter(_Rows.is_free, kept), None) or _Rows(len(masks), masks.dtype)
+        rows = next(filter(_Rows.is_free, kept), None) or _Rows(masks)
         kept[:] = [*(each for each in kept if each is not rows), rows][-_KEPT:]
         rows.whole[:] = masks
         return rows

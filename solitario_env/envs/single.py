@@ -14,7 +14,7 @@ from solitario_env.envs import arguments
 from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
 from solitario_env.envs.deals import Deals, pool_of_source
 from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.game.game import Game, refuse
+from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.game.variant import Variant
 from solitario_env.support.checks import whole_number
@@ -109,10 +109,10 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
             raise ResetNeeded("the game is over: call reset() before the next step()")
         if type(action) is np.int64:
             action = int(action)
-        if type(action) is not int or not 0 <= action < ACTION_COUNT:
-            action = whole_number("action", action, 0, ACTION_COUNT - 1)
+        if type(action) is not int or not 0 <= action < self._batch.action_count:
+            action = whole_number("action", action, 0, self._batch.action_count - 1)
         if self._raises and not self.action_masks()[action]:
-            refuse(self.game, action)
+            self._batch.refuse(0, action)
         observation, mask, reward, terminated, illegal, score = self._batch.step_one(action)
         self._playing = not terminated
         if self.render_mode == "human":

@@ -18,7 +18,7 @@ from solitario_env.envs import arguments
 from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
 from solitario_env.envs.deals import Deals, pool_of_source
 from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.game.game import Game, refuse
+from solitario_env.game.game import Game
 from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array
@@ -192,10 +192,10 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
                 f"actions must be integers of shape ({self.num_envs},),"
                 f" not {actions.dtype} of shape {actions.shape}"
             )
-        checked = actions.astype(np.int64)
-        if not 0 <= checked[checked.view(np.uint64).argmax()] < ACTION_COUNT:
+        checked, count = actions.astype(np.int64), self._batch.action_count
+        if not 0 <= checked[checked.view(np.uint64).argmax()] < count:
             for row, action in enumerate(actions.tolist()):
-                whole_number(f"the action of env {row}", action, 0, ACTION_COUNT - 1)
+                whole_number(f"the action of env {row}", action, 0, count - 1)
         if self.autoreset_mode is AutoresetMode.DISABLED and (over := self._batch.over()).any():
             raise ResetNeeded(
                 f"the game of env {over.argmax()} is over: reset it with options['reset_mask']"
@@ -204,7 +204,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             masked = ~self._batch.masks()[np.arange(self.num_envs), checked] & ~self._batch.over()
             if masked.any():
                 row = int(masked.argmax())
-                refuse(self._batch.game(row), int(checked[row]), f" of env {row}")
+                self._batch.refuse(row, int(checked[row]), f" of env {row}")
         return checked
 
     def _checked_seeds(self, seed: Any) -> Sequence[int | None] | None:

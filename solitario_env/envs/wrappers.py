@@ -8,11 +8,9 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from solitario_env.game.moves import ACTIONS
 
-
-def _with_mask(space: spaces.Space[Any]) -> spaces.Dict:
-    return spaces.Dict({"obs": space, "mask": spaces.MultiBinary(len(ACTIONS))})
+def _with_mask(space: spaces.Space[Any], actions: Any) -> spaces.Dict:
+    return spaces.Dict({"obs": space, "mask": spaces.MultiBinary(int(actions.n))})
 
 
 def _joined(observation: Any, mask: Any) -> dict[str, Any]:
@@ -37,7 +35,7 @@ class MaskInObservation(
             )
         gymnasium.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self.observation_space = _with_mask(env.observation_space)
+        self.observation_space = _with_mask(env.observation_space, env.action_space)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Reset the env, and add the mask."""
@@ -53,7 +51,9 @@ class MaskInObservation(
 class _MaskInVectorObservation(VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)
-        self.single_observation_space = _with_mask(env.single_observation_space)
+        self.single_observation_space = _with_mask(
+            env.single_observation_space, env.single_action_space
+        )
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.autoreset_mode = env.metadata["autoreset_mode"]  # TorchRL reads this attribute.
 

@@ -16,7 +16,8 @@ from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.evaluation.scoreboard import Played, Scoreboard
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.lineup import line_up
-from solitario_env.policies.loading import Policy, PolicyError, as_policy, registered_agents
+from solitario_env.policies.loading import as_policy, registered_agents
+from solitario_env.policies.policy import Policy, PolicyError
 from solitario_env.support.checks import whole_number
 from solitario_env.support.console import progress_bar
 from solitario_env.support.parallel import parallel_map

@@ -14,7 +14,7 @@ from solitario_env.game.rules import STANDARD
 from solitario_env.game.starts import Start
 from solitario_env.game.variant import DEFAULT
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.loading import Policy, PolicyError
+from solitario_env.policies.policy import Policy, PolicyError
 from solitario_env.solver.shipped_verdicts import known_winnable
 from solitario_env.support.checks import one_of, quoted
 

@@ -12,7 +12,7 @@ from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.starts import Start
 from solitario_env.policies.lineup import line_up
-from solitario_env.policies.loading import Policy
+from solitario_env.policies.policy import Policy
 from solitario_env.support.checks import quoted
 
 

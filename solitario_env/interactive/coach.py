@@ -45,7 +45,7 @@ class Coach:
 
     def hint(self, game: Game) -> Hint:
         """For a game that is not over."""
-        from solitario_env.policies.loading import PolicyError
+        from solitario_env.policies.policy import PolicyError
 
         self.on_wait("Working out a hint...")
         advice = self._advice(game)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.policies.loading import Policy, as_policy
+from solitario_env.policies.loading import as_policy
+from solitario_env.policies.policy import Policy
 
 
 class Lineup(NamedTuple):

@@ -1,4 +1,4 @@
-"""What a policy is, and finding one by name."""
+"""Finding a policy by name."""
 
 import functools
 import importlib
@@ -6,7 +6,7 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -15,18 +15,12 @@ from typing import Any, cast
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.variant import Variant
+from solitario_env.policies.policy import Policy, reset
 from solitario_env.policies.runs import Sweep
 from solitario_env.support.checks import quoted
 from solitario_env.support.files import FilePath
 
-#: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
-Policy = Callable[[Any, Any], Any]
-
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
-
-
-class PolicyError(RuntimeError):
-    """A policy raised, gave an answer of the wrong shape, or played a masked action."""
 
 
 @dataclass
@@ -36,8 +30,7 @@ class _OnFull:
     policy: Any
 
     def reset(self, seeds: Sequence[int]) -> None:
-        if hasattr(self.policy, "reset"):
-            self.policy.reset(seeds)
+        reset(self.policy, seeds)
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
         return self.policy(as_kind(observations, "full"), action_masks)

@@ -18,6 +18,8 @@ from solitario_env.engine.observation.fields import CARDS_SHAPE
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import Rules
 from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.policies.policy import Policy
+from solitario_env.policies.turn_policy import TurnPolicy
 from solitario_env.support.checks import needs_extra
 
 with needs_extra("train", "playing a stable-baselines3 model"):
@@ -131,17 +133,30 @@ def _ratings(network: Any, observations: Any) -> Any:
     return network.action_net(network.extract_features(observations, network.features_extractor))
 
 
-def live_model(model: Any) -> ModelPolicy:
+def _policy_of(
+    network: Any, preprocessing: Preprocessing | None, attributes: dict[str, Any]
+) -> Policy:
+    """A network of `Solitario-Turn-v0` has an action for each afterstate of its observation."""
+    space, trained_for = network.observation_space, _trained_for(attributes)
+    shape: Any = (space["obs"] if _reads_masks(network) else space).shape or ()
+    if shape[:2] != (getattr(network.action_space, "n", 0), CARDS_SHAPE[0]):
+        return ModelPolicy(network, preprocessing, trained_for)
+    if shape[1:] != CARDS_SHAPE or hasattr(network, "lstm_actor"):
+        raise ValueError("a model of Solitario-Turn-v0 with a memory cannot be rated")
+    return TurnPolicy(ModelPolicy(network, preprocessing), shape[0], trained_for)
+
+
+def live_model(model: Any) -> Policy:
     """The policy of a model in memory, with the `VecNormalize` and `VecFrameStack` of its env."""
     if not hasattr(model, "policy"):
-        return ModelPolicy(model, None, _trained_for(vars(model)))
+        return _policy_of(model, None, vars(model))
     preprocessing = preprocessing_of(getattr(model, "env", None))
     if preprocessing is None and _was_normalised(vars(model)):  # It was loaded without its env.
         preprocessing = Preprocessing.missing(model.observation_space)
-    return ModelPolicy(model.policy, preprocessing, _trained_for(vars(model)))
+    return _policy_of(model.policy, preprocessing, vars(model))
 
 
-def load_zip(path: Path, _rules: Rules, _view: str) -> ModelPolicy:
+def load_zip(path: Path, _rules: Rules, _view: str) -> Policy:
     """The loader for `.zip`: a saved model of any SB3 algorithm, which can play any game."""
     if not zipfile.is_zipfile(path):
         raise ValueError(f"cannot load {path}: it is not a zip file, or it is cut short")
@@ -161,7 +176,7 @@ def load_zip(path: Path, _rules: Rules, _view: str) -> ModelPolicy:
     if _was_normalised(data):
         file = _statistics_file(path)
         preprocessing = load_statistics(file) if file else Preprocessing.missing(spaces[0])
-    return ModelPolicy(network, preprocessing, _trained_for(data))
+    return _policy_of(network, preprocessing, data)
 
 
 def _trained_for(attributes: dict[str, Any]) -> Variant | None:

@@ -19,6 +19,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecFrameStac
 
 from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.envs.arguments import observation_space
+from solitario_env.policies.policy import reset
 
 VecWrapper = Callable[[VecEnv], VecEnv]
 
@@ -117,8 +118,7 @@ class VecWrappedPolicy:
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._preprocessing.reset()
-        if hasattr(self._policy, "reset"):
-            self._policy.reset(seeds)
+        reset(self._policy, seeds)
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
         return self._policy(self._preprocessing(observations, len(action_masks)), action_masks)

@@ -9,8 +9,8 @@ import numpy as np
 from solitario_env.engine.states import States, states_at
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.load_value import NetworkValue, Value
-from solitario_env.policies.loading import Policy
-from solitario_env.search.afterstates import lines_to
+from solitario_env.policies.policy import Policy
+from solitario_env.search.afterstates import LAST_CARD, lines_to
 from solitario_env.search.choosing import Rate, choose
 from solitario_env.search.plans import LONGEST_PLAN, PLAN, follow_plans, known_deals, renew_plans
 from solitario_env.support.checks import quoted, whole_number
@@ -34,35 +34,49 @@ def make_searcher(value: Value, depth: int = 0) -> Policy:
     return Searcher(value, whole_number("depth", depth, 0, _DEEPEST))
 
 
-class Searcher(threading.local):
-    """It plans the moves up to its next draw. Each thread that uses it has its own plans."""
+class Planner(threading.local):
+    """A policy that plans the moves up to its next draw. Each thread has its own plans."""
 
-    def __init__(self, value: Value, depth: int) -> None:
-        self._value, self._rate, self._depth = value, rate_of(value), depth
-        self.trained_for = getattr(value, "trained_for", None)
+    #: From this size of the stock on, it plays for the win and chooses no afterstate.
+    ending_stock = LAST_CARD
+
+    def __init__(self) -> None:
         self._plans = np.zeros(0, PLAN)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Searcher, (self._value, self._depth)
+    def places(self, roots: Array) -> Array:
+        """For each `DEAL`, the place of the chosen afterstate among its own."""
+        raise NotImplementedError
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros(len(seeds), PLAN)
 
     def __call__(self, observations: Array, action_masks: Array) -> Array:
-        deals, allowed = known_deals(observations, action_masks, "a searcher")
+        deals, allowed = known_deals(observations, action_masks, "a player of whole turns")
         if len(self._plans) != len(deals):
             self._plans = np.zeros(len(deals), PLAN)
-        renew_plans(deals, allowed, self._plans)
-        if len(rows := np.flatnonzero((self._plans["length"] == 0) & (allowed != 0))):
+        plans = self._plans
+        renew_plans(deals, allowed, plans)
+        if len(rows := np.flatnonzero((plans["length"] == 0) & (allowed != 0))):
             roots = deals.take(rows)
             roots["barred"] = ~allowed[rows]
-            lines = np.zeros((len(rows), LONGEST_PLAN), np.uint8)
-            lengths = lines_to(roots, choose(self._rate, roots, self._depth).places, lines)
-            self._plans["actions"][rows] = lines
-            self._plans["length"][rows] = lengths.clip(max=LONGEST_PLAN)
+            lines = lines_to(states_at(roots), self.places(roots), LONGEST_PLAN, self.ending_stock)
+            plans["actions"][rows], plans["length"][rows] = lines
         actions = np.zeros(len(deals), np.int64)
-        follow_plans(deals, allowed, self._plans, actions)
+        follow_plans(deals, allowed, plans, actions)
         return actions
+
+
+class Searcher(Planner):
+    def __init__(self, value: Value, depth: int) -> None:
+        super().__init__()
+        self._value, self._rate, self._depth = value, rate_of(value), depth
+        self.trained_for = getattr(value, "trained_for", None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Searcher, (self._value, self._depth)
+
+    def places(self, roots: Array) -> Array:
+        return choose(self._rate, roots, self._depth).places
 
 
 def rate_of(value: Value) -> Rate:

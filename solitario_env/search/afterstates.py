@@ -16,7 +16,7 @@ from solitario_env.engine.position import (
     store,
 )
 from solitario_env.engine.state_kernels import position_of
-from solitario_env.engine.states import rows_of, states_at
+from solitario_env.engine.states import States, rows_of, states_at
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import index
 from solitario_env.jit.decorators import inlined, kernel
@@ -84,19 +84,22 @@ def can_be_won(deals: Array) -> Array:
     return np.asarray(ends["start"]["home"] == ends["deck"])
 
 
-def lines_to(deals: Array, places: Array, lines: Array) -> Array:
-    """Write the actions to a child of `afterstates_of` for each deal, and the draw from there.
+def lines_to(
+    states: States, places: Array, width: int, ending_stock: int = LAST_CARD
+) -> tuple[Array, Array]:
+    """For each row, the actions to the child in that place and the draw, and how many they are.
 
-    Return how many they are. Those that do not fit in `lines` are left out, but counted.
+    The children are those of `list_afterstates` at the default limit. A line is cut at `width`.
     """
-    (games, trails), lengths = rows_of(states_at(deals)), np.zeros(len(deals), np.int64)
+    games, trails = rows_of(states)
+    lines, lengths = np.zeros((len(games), width), np.uint8), np.zeros(len(games), np.int64)
 
     def advance(turn: Turn, row: int) -> int:
         room = _room(DEFAULT_LIMIT)
-        return _trace(turn, games, trails, row, room, LAST_CARD, places, lines, lengths)
+        return _trace(turn, games, trails, row, room, ending_stock, places, lines, lengths)
 
     _through_rows(advance, games, DEFAULT_LIMIT)
-    return lengths
+    return lines, lengths.clip(max=width)
 
 
 def class_keys(deals: Array) -> Array:

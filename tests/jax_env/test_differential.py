@@ -13,6 +13,7 @@ from solitario_env.engine.actions import REARRANGEMENTS, as_masks, as_sets
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.position import DEAL
 from solitario_env.engine.states import states_of
+from solitario_env.envs.observing import as_kind
 
 pytestmark = pytest.mark.slow
 IS_REARRANGEMENT = as_masks(np.array([REARRANGEMENTS]))[0]
@@ -27,7 +28,7 @@ def mixed_players(**rules):
     def choose(observations, masks):
         noise, kind = rng.random(masks.shape), np.arange(len(masks)) % 4
         choices = (
-            greedy(observations, masks),
+            greedy(as_kind(observations, "full"), masks),
             (noise + masks).argmax(axis=1),
             (noise + masks * (1 + IS_REARRANGEMENT)).argmax(axis=1),
             (noise + 0.5 * masks).argmax(axis=1),
@@ -99,6 +100,13 @@ def test_all_rules(view):
         starts = States(range(GAMES), rules)
         counts = play_both(starts, 8 * rules.ranks, view=view, **asdict(rules))
         assert counts["won"] + counts["stuck"] > 0
+
+
+@pytest.mark.parametrize("view", ["table", "open"])
+def test_the_observation_by_cards(view):
+    for rules in (Rules(), Rules(4, 2)):
+        starts, game = States(range(GAMES), rules), asdict(rules)
+        assert play_both(starts, 100, view=view, observation="cards", **game)["stuck"]
 
 
 def test_the_bare_rules_the_prize_and_the_step_limit():

@@ -36,7 +36,7 @@ def test_the_hashes_that_stored_files_hold_stay_the_same():
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        ({"format": 2}, "newer format 2"),
+        ({"format": 3}, "newer format 3"),
         ({"kind": "master"}, "unknown kind 'master'"),
         ({"features": "0123"}, "trained on other features"),
     ],

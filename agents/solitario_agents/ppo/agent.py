@@ -11,7 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitario_agents.ppo.kernels import add_bags, add_product
-from solitario_agents.ppo.network import EPSILON, forward, shapes
+from solitario_agents.ppo.network import (
+    EPSILON,
+    SHARPNESS,
+    forward,
+    forward_afterstates,
+    shapes,
+    turn_shapes,
+)
 from solitario_env import ACTIONS, sparse_features
 
 Floats = NDArray[np.float32]
@@ -21,6 +28,7 @@ Indices = NDArray[np.int64]
 class PpoAgent:
     """Its methods are the network's `Operations`."""
 
+    _shapes = staticmethod(shapes)
     _imputes = False  # Older pickles lack it.
 
     def __init__(
@@ -28,7 +36,7 @@ class PpoAgent:
     ) -> None:
         self.trained_for, self._imputes = trained_for, imputes
         self._layers: dict[str, tuple[Floats, Floats]] = {}
-        for name, shape in shapes(len(tensors["moves.bias"])).items():
+        for name, shape in self._shapes(len(tensors["positions.bias"])).items():
             weight, bias = (
                 np.array(tensors[f"{name}.{part}"], "f4") for part in ("weight", "bias")
             )
@@ -69,3 +77,15 @@ class PpoAgent:
 
     def layer_norm(self, x: Floats) -> Any:
         return (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + EPSILON)
+
+
+class TurnAgent(PpoAgent):
+    """The same for `Solitario-Turn-v0`."""
+
+    _shapes = staticmethod(turn_shapes)
+
+    def __call__(self, observations: Any, action_masks: NDArray[np.bool_]) -> Indices:
+        values, corrections = forward_afterstates(self, sparse_features(observations[action_masks]))
+        ratings = np.full(action_masks.shape, -np.inf, np.float32)
+        ratings[action_masks] = SHARPNESS * values + corrections
+        return np.asarray(ratings.argmax(axis=1))

@@ -19,6 +19,8 @@ from solitario_env import OBSERVATION_FIELDS, sparse_features
 #: The layers that are embedding bags: they add one row for each feature. The others multiply.
 EMBEDDINGS = ("positions", "moves")
 EPSILON = 1e-5
+#: In `Solitario-Turn-v0`, an afterstate's rating begins as so many times its value.
+SHARPNESS = 40
 
 
 class Operations(Protocol):
@@ -64,3 +66,19 @@ def forward(ops: Operations, features: Sequence[Any]) -> tuple[Any, Any]:
     summary = ops.relu(ops.linear("deep", positions) + ops.linear("pool", pooled))
     moves = ops.relu(moves + ops.take_rows(ops.linear("context", summary), move_rows))
     return ops.linear("rating", ops.relu(ops.linear("rethink", moves)))[:, 0], summary
+
+
+def turn_shapes(width: int) -> dict[str, tuple[int, int]]:
+    """Those of the network for `Solitario-Turn-v0`, which rates one afterstate at a time."""
+    return {
+        "positions": shapes(width)["positions"],
+        "deep": (width, 32),
+        "worth": (32, 1),
+        "rating": (32, 1),
+    }
+
+
+def forward_afterstates(ops: Operations, features: Sequence[Any]) -> tuple[Any, Any]:
+    """The critic's value of each afterstate, and the actor's correction to that."""
+    hidden = ops.relu(ops.linear("deep", ops.relu(ops.embedding_bag("positions", *features[:2]))))
+    return ops.linear("worth", hidden)[:, 0], ops.linear("rating", hidden)[:, 0]

@@ -6,11 +6,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from solitario_agents.training.settings import PpoSettings, ValueSettings
+from solitario_agents.training.settings import TURN_DEFAULTS, PpoSettings, ValueSettings
 from solitario_env.support.commands import Overwrite, given, new_app, run
 
 PPO, VALUE = PpoSettings(), ValueSettings()
 _MOST_SEEDS = 1000
+_TURNS = "Train on Solitario-Turn-v0, where the defaults are " + ", ".join(
+    f"--{name.replace('_', '-')} {value}" for name, value in TURN_DEFAULTS.items()
+)
 app = new_app("Train an agent, and rate it on the validation deals.")
 
 
@@ -61,11 +64,14 @@ def ppo(
     deals: Deals = None,
     seeds: Seeds = None,
     tensorboard: TensorBoard = False,
+    turns: Annotated[bool, Option("--turns", help=_TURNS)] = False,
 ) -> None:
     """Train MaskablePPO. The defaults take about three minutes."""
     settings = given(steps=steps, seed=seed, width=width, learning_rate=learning_rate)
     settings |= given(batch_size=batch_size, entropy=entropy, gae_lambda=gae_lambda)
     settings |= given(ranks=ranks, work_piles=work_piles, view=view, deals=deals)
+    if turns:
+        settings = ({} if resume else TURN_DEFAULTS) | settings | {"turns": True}
     _train(
         "ppo",
         settings,

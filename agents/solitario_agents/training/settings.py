@@ -7,7 +7,7 @@ import numpy as np
 
 from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.policies.runs import UNITS, Run
-from solitario_env.support.checks import fraction, whole_number
+from solitario_env.support.checks import checked_flag, fraction, whole_number
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,26 @@ class PpoSettings(Settings):
     batch_size: int = 1024
     entropy: float = 0.08  # at the start; it fades with the learning rate
     gae_lambda: float = 0.5
+    turns: bool = False  # whether it trains on `Solitario-Turn-v0`
 
     def __post_init__(self) -> None:
         super().__post_init__()
         whole_number("width", self.width, 4)
+        if checked_flag("turns", self.turns) and self.view != "recall":
+            raise ValueError(f"turns need the recall view, not the {self.view} view")
         whole_number("batch_size", self.batch_size, 2)
         for name in ("learning_rate", "entropy", "gae_lambda"):
             fraction(name, getattr(self, name))
+
+
+#: The defaults that differ with `turns`. A step is then a whole turn.
+TURN_DEFAULTS: dict[str, Any] = {
+    "steps": 600_000,
+    "width": 64,
+    "learning_rate": 2e-3,
+    "entropy": 0.01,
+    "batch_size": 512,
+}
 
 
 @dataclass(frozen=True)

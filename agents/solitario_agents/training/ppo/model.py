@@ -16,14 +16,15 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepRetu
 from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
 from solitario_agents.training.ppo.policy import FadingEntropy, SparsePolicy
 from solitario_agents.training.ppo.schedule import FallingRate
-from solitario_agents.training.settings import PpoSettings, Settings, training_deals
+from solitario_agents.training.ppo.turn_policy import AfterstatePolicy
+from solitario_agents.training.settings import TURN_DEFAULTS, PpoSettings, Settings, training_deals
 from solitario_env import make_sb3_env
 from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.game.variant import DEFAULT
 from solitario_env.policies.sb3_models import variant_of_envs
 from solitario_env.support.checks import checked_flag
 
-ENVS = 512
+ENVS, _TURN_ENVS = 512, 512
 ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
 OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
@@ -51,13 +52,37 @@ class WinBonus(VecEnvWrapper):
         return observations, rewards, dones, infos
 
 
+class FinalReward(WinBonus):
+    """The same return, all paid at the end, so that an afterstate alone tells what is to come."""
+
+    def reset(self) -> Any:
+        self._earned = np.zeros(self.num_envs, np.float32)
+        return super().reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = super().step_wait()
+        earned = self._earned + rewards
+        self._earned = earned * ~dones
+        return observations, earned * dones, dones, infos
+
+
+def with_win_bonus(envs: VecEnv, turns: bool) -> WinBonus:
+    return FinalReward(envs) if turns else WinBonus(envs)
+
+
+def new_envs(turns: bool, game: dict[str, Any]) -> VecEnv:
+    if turns:
+        return make_sb3_env(_TURN_ENVS, env_id="Solitario-Turn-v0", **game)
+    return make_sb3_env(ENVS, **game)
+
+
 def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: Any) -> MaskablePPO:
     """An untrained `MaskablePPO` with the network, reward and settings of `solitario-train ppo`.
 
     Args:
         env: one from `gymnasium.make` or `make_sb3_env`. The default is 512 envs of the compiled
-            vector env, for which the settings may have `ranks`, `work_piles`, `view` and
-            `observation`.
+            vector env, for which the settings may have `ranks`, `work_piles`, `view`,
+            `observation`, and `turns=True` for `Solitario-Turn-v0`.
         settings: `seed`, `width`, `learning_rate`, `batch_size`, `entropy` and `gae_lambda`, as
             for the command, and any other argument of `MaskablePPO`. The learning rate falls to 0
             over each call of `learn`, unless it is itself a schedule. An env that has been given a
@@ -81,10 +106,13 @@ def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: An
     if callable(ours.get("learning_rate")):
         settings["learning_rate"] = ours.pop("learning_rate")
     seed = ours.pop("seed", _NOT_GIVEN)
-    chosen = PpoSettings(**ours)
-    envs = make_sb3_env(ENVS, **game) if env is None else _as_vec_env(env)
+    envs = new_envs(ours.get("turns", False), game) if env is None else _as_vec_env(env)
+    turns = envs.observation_space.shape == (getattr(envs.action_space, "n", 0), *CARDS_SHAPE)
+    if ours.get("turns", turns) != turns:
+        raise ValueError("turns: that follows from the env, so leave it out")
+    chosen = PpoSettings(**(TURN_DEFAULTS if turns else {}) | ours | dict[str, Any](turns=turns))
     arguments = _arguments(chosen, envs, switches, settings)
-    envs = WinBonus(envs) if switches["win_bonus"] else envs
+    envs = with_win_bonus(envs, turns) if switches["win_bonus"] else envs
     return _seeded_model(envs, 0 if env is None and seed is _NOT_GIVEN else seed, arguments)
 
 
@@ -109,6 +137,9 @@ def _arguments(
     policy = given.pop("policy", "MlpPolicy" if "features_extractor_class" in theirs else None)
     if policy is not None:
         policy = _own_policy(policy, switches["fade_entropy"])
+    elif chosen.turns:
+        policy = AfterstatePolicy
+        of_policy |= {"net_arch": [chosen.width], "fade_entropy": switches["fade_entropy"]}
     elif envs.observation_space.shape in ((OBSERVATION_SIZE,), CARDS_SHAPE):
         policy = SparsePolicy
         of_policy |= {"net_arch": [chosen.width], "fade_entropy": switches["fade_entropy"]}
@@ -125,7 +156,7 @@ def _arguments(
         "n_steps": max(ROLLOUT // envs.num_envs, _SHORTEST_ROLLOUT),
         "batch_size": chosen.batch_size,
         "n_epochs": 1,
-        "gamma": 0.999,
+        "gamma": 1.0 if chosen.turns else 0.999,
         "gae_lambda": chosen.gae_lambda,
         "vf_coef": 2.0,
         "ent_coef": chosen.entropy,
@@ -137,6 +168,7 @@ def _arguments(
                 "make_ppo takes no dict observations: MaskablePPO has the masks anyway"
             )
         of_buffer: dict[str, Any] = {name: switches[name] for name in _OF_BUFFER}
+        of_buffer["two_lambdas"] &= not chosen.turns
         of_buffer["trained_for"] = variant.env_kwargs if variant else {}
         given["rollout_buffer_kwargs"] = of_buffer | (given.get("rollout_buffer_kwargs") or {})
         arguments["rollout_buffer_class"] = DecoupledGaeBuffer

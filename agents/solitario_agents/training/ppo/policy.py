@@ -10,16 +10,21 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from solitario_agents.ppo.network import EMBEDDINGS, EPSILON, forward, shapes
+from solitario_agents.ppo.network import (
+    EMBEDDINGS,
+    EPSILON,
+    forward,
+    shapes,
+)
 from solitario_agents.training.ppo.embedding import embedding_bag, one_thread
 from solitario_env import ACTIONS, sparse_features
 
 CARD_BYTES = 160
-_GAINS = {"pool": 0.3, "rating": 0.01}
-_BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
+_GAINS = {"pool": 0.3, "rating": 0.01, "worth": 0.01}
+BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
 
 
-class _Layer(nn.Module):
+class Layer(nn.Module):
     def __init__(self, name: str, shape: tuple[int, int]) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(shape))
@@ -155,26 +160,28 @@ class SparsePolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_chances, values = self._log_chances_and_values(obs, action_masks)
-        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
-        if self.fades_entropy:
-            entropy = faded(entropy, self.optimizer)
-        return values, log_chances.gather(1, actions.reshape(-1, 1))[:, 0], entropy
+        chosen = log_chances.gather(1, actions.reshape(-1, 1))[:, 0]
+        return values, chosen, self._entropy(log_chances)
 
     @one_thread()
     def predict_values(self, obs: Any) -> Tensor:
         return super().predict_values(obs)
 
+    def _entropy(self, log_chances: Tensor) -> Tensor:
+        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
+        return faded(entropy, self.optimizer) if self.fades_entropy else entropy
+
     def _log_chances_and_values(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
         ratings, summaries = self.mlp_extractor(self.extract_features(observations))
         if masks is not None:
             allowed = torch.as_tensor(masks, dtype=torch.bool, device=ratings.device)
-            ratings = ratings.where(allowed.reshape(ratings.shape), _BARRED)
+            ratings = ratings.where(allowed.reshape(ratings.shape), BARRED)
         return ratings.log_softmax(1), self.value_net(summaries)
 
     def _build(self, lr_schedule: Any) -> None:
         me: Any = self  # SB3 declares its own classes for these parts.
         (width,) = me.net_arch
-        layers = nn.ModuleDict({name: _Layer(name, shape) for name, shape in shapes(width).items()})
+        layers = nn.ModuleDict({name: Layer(name, shape) for name, shape in shapes(width).items()})
         me.mlp_extractor, me.action_net = self.extractor_class(layers), nn.Identity()
         self.value_net = nn.Linear(2 * width, 1)
         self.init_weights(self.value_net, 0.1)

@@ -1,6 +1,7 @@
 """`solitario-train ppo`: sb3-contrib's MaskablePPO on the compiled env."""
 
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,10 +13,15 @@ from stable_baselines3.common.utils import ConstantSchedule
 from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
 from solitario_agents.training.logs import Metrics
-from solitario_agents.training.ppo.model import ENVS, OWN_SETTINGS, ROLLOUT, WinBonus, make_ppo
+from solitario_agents.training.ppo.model import (
+    OWN_SETTINGS,
+    ROLLOUT,
+    make_ppo,
+    new_envs,
+    with_win_bonus,
+)
 from solitario_agents.training.progress import Progress
 from solitario_agents.training.settings import PpoSettings, training_deals
-from solitario_env import make_sb3_env
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.nnue.weight_files import write_weights
@@ -49,9 +55,9 @@ class PpoTrainer:
         else:
             self._model = _load(checkpoint)
             self.progress = Progress.resumed(checkpoint, self._model.solitario["run"], given)
-            self._model.set_env(
-                WinBonus(make_sb3_env(ENVS, **self.progress.settings.variant.env_kwargs))
-            )
+            turns, variant = self.progress.settings.turns, self.progress.settings.variant
+            game = asdict(variant.rules) | {"view": variant.view}
+            self._model.set_env(with_win_bonus(new_envs(turns, game), turns))
         if isinstance(self._model.policy, FactsPolicy):  # A run of release 0.1 keeps its reward.
             self._model.env.cards_weight, self._model.env.win_weight = 0.7, 3.3
         self._model.set_logger(Logger(None, []))
@@ -88,9 +94,11 @@ class PpoTrainer:
         with replacing(checkpoint) as scratch:
             self._model.save(scratch, exclude=["_last_obs", "_last_episode_starts"])
         header = self.progress.header()
+        # Releases that lack these options must refuse the file, and not misread it.
         if self._model.policy.impute_waste:
-            # Releases that cannot impute must refuse the file, and not misread it.
             header |= {"format": 2, "options": {"imputes": True}}
+        if self.progress.settings.turns:
+            header |= {"format": 2, "options": {"room": int(self._model.action_space.n)}}
         if isinstance(self._model.policy, FactsPolicy) and self.progress.settings.view == "table":
             del header["features"]  # This marks the features of release 0.1.
         with replacing(checkpoint.with_name(WEIGHTS)) as scratch:

@@ -1,0 +1,16 @@
+"""What a policy is, and how it fails."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+#: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
+Policy = Callable[[Any, Any], Any]
+
+
+class PolicyError(RuntimeError):
+    """A policy raised, gave an answer of the wrong shape, or played a masked action."""
+
+
+def reset(policy: Any, seeds: Sequence[int]) -> None:
+    if hasattr(policy, "reset"):
+        policy.reset(seeds)

@@ -1,0 +1,153 @@
+import copy
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from stable_baselines3.common import env_checker
+
+from helpers import assert_same, games, pick, rules, seeds, with_unseen_shuffled
+from solitario_env import (
+    ACTIONS,
+    Game,
+    IllegalMoveError,
+    States,
+    card_observations,
+    load_value,
+    make_sb3_env,
+)
+
+ID = "Solitario-Turn-v0"
+
+
+@pytest.mark.filterwarnings("ignore:.*(image|resolution|unconventional)")
+def test_the_checkers_pass():
+    check_env(gymnasium.make(ID, render_mode="ansi").unwrapped, skip_render_check=True)
+    env_checker.check_env(gymnasium.make(ID))
+
+
+def test_it_shows_the_afterstates_of_each_turn_that_has_a_choice():
+    env, rng = gymnasium.make(ID, afterstates=256), np.random.default_rng(0)
+    for deal in range(5):
+        (observation, info), is_over = env.reset(seed=deal), False
+        assert env.unwrapped.game.start == info["deal"] == deal
+        while not is_over:
+            children = env.unwrapped.states.afterstates()[0]
+            assert info["action_mask"].sum() == len(children) > 1
+            assert np.array_equal(
+                observation[: len(children)], card_observations(children.observe())
+            )
+            assert not observation[len(children) :].any()
+            observation, _, is_over, _, info = env.step(pick(info["action_mask"], rng))
+
+
+def test_with_too_little_room_each_size_of_the_waste_keeps_its_nearest():
+    wide, narrow = (gymnasium.make(ID, afterstates=room) for room in (256, 4))
+    rng, crowded = np.random.default_rng(0), 0
+    for deal in range(10):
+        (every, info), is_over = wide.reset(seed=deal), False
+        while not is_over:
+            kept = narrow.reset(options={"states": wide.unwrapped.states})[0]
+            listed = every[info["action_mask"] > 0]
+            wastes = (listed[:, :, 0] == 2).sum(axis=1).tolist()
+            turns = [wastes[:place].count(size) for place, size in enumerate(wastes)]
+            expected = listed[np.sort(np.argsort(turns, kind="stable")[:4])]
+            assert np.array_equal(kept[: len(expected)], expected)
+            crowded += len(listed) > 4
+            every, _, is_over, _, info = wide.step(pick(info["action_mask"], rng))
+    assert crowded > 10
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@settings(max_examples=8)
+@given(rules, st.sampled_from(["cards", "win"]), st.sampled_from([1000, 3]), seeds)
+@pytest.mark.slow
+def test_the_vector_env_equals_the_single_one(mode, rules, reward, limit, seed):
+    kwargs = {"ranks": rules.ranks, "work_piles": rules.work_piles, "afterstates": 6}
+    kwargs |= {"reward": reward, "max_episode_steps": limit, "render_mode": "ansi"}
+    ours = gymnasium.make_vec(ID, 3, autoreset_mode=mode, **kwargs)
+    sync = gymnasium.make_vec(ID, 3, "sync", {"autoreset_mode": mode}, **kwargs)
+    rng = np.random.default_rng(seed)
+    assert_same(ours.reset(seed=seed), sync.reset(seed=seed))
+    for step in range(50):
+        actions = pick(ours.action_masks(), rng) if step % 7 else rng.integers(6, size=3)
+        assert_same(result := ours.step(actions), sync.step(actions))
+        if mode is AutoresetMode.DISABLED and (ended := result[2] | result[3]).any():
+            assert_same(*(envs.reset(options={"reset_mask": ended}) for envs in (ours, sync)))
+    assert ours.render() == sync.render()
+
+
+@given(games(), seeds)
+def test_no_offer_depends_on_the_order_of_the_stock(game, seed):
+    starts = States([Game(game.table, game.rules), with_unseen_shuffled(game, "recall", seed)])
+    children, parents = starts.afterstates()
+    if len(children) > 2:  # Or else the env would draw at once, and so show a card.
+        envs = gymnasium.make_vec(ID, 2, ranks=game.rules.ranks, work_piles=game.rules.work_piles)
+        observations, infos = envs.reset(options={"states": starts})
+        assert np.array_equal(*observations)
+        assert np.array_equal(*infos["action_mask"])
+    assert parents.mean() == 0.5
+
+
+@pytest.mark.slow
+def test_its_episodes_are_episodes_of_the_main_env():
+    """Half of the players take the network's best afterstate, and so win often."""
+    size, rng, value = 1000, np.random.default_rng(0), load_value("master")
+    envs = gymnasium.make_vec(ID, size, afterstates=8)
+    (observations, _), played, returns = envs.reset(seed=0), {}, np.zeros(size)
+    while len(played) < size:
+        masks = envs.action_masks()
+        ratings = np.where(masks, rng.random(masks.shape), -1)
+        ratings[::2][masks[::2]] = value(observations[::2][masks[::2]])
+        observations, rewards, terminated, _, _ = envs.step(ratings.argmax(axis=1))
+        returns += rewards
+        for row in set(np.flatnonzero(terminated)) - set(played):
+            played[row] = envs.unwrapped._batch.game(row), returns[row]
+    env = gymnasium.make("Solitario-v0", on_illegal="raise")
+    for row, (game, total) in played.items():
+        env.reset(seed=int(row))
+        steps = [env.step(ACTIONS.index(move)) for move in game.history]
+        assert steps[-1][2]
+        assert sum(step[1] for step in steps) == pytest.approx(total)
+    assert sum(game.is_won for game, _ in played.values()) > 200
+
+
+@pytest.mark.parametrize("twin_of", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_as_the_env_does(twin_of):
+    env, rng = gymnasium.make(ID, afterstates=5), np.random.default_rng(0)
+    assert_same(twin_of(env).reset(seed=1), env.reset(seed=1))
+    for _ in range(60):
+        twin, action = twin_of(env), pick(env.unwrapped.action_masks(), rng)
+        assert_same(twin.step(action), result := env.step(action))
+        if result[2]:
+            assert_same(twin.reset(), env.reset())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"view": "table"}, {"observation": "full"}, {"allow_repeats": True}, {"afterstates": 1}],
+    ids=str,
+)
+def test_an_argument_that_makes_no_sense_here_is_refused_by_name(arguments):
+    for make in (
+        gymnasium.make,
+        gymnasium.make_vec,
+        lambda id, **k: make_sb3_env(2, env_id=id, **k),
+    ):
+        with pytest.raises(ValueError, match=next(iter(arguments))):
+            make(ID, **arguments)
+
+
+def test_a_masked_action_is_ignored_or_refused():
+    env = gymnasium.make(ID)
+    before, _ = env.reset(seed=3)
+    observation, reward, *_, info = env.step(31)
+    assert np.array_equal(observation, before)
+    assert (reward, info["illegal"]) == (0, True)
+    (env := gymnasium.make(ID, on_illegal="raise")).reset(seed=3)
+    with pytest.raises(IllegalMoveError, match="action 31 is masked"):
+        env.step(31)
