@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy", OMP_NUM_THREADS="1")
+# A command then starts no workers unless a test asks for them.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 # XLA then compiles in half the time.
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
 

@@ -10,9 +10,9 @@ import numpy as np
 from solitario_env.analysis.diagnosis import Diagnosis, Totals, turn_rows
 from solitario_env.analysis.turn_costs import CostFinder
 from solitario_env.envs.deals import Deals
-from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.evaluation.deal_sets import DealSet, useful_workers
 from solitario_env.evaluation.lockstep import Wrapper
-from solitario_env.evaluation.match import Match, in_batches
+from solitario_env.evaluation.match import Match
 from solitario_env.evaluation.methods import Method, name_of
 from solitario_env.game.deck import NAMED_SETS
 from solitario_env.game.rules import STANDARD
@@ -22,6 +22,7 @@ from solitario_env.policies.load_value import Value, load_value
 from solitario_env.policies.searcher import rate_of
 from solitario_env.support.checks import checked_flag
 from solitario_env.support.console import progress_bar
+from solitario_env.support.parallel import parallel_map
 
 DEFAULT_GAMES = 2000
 
@@ -105,7 +106,8 @@ class Case:
         on_rows: Callable[[Array], None] | None,
     ) -> Diagnosis:
         variant = self.variant
-        totals, batches = Totals(variant.rules), in_batches(self._job, deals, workers, executor)
+        totals, workers = Totals(variant.rules), useful_workers(workers, deals)
+        batches = parallel_map(self._job, deals.batches(), workers, executor)
         with progress_bar("Diagnosing", deals.size) as progress, closing(batches):
             for costs in batches:
                 if on_rows:

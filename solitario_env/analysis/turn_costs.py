@@ -88,7 +88,7 @@ class CostFinder:
 
     def __call__(self, deals: DealSet) -> Costs:
         recorder, rate = _Recorder(self._players.policies[0]), rate_of(self._value)
-        results = self._players.play_one(0, recorder, deals)
+        results = self._players.play(0, deals, recorder)
         starts = deals.starts()
         first = (
             starts

@@ -10,9 +10,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.support.commands import Overwrite, given
+from solitario_env.support.commands import Cluster, Overwrite, Workers, given
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
+from solitario_env.support.parallel import computing
 
 FORMAT = 1
 _VALUE = "The reference's value: expert, master, a value run's path, or module:attribute."
@@ -35,8 +36,8 @@ def diagnose(
     csv_path: Annotated[Path | None, Option("--out", help="Write a CSV by turn.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the losses: a .png, .svg or .pdf.")] = None,
     overwrite: Overwrite = False,
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Find at which stages, and by which kinds of turn, an agent loses its games."""
     source = options.chosen_deals(deals, validation, first_deal)
@@ -53,7 +54,7 @@ def diagnose(
         case = Case(agent, None, named, read(value) if value else None)
         chosen = case.deal_set(source, games, first_deal)
         with _turn_file(csv_path) if csv_path else nullcontext() as write:
-            with options.computing(workers, cluster) as (processes, executor):
+            with computing(workers, cluster) as (processes, executor):
                 found = case.run(chosen, processes, executor, write)
             summary = {"format": FORMAT, **case.variant.env_kwargs, **found._summary()}
             out.print(json.dumps(summary, indent=2) if as_json else str(found))

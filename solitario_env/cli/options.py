@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -36,12 +35,6 @@ Cards = Annotated[str, Option("--card-style", help="spanish or french.")]
 Terminal = Annotated[bool, Option("--terminal", help="Use the terminal, not a window.")]
 Gif = Annotated[Path | None, Option(help="Write a GIF in place of showing the game.")]
 Speed = Annotated[float, Option(help="Moves a second.", min=0.1, max=50)]
-Workers = Annotated[
-    int | None, Option(help="How many local processes to use.", show_default="all cores", min=1)
-]
-Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
-]
 
 
 def check_rules(saved: Game, flags: Rules, file: object) -> None:
@@ -71,18 +64,3 @@ def outputs(
                 stack.enter_context(new_output(output, overwrite))
                 check_apart(output, other, *inputs)
         yield
-
-
-@contextmanager
-def computing(workers: int | None, cluster: str | None) -> Iterator[tuple[int, Executor | None]]:
-    """The workers and the executor that `--workers` and `--cluster` ask for."""
-    from solitario_env.support.cluster import dask_executor
-    from solitario_env.support.parallel import local_cores
-
-    if cluster is None:
-        yield workers or local_cores(), None
-        return
-    if workers is not None:
-        raise ValueError("give --workers or --cluster, not both")
-    with dask_executor(cluster) as executor:
-        yield 1, executor

@@ -18,10 +18,11 @@ from solitario_env.game.notation import is_card
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start, checked_start, is_numeric
 from solitario_env.game.table import Table
-from solitario_env.support.commands import Overwrite
+from solitario_env.support.commands import Cluster, Overwrite, Workers
 from solitario_env.support.console import err, out, progress_bar
 from solitario_env.support.efforts import SOLVE_EFFORT
 from solitario_env.support.files import check_apart, existing_path, sole_writer
+from solitario_env.support.parallel import computing
 
 if TYPE_CHECKING:
     from solitario_env.solver.surveys import Survey
@@ -48,8 +49,8 @@ def solve(
         Path | None, Option("--out", help="Write a CSV by deal, or go on with one.")
     ] = None,
     overwrite: Overwrite = False,
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Decide, with all cards known, which deals can be won."""
     rules = Rules(ranks, work_piles)
@@ -76,7 +77,7 @@ def solve(
             err.print(f"{csv_path} already holds {survey.deals:,} of the {len(asked):,} deals.")
         if left := asked[survey.deals :]:
             with ExitStack() as stack:
-                processes, executor = stack.enter_context(options.computing(workers, cluster))
+                processes, executor = stack.enter_context(computing(workers, cluster))
                 write = stack.enter_context(file.appending()) if file else None
                 progress = stack.enter_context(progress_bar("Solving", len(asked), survey.deals))
                 solved = solve_each(left, rules, effort, processes, executor)

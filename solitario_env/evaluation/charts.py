@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.evaluation.scoreboard import Scoreboard, Standing
+from solitario_env.evaluation.study_board import StudyBoard
 from solitario_env.policies.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
 from solitario_env.policies.runs import Run
 from solitario_env.support.checks import needs_extra
@@ -17,10 +17,12 @@ from solitario_env.support.intervals import student_margin
 with needs_extra("notebook", "a chart"):
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
 
 _MOST_NOTES = 4
+_HATCHES = ("", "///", "...", "xxx", "\\\\\\", "ooo", "|||", "+++")
 
 
 class _Chart(Figure):
@@ -57,12 +59,13 @@ def run_chart(run: Run, rivals: Mapping[str, float]) -> Figure:
     return figure
 
 
-def comparison_chart(board: Scoreboard) -> Figure:
+def comparison_chart(study: StudyBoard) -> Figure:
     """One panel of curves for each unit of work that the runs logged, and one of results."""
-    standings = list(board.standings())
-    curves = list(map(validation_curves, board.folders))
+    board, notes = study.boards[0], study.notes
+    standings, curves = list(board.standings()), list(map(validation_curves, board.folders))
     units = sorted({curve.unit for runs in curves for curve in runs})
-    figure = _Chart(figsize=(5.5 * (len(units) + 1), 3.8), dpi=100, layout="constrained")
+    height = max(3.8, 1.2 + 0.22 * len(standings) * len(study.boards))
+    figure = _Chart(figsize=(5.5 * (len(units) + 1), height), dpi=100, layout="constrained")
     *panels, results = figure.subplots(1, len(units) + 1, squeeze=False)[0]
     for unit, axes in zip(units, panels, strict=True):
         for colour, (standing, runs) in enumerate(zip(standings, curves, strict=True)):
@@ -71,10 +74,10 @@ def comparison_chart(board: Scoreboard) -> Figure:
         axes.set_title("Mean of the runs, with its 95% interval")
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
         _label_curves(axes, unit, "Validation games won")
-    _draw_results(results, standings, board)
-    if board.notes:
-        lines = (textwrap.fill(note, 70 * (len(units) + 1)) for note in board.notes[:_MOST_NOTES])
-        more = ["The report has more notes."] if board.notes[_MOST_NOTES:] else []
+    _draw_results(results, study)
+    if notes:
+        lines = (textwrap.fill(note, 70 * (len(units) + 1)) for note in notes[:_MOST_NOTES])
+        more = ["The report has more notes."] if notes[_MOST_NOTES:] else []
         figure.supxlabel(_literal("\n".join([*lines, *more])), fontsize=8)
     return figure
 
@@ -118,22 +121,33 @@ def _draw_band(axes: Axes, runs: Sequence[Curve], colour: str, label: str) -> No
         axes.fill_between(done, mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
 
 
-def _draw_results(axes: Axes, standings: Sequence[Standing], board: Scoreboard) -> None:
-    for row, (_, pooled, interval, rates) in enumerate(standings):
-        axes.barh(row, pooled.win_rate, 0.6, color=f"C{row}", alpha=0.6)
-        if len(rates) > 1 or pooled.optimum is None:
-            axes.plot(interval, [row, row], "k|-")
-        if len(rates) > 1:
-            axes.plot(rates, [row + 0.15] * len(rates), "k.", markersize=4)
-    if (optimum := board.tallies[0].optimum) is not None:
-        axes.axvline(optimum, color="k", linestyle="--", label="the optimum")
-        axes.legend(loc="lower right")
-    axes.set_yticks(range(len(standings)), [_literal(each.name) for each in standings])
+def _draw_results(axes: Axes, study: StudyBoard) -> None:
+    """A method keeps its colour, and its conditions are told apart by hatching."""
+    thickness, keys = 0.7 / len(study.boards), list[Any]()
+    for place, (name, board) in enumerate(zip(study.conditions, study.boards, strict=True)):
+        look: dict[str, Any] = {"hatch": _HATCHES[place % len(_HATCHES)], "edgecolor": "0.3"}
+        for row, (_, total, interval, rates) in enumerate(board.standings()):
+            y = row - 0.35 + (place + 0.5) * thickness
+            axes.barh(y, total.win_rate, thickness, color=f"C{row}", alpha=0.5, **look)
+            if len(rates) > 1 or total.optimum is None:
+                axes.plot(interval, [y, y], "k|-")
+            if len(rates) > 1:
+                axes.plot(rates, [y + thickness / 4] * len(rates), "k.", markersize=4)
+        if name:
+            keys.append(Patch(facecolor="white", label=_literal(f"{name}: {board.title}"), **look))
+        if (optimum := board.tallies[0].optimum) is not None:
+            keys.append(axes.axvline(optimum, color="k", linestyle="--", label="the optimum"))
+    if study.has_conditions:
+        axes.legend(
+            handles=keys, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=8
+        )
+    else:
+        axes.set_title(board.title.replace(", with", "\nwith"))
+        if keys:
+            axes.legend(handles=keys, loc="lower right")
+    axes.set_yticks(range(len(board.methods)), list(map(_literal, board.methods)))
     axes.invert_yaxis()
-    axes.set(
-        title=board.title.replace(", with", "\nwith"),
-        xlabel="Games won, with the 95% interval and a dot a run",
-    )
+    axes.set_xlabel("Games won, with the 95% interval and a dot a run")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", alpha=0.3)
 

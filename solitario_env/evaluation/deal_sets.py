@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from solitario_env.engine.states import States
 from solitario_env.envs.deals import ENDGAMES, Deals, Starts, checked_pool, read_starts
 from solitario_env.envs.endgame_sets import BENCHMARK, load_endgames
 from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, Deck
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.variant import Variant
 from solitario_env.support.checks import whole_number
+
+#: Always the same, so that a policy sees the same batches however the work is spread.
+BATCH = 100
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,10 @@ class DealSet:
     def is_endgames(self) -> bool:
         return self.best_wins is not None
 
+    @property
+    def noun(self) -> str:
+        return "endgame" if self.is_endgames else "deal"
+
     def __getitem__(self, rows: slice) -> "DealSet":
         """Some of the games, to play. `best_wins` stays that of the whole set."""
         given = None if self.given is None else self.given[rows]
@@ -33,6 +41,18 @@ class DealSet:
         numbers = self.numbers  # `len` fails on a range of 2**63.
         return numbers.stop - numbers.start if isinstance(numbers, range) else len(numbers)
 
+    def batches(self) -> Iterator["DealSet"]:
+        return (self[start : start + BATCH] for start in range(0, self.size, BATCH))
+
+    def is_same(self, other: "DealSet") -> bool:
+        """Whether game i of one is game i of the other, under the same rules."""
+        if self.is_endgames or other.is_endgames:
+            return (self.size, self.best_wins) == (other.size, other.best_wins)
+        ours, theirs = self.starts(), other.starts()
+        if isinstance(ours, States) or isinstance(theirs, States) or self.size != other.size:
+            return ours is theirs
+        return ours == theirs or (type(ours) is not type(theirs) and list(ours) == list(theirs))
+
     def starts(self) -> Starts:
         return self.numbers if self.given is None else self.given
 
@@ -42,7 +62,7 @@ class DealSet:
         Only a column of deals has the header `deal`, which makes that file a deals file.
         """
         if self.given is None or self.is_endgames:
-            return "endgame" if self.is_endgames else "deal", iter(self.numbers)
+            return self.noun, iter(self.numbers)
         if isinstance(self.given, list) and all(isinstance(x, int | Deck) for x in self.given):
             return "deal", iter(self.given)
         return "start", iter(range(self.size))
@@ -62,6 +82,11 @@ class DealSet:
                     return f"{self.size:,} {name} deals"
                 return f"{self.size:,} deals: the {len(deals):,} of the {name} set, and those after"
         return f"{self.size:,} deals from {self.numbers[0]}"
+
+
+def useful_workers(workers: int, *sets: DealSet) -> int:
+    """No more than there are batches."""
+    return min(whole_number("workers", workers, 1), sum(-(-each.size // BATCH) for each in sets))
 
 
 def deal_set(

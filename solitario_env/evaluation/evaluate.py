@@ -8,9 +8,9 @@ import numpy as np
 from solitario_env.engine.states import States
 from solitario_env.envs.deals import Deals
 from solitario_env.evaluation.lockstep import Wrapper
-from solitario_env.evaluation.match import Match
 from solitario_env.evaluation.methods import Method, name_of
 from solitario_env.evaluation.results import Evaluation
+from solitario_env.evaluation.study import Study
 from solitario_env.jit.arrays import Array
 
 
@@ -42,9 +42,12 @@ def evaluate(
         env_kwargs: the arguments of `Solitario-v0`. A model plays the rules and the view that it
             last trained on, unless these name others.
     """
-    match = Match([Method(name_of(policy), [policy])], wrapper, env_kwargs)
-    chosen, batches = match.deal_set(deals, games, first_deal), list[Array]()
-    board = match.play(chosen, workers, executor, lambda batch: batches.append(batch[0][0]))
+    arguments = {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
+    study = Study([Method(name_of(policy), [policy])], arguments | env_kwargs)
+    chosen, batches = study.deals[""], list[Array]()
+    (board,) = study.play(
+        workers, executor, lambda each: batches.append(each.played[0][0][0])
+    ).boards
     starts = chosen.given if isinstance(chosen.given, States) else None
     return Evaluation(
         **vars(board.tallies[0]),

@@ -17,6 +17,7 @@ from solitario_env.jit.arrays import Array
 from solitario_env.policies.policy import Policy, PolicyError
 from solitario_env.solver.shipped_verdicts import known_winnable
 from solitario_env.support.checks import one_of, quoted
+from solitario_env.support.stopping import Stopped
 
 _ENV_ARGUMENTS = (
     *("ranks", "work_piles", "view", "observation", "reward", "allow_repeats", "on_illegal"),
@@ -80,7 +81,7 @@ def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> Array:
     else:
         games = WrappedLockstep(starts, setup.env_kwargs, setup.wrapper, seeds_of(deals.numbers))
     try:
-        play_out(wrapped, games, deals.numbers, "endgame" if deals.is_endgames else "deal")
+        play_out(wrapped, games, deals.numbers, deals.noun)
     except PolicyError as error:
         if error.__cause__ is not None and deals.size > 1:
             # An exception does not say which row caused it, so look for a deal that raises alone.
@@ -111,6 +112,18 @@ def play_out(
         games.step(ask(policy, games.observations, games.masks, starts, step, noun))
 
 
+def in_words(starts: Sequence[Game | Start], noun: str) -> str:
+    """Which games some are, for a message."""
+
+    def named(start: Game | Start) -> str:
+        if not isinstance(start, int):
+            return "the start given"
+        return f"{noun} {start}" if start >= 0 else f"deals[{~start}]"
+
+    batch = f" (in a batch of {len(starts)}, up to {named(starts[-1])})" if len(starts) > 1 else ""
+    return named(starts[0]) + batch
+
+
 def ask(
     policy: Policy,
     observations: Any,
@@ -121,19 +134,17 @@ def ask(
 ) -> Array:
     """The policy's checked actions for one step. Step 1 resets it first."""
 
-    def named(start: Game | Start) -> str:
-        if not isinstance(start, int):
-            return "the start given"
-        return f"{noun} {start}" if start >= 0 else f"deals[{~start}]"
-
     def failure(what: str, rows: Sequence[Game | Start] = starts) -> PolicyError:
-        batch = f" (in a batch of {len(rows)}, up to {named(rows[-1])})" if len(rows) > 1 else ""
-        return PolicyError(f"on {named(rows[0])}{batch}, at step {step}, the policy {what}")
+        return PolicyError(f"on {in_words(rows, noun)}, at step {step}, the policy {what}")
 
     try:
         if step == 1 and hasattr(policy, "reset"):
             policy.reset(seeds_of(starts))
         actions = np.asarray(policy(observations, masks.copy()))
+    except Stopped:
+        raise
+    except SystemExit as error:
+        raise failure(f"called sys.exit({error.code!r})") from error
     except Exception as error:
         note = "" if masks.any(axis=1).all() else " (games that have ended get all-false masks)"
         raise failure(f"raised {type(error).__name__}: {error}{note}") from error

@@ -1,50 +1,87 @@
-"""A scoreboard for programs to read: JSON, and a CSV by deal."""
+"""A study's results for programs to read: JSON, and a CSV by deal."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
-from solitario_env.evaluation.deal_sets import DealSet
-from solitario_env.evaluation.methods import Method
+from solitario_env.evaluation.jobs import Batch
 from solitario_env.evaluation.results import Tally
-from solitario_env.evaluation.scoreboard import Played, Scoreboard
+from solitario_env.evaluation.scoreboard import Scoreboard
+from solitario_env.evaluation.study import Study
+from solitario_env.evaluation.study_board import StudyBoard
 from solitario_env.support.files import replacing
 
 FORMAT = 1
+_COLUMNS = ("agent", "won", "score", "steps", "cut_off", "known_winnable")
 _FIGURES = ("mean_score", "cut_off_rate", "seconds_per_game")
 
 
 @contextmanager
-def result_file(
-    path: Path, methods: Sequence[Method], deals: DealSet
-) -> Iterator[Callable[[Played], None]]:
-    """Give `write(batch)`. The file takes its place once all is written."""
-    names = [name for method in methods for name in method.run_names]
-    # A spreadsheet would run a cell that begins like a formula.
-    cells = [f"'{name}" if name.lstrip()[:1] in "=+-@" else name for name in names]
-    header, labels = deals.column()
+def result_file(path: Path, study: Study) -> Iterator[Callable[[Batch], None]]:
+    """Give `write(batch)`. The file takes its place once all is written.
 
-    def write(batch: Played) -> None:
-        for same_deal in zip(*(results.tolist() for results, _ in batch), strict=True):
-            label = next(labels)
-            for name, (_, *outcome) in zip(cells, same_deal, strict=True):
-                rows.writerow([label, name, *map(int, outcome)])
+    A run may fail at any time, and must then have no rows, so they wait in a temporary file.
+    """
+    names = [_as_text(name) for method in study.methods for name in method.run_names]
+    conditions = [[_as_text(name)] if name else [] for name in study.deals]
+    headers, labels = zip(*(deals.column() for deals in study.deals.values()), strict=True)
+    failed: set[int] = set()
 
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        rows = csv.writer(file)
-        rows.writerow([header, "agent", "won", "score", "steps", "cut_off", "known_winnable"])
+    def write(batch: Batch) -> None:
+        failed.update(batch.failures)
+        for place, played in batch.played.items():
+            for same_deal in zip(*(results.tolist() for results, _ in played), strict=True):
+                label = next(labels[place])
+                for run, (_, *outcome) in enumerate(same_deal):
+                    rows.writerow([run, label, names[run], *map(int, outcome), *conditions[place]])
+
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", newline="", encoding="utf-8") as file,
+        TemporaryFile("w+", newline="", encoding="utf-8", dir=scratch.parent) as waiting,
+    ):
+        rows = csv.writer(waiting)
         yield write
+        waiting.seek(0)
+        first = headers[0] if len(set(headers)) == 1 else "start"
+        csv.writer(file).writerow([first, *_COLUMNS, *["condition"] * len(conditions[0])])
+        csv.writer(file).writerows(
+            row for run, *row in csv.reader(waiting) if int(run) not in failed
+        )
 
 
-def summary(board: Scoreboard) -> dict[str, Any]:
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return f"'{name}" if name.lstrip()[:1] in "=+-@" else name
+
+
+def summary(study: StudyBoard) -> dict[str, Any]:
+    figures = _summary(study.boards[0])
+    if study.has_conditions:
+        named = zip(study.conditions, study.boards, strict=True)
+        figures = {
+            "conditions": [{"name": name} | _summary(board) for name, board in named],
+            "condition_differences": [each._asdict() for each in study.condition_differences()],
+        }
+    left_out = study.boards[0].left_out
+    return {
+        "format": FORMAT,
+        **figures,
+        "left_out": [{"name": str(folder), "reason": why} for folder, why in left_out],
+        "failures": [each._asdict() for each in study.failures],
+        "notes": study.notes,
+    }
+
+
+def _summary(board: Scoreboard) -> dict[str, Any]:
     deals, of_runs = board.deals, ("wins", "win_rate", "interval", "known_winnable")
     which: dict[str, Any] = {"deals": "endgames" if deals.is_endgames else "given"}
     if not deals.is_endgames and deals.given is None:
         which = {"first_deal": deals.numbers[0]}
     return {
-        "format": FORMAT,
         "games": board.tallies[0].games,
         **which,
         **board.variant.env_kwargs,
@@ -54,8 +91,6 @@ def summary(board: Scoreboard) -> dict[str, Any]:
         ],
         "methods": method_rows(board),
         "differences": [difference._asdict() for difference in board.differences()],
-        "left_out": [{"name": str(folder), "reason": why} for folder, why in board.left_out],
-        "notes": list(board.notes),
     }
 
 

@@ -1,6 +1,8 @@
 """What a policy's games add up to."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -96,6 +98,13 @@ class Tally:
             f"<{self.win_rate:.1%} of {self.games:,} games won ({low:.1%} to {high:.1%}),"
             f" mean score {self.mean_score:.1f}{cut_off}>"
         )
+
+
+def pooled(tallies: Sequence[Tally]) -> Tally:
+    """Those of several runs together."""
+    columns = zip(*map(astuple, tallies), strict=True)
+    totals: list[Any] = [None if None in column else sum(column) for column in columns]
+    return Tally(*totals)
 
 
 @dataclass(eq=False, repr=False)

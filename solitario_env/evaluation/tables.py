@@ -1,25 +1,30 @@
-"""A scoreboard as tables to read, in text and in HTML."""
+"""A study's results as tables to read, in text and in HTML."""
 
 from collections.abc import Iterable, Iterator
 from html import escape
+from itertools import pairwise, starmap
 
 from rich import box
 from rich.table import Column, Table
 
-from solitario_env.evaluation.scoreboard import Scoreboard, Standing
+from solitario_env.evaluation.scoreboard import Difference, Scoreboard, Standing
+from solitario_env.evaluation.study_board import StudyBoard
 from solitario_env.support.console import as_plain_text
+from solitario_env.support.intervals import Interval
 
 #: A table's rows, each by column. A cell that a row lacks is blank, and the last row has them all.
 Rows = list[dict[str, str]]
 # These keep MathJax from reading a name with dollar signs as a formula.
 _NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
+#: With more than so many, all the pairs would bury the result.
+_MOST_METHODS, _MOST_CONDITIONS = 5, 3
 
 
-def as_text(board: Scoreboard) -> str:
+def as_text(board: StudyBoard) -> str:
     return text_of(_parts(board))
 
 
-def as_html(board: Scoreboard) -> str:
+def as_html(board: StudyBoard) -> str:
     return html_of(_parts(board))
 
 
@@ -36,28 +41,88 @@ def html_of(parts: Iterable[str | Rows]) -> str:
     )
 
 
-def _parts(board: Scoreboard) -> Iterator[str | Rows]:
-    standings = list(board.standings())
-    has_seeds, first = len(standings) < len(board.tallies), board.tallies[0]
+def _parts(study: StudyBoard) -> Iterator[str | Rows]:
+    yield from _by_condition(study) if study.has_conditions else _standings(study.boards[0])
+    yield from study.notes
+    yield from _on_intervals(study.boards[0])
+    for name, board in zip(study.conditions, study.boards, strict=True):
+        if rows := [_difference_row(each, name) for each in _shown_differences(board)]:
+            yield rows
+    if len(study.boards[0].methods) > _MOST_METHODS:
+        yield "Each is set against the next in rank. All pairs are in --json, and in `differences`."
+
+
+def _standings(board: Scoreboard) -> Iterator[str | Rows]:
+    standings, first = list(board.standings()), board.tallies[0]
     yield board.title
-    rows = [_row(standing, has_seeds) for standing in standings]
+    rows = [_row(standings[place], len(standings) < len(board.tallies)) for place in _order(board)]
+    if len(rows) > _MOST_METHODS:
+        rows = [row | {"Rank": str(rank)} for rank, row in enumerate(rows, 1)]
     if first.optimum is not None:
         rows.insert(0, {"Agent": "the optimum", "Wins": f"{first.optimum:.2%}"})
     yield rows
-    yield from board.notes
-    if has_seeds:
-        yield "With several runs, the figures are means, and an interval allows for the seeds too."
     if known := first.known_winnable:
         yield f"Of winnable: the share won of the {known:,} deals known to be winnable."
-    if len(standings) > 1 and (has_seeds or first.optimum is None):
-        yield [
-            {
-                "On the same deals": f"{one} - {other}",
-                "Points": f"{100 * difference:+.1f}",
-                "95% interval": f"{100 * low:+.1f} to {100 * high:+.1f}",
-            }
-            for one, other, difference, (low, high) in board.differences()
-        ]
+
+
+def _by_condition(study: StudyBoard) -> Iterator[str | Rows]:
+    named, first = dict(zip(study.conditions, study.boards, strict=True)), study.boards[0]
+    yield from (f"{name}: {board.title}" for name, board in named.items())
+    rows = [
+        {"Agent": method, "Runs": str(len(runs))}
+        for method, runs in zip(first.methods, first.runs, strict=True)
+    ]
+    for name, board in named.items():
+        for row, (_, total, (low, high), _) in zip(rows, board.standings(), strict=True):
+            row[f"Wins: {name}"] = f"{total.win_rate:.1%} ({low:.1%} to {high:.1%})"
+    yield [rows[place] for place in _order(first)]
+    if differences := [
+        {"Between conditions": each.method, "Difference": f"{each.first} - {each.second}"}
+        | _points(each.difference, each.interval)
+        | {"Deals": "the same" if each.paired else "different"}
+        for each in study.condition_differences()
+        if len(named) <= _MOST_CONDITIONS or each.first == study.conditions[0]
+    ]:
+        yield differences
+
+
+def _on_intervals(board: Scoreboard) -> Iterator[str]:
+    """Where methods have several runs, what the intervals cover and what they do not."""
+    lone = [name for name, runs in zip(board.methods, board.runs, strict=True) if len(runs) == 1]
+    if len(lone) < len(board.methods):
+        yield "With several runs, the figures are means, and an interval allows for the seeds too."
+        if lone:
+            who = ", ".join(lone) if len(lone) <= _MOST_METHODS else "a method of one run"
+            yield (
+                f"For {who} there is one run, so no interval here allows for how another"
+                " training of it would differ."
+            )
+
+
+def _order(board: Scoreboard) -> list[int]:
+    """The places of the methods: as they were given, or if they are many, the best first."""
+    places, rates = list(range(len(board.methods))), board.rates
+    if len(places) > _MOST_METHODS:
+        places.sort(key=lambda place: -rates[board.runs[place]].mean())
+    return places
+
+
+def _shown_differences(board: Scoreboard) -> Iterable[Difference]:
+    if board.deals.is_endgames and len(board.methods) == len(board.tallies):
+        return ()  # The figures are exact.
+    if len(board.methods) > _MOST_METHODS:
+        return starmap(board.difference, pairwise(_order(board)))
+    return board.differences()
+
+
+def _difference_row(each: Difference, condition: str) -> dict[str, str]:
+    heading = f"On the same deals: {condition}" if condition else "On the same deals"
+    return {heading: f"{each.first} - {each.second}"} | _points(each.difference, each.interval)
+
+
+def _points(difference: float, interval: Interval) -> dict[str, str]:
+    low, high = (100 * end for end in interval)
+    return {"Points": f"{100 * difference:+.1f}", "95% interval": f"{low:+.1f} to {high:+.1f}"}
 
 
 def _row(standing: Standing, has_seeds: bool) -> dict[str, str]:

@@ -19,6 +19,7 @@ from solitario_env.policies.policy import Policy, reset
 from solitario_env.policies.runs import Sweep
 from solitario_env.support.checks import quoted
 from solitario_env.support.files import FilePath
+from solitario_env.support.stopping import Stopped
 
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
@@ -88,7 +89,9 @@ def imported(name: str) -> Any:
         sys.path.append(os.getcwd())  # noqa: PTH109
     try:
         return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except Exception as error:
+    except Stopped:
+        raise
+    except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {name}: {type(error).__name__}: {error}") from error
 
 

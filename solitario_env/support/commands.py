@@ -9,17 +9,16 @@ import typer
 
 from solitario_env.support.compile_notice import on_compile
 from solitario_env.support.console import err
+from solitario_env.support.stopping import Stopped
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class Stopped(SystemExit):
-    """A signal asked the command to stop. Its exit status is the one that a shell would give."""
-
-    def __init__(self, signal_number: int) -> None:
-        super().__init__(128 + signal_number)
+Workers = Annotated[
+    int | None,
+    typer.Option(help="How many local processes to use.", show_default="all cores", min=1),
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
 
 
 def new_app(summary: str) -> typer.Typer:

@@ -4,12 +4,17 @@ import functools
 from collections.abc import Sequence
 from math import hypot, sqrt, tan
 from statistics import NormalDist, fmean, stdev
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 Interval = tuple[float, float]
+Share = tuple[int, int]  # wins, and games
+Array = NDArray[Any]
 
 _Z = NormalDist().inv_cdf(0.975)
+_MOST_DEGREES = 1000
 
 
 def wilson(wins: int, games: int) -> Interval:
@@ -34,35 +39,65 @@ def paired(both: int, first_only: int, second_only: int, neither: int) -> Interv
     margins = first * (games - first) * second * (games - second)
     correlation = agreement / sqrt(margins) if margins else 0.0
 
+    return _newcombe((first, games), (second, games), correlation)
+
+
+def unpaired(first: Share, second: Share) -> Interval:
+    """The same on different deals."""
+    return _newcombe(first, second, correlation=0)
+
+
+def _newcombe(first: Share, second: Share, correlation: float) -> Interval:
     def combined(one: float, other: float) -> float:
         return sqrt(max(one**2 - 2 * correlation * one * other + other**2, 0))
 
-    first_rate, second_rate = first / games, second / games
-    first_low, first_high = wilson(first, games)
-    second_low, second_high = wilson(second, games)
+    first_rate, second_rate = first[0] / first[1], second[0] / second[1]
+    (first_low, first_high), (second_low, second_high) = wilson(*first), wilson(*second)
     return (
         first_rate - second_rate - combined(first_rate - first_low, second_high - second_rate),
         first_rate - second_rate + combined(first_high - first_rate, second_rate - second_low),
     )
 
 
-def across_runs(
-    mean: float, deal_variance: float, deals: int, *groups: Sequence[float]
-) -> Interval:
-    """The interval of a mean over runs and deals, or of the difference of two such means.
+def across_runs(rates: Array, covariance: Array, deals: int, *groups: Array) -> Interval:
+    """The interval of a mean over runs and deals, or of a sum of such means.
 
-    It joins in quadrature a normal margin for the choice of deals, and Student's for each group of
-    runs' win rates. Luck that is peculiar to one run on one deal counts in both, so it errs wide.
+    Runs and deals are crossed random effects. The spread of a group's runs holds their seeds and
+    each run's own luck on each deal. What different runs have in common is the choice of deals.
 
     Args:
-        deal_variance: that of the mean's terms, one a deal.
+        rates: some win rates.
+        covariance: what the choice of deals gives those.
         deals: how many were sampled, or 0 if they are all that there are.
+        groups: for each method, a row for each run, whose product with `rates` is its figure.
     """
-    margins = [student_margin(rates) for rates in groups if len(rates) > 1]
-    if deals:
-        # The second is Wilson's margin when all games end alike, where the first would be 0.
-        margins.append(max(_Z * sqrt(deal_variance / deals), _Z**2 / (deals + _Z**2)))
-    return mean - hypot(*margins), mean + hypot(*margins)
+    weights = sum(group.mean(axis=0) for group in groups)
+    of_deals, of_runs = float(weights @ covariance @ weights), list[tuple[float, int]]()
+    for group in groups:
+        if (runs := len(group)) > 1:
+            own = group @ covariance @ group.T
+            luck = (own.trace() / runs - own.mean()) / (runs - 1)
+            of_deals -= luck
+            of_runs.append((float((group @ rates).var(ddof=1)) / runs, runs - 1))
+    of_deals = max(of_deals, 0)
+    variance = of_deals + sum(each for each, _ in of_runs)
+    margin = _student_quantile(_welch_degrees(variance, of_runs)) * sqrt(variance)
+    if len(of_runs) == 1:
+        # With one group of three, Welch's covers as little as 92%, and the two margins joined in
+        # quadrature as much as 98%. Their mean covers 94% to 97%.
+        ((own_variance, degrees),) = of_runs
+        joined = hypot(_Z * sqrt(of_deals), _student_quantile(degrees) * sqrt(own_variance))
+        margin = (margin + joined) / 2
+    if deals:  # This is Wilson's margin when all games end alike, where the variance is 0.
+        margin = max(margin, _Z**2 / (deals + _Z**2))
+    mean = float(weights @ rates)
+    return mean - margin, mean + margin
+
+
+def _welch_degrees(variance: float, parts: Sequence[tuple[float, int]]) -> float:
+    """Of a sum of variances, some of which are estimates with few degrees of freedom."""
+    noise = sum(each**2 / degrees for each, degrees in parts)
+    return min(variance**2 / noise, _MOST_DEGREES) if noise else _MOST_DEGREES
 
 
 def student_margin(sample: Sequence[float]) -> float:
@@ -70,8 +105,8 @@ def student_margin(sample: Sequence[float]) -> float:
     return _student_quantile(len(sample) - 1) * stdev(sample) / sqrt(len(sample))
 
 
-@functools.cache
-def _student_quantile(degrees: int) -> float:
+@functools.lru_cache
+def _student_quantile(degrees: float) -> float:
     """For t = sqrt(degrees) * tan(angle), the angle's density is cos(angle) ** (degrees - 1)."""
     edges = np.linspace(0, np.pi / 2, 20_001)
     mass = np.r_[0, np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))]
@@ -94,3 +129,7 @@ def of_differences(total: float, squares: float, games: int) -> Interval:
     mean = total / (games + 2)
     margin = _Z * sqrt(((squares + 2) / (games + 2) - mean**2) / (games + 2)) + 0.5 / games
     return max(min(mean - margin, total / games), -1), min(max(mean + margin, total / games), 1)
+
+
+def clipped(interval: Interval, lowest: float, highest: float) -> Interval:
+    return max(interval[0], lowest), min(interval[1], highest)

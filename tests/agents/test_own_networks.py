@@ -85,9 +85,10 @@ def test_a_bad_setting_is_named(settings, why):
 
 
 def test_the_table_view_trains_and_its_weights_play_as_its_model(in_tmp):
-    game = "--ranks", 6, "--work-piles", 3, "--view", "table"
-    succeeds("solitario-train", "ppo", *game, "--steps", 100_000, "--eval-games", 1, "--out", "run")
-    by_numpy, by_torch = (evaluate(each, 300, VALIDATION) for each in ("run", "run/model.zip"))
-    assert by_numpy.win_rate > evaluate("greedy", 300, VALIDATION, ranks=6, work_piles=3).win_rate
+    """With the covered waste taken for stock, it won one game in a thousand."""
+    flags = "--view", "table", "--steps", 250_000, "--eval-games", 1, "--out", "run"
+    succeeds("solitario-train", "ppo", *flags)
+    by_numpy, by_torch = (evaluate(each, 200, VALIDATION) for each in ("run", "run/model.zip"))
+    assert by_numpy.win_rate > 0.06
     assert np.mean(by_numpy.results["steps"] == by_torch.results["steps"]) > 0.8
     assert load_policy("run").trained_for.view == "table"

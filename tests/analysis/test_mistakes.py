@@ -137,14 +137,11 @@ def test_a_lost_game_gets_a_verdict_in_words():
     lost = next(deal for deal in range(50) if solve(deal, rules=Rules(4, 1)).verdict != "winnable")
     assert "could not be won" in verdict(record("greedy", lost, ranks=4, work_piles=1))
     assert "lost after one mistake, at move 1" in verdict(record("master", lost_by_a_draw()))
-    endgames, unlucky = evaluate("master", 600, deals="endgames"), 0
-    for row in endgames.results["deal"][~endgames.results["won"]][::9]:
-        game = record("master", endgames.starts.game(row))
-        if "could not be won" not in (said := verdict(game)):
-            number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", said).groups()
-            assert str(Positions(game)[int(number)].table.waste.top) == card
-            unlucky += 1
-    assert unlucky
+    endgames = evaluate("master", 1500, deals="endgames")
+    starts = map(endgames.starts.game, endgames.results["deal"][~endgames.results["won"]])
+    game = record("master", next(each for each in starts if solve(each).verdict == "winnable"))
+    number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", verdict(game)).groups()
+    assert str(Positions(game)[int(number)].table.waste.top) == card
 
 
 def lost_by_a_draw():

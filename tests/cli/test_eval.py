@@ -40,7 +40,7 @@ def test_a_users_policy_is_found_in_the_working_folder(in_tmp):
         "def bad(seen, masks): return masks.argmin(1)\n"
     )
     assert "my_players:good" in succeeds(*EVAL, "my_players:good", "--games", 5)
-    line = refusal(*EVAL, "random", "my_players:bad", "--games", 5, "--out", "results.csv")
+    line = refusal(*EVAL, "my_players:bad", "--games", 5, "--out", "results.csv")
     assert "my_players:bad: on deal 10000000000" in line
     assert not list(in_tmp.glob("*.csv"))
 

@@ -10,6 +10,7 @@ from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.methods import Method
 from solitario_env.evaluation.results import RESULT
 from solitario_env.evaluation.scoreboard import Scoreboard
+from solitario_env.evaluation.study_board import StudyBoard
 from solitario_env.support.intervals import student_margin
 
 SMALL = {"games": 200, "deals": "validation", "ranks": 5, "work_piles": 2}
@@ -63,20 +64,52 @@ def test_students_margin_matches_the_tables(runs, quantile):
     assert student_margin(sample.tolist()) / error == pytest.approx(quantile, abs=2e-3)
 
 
-@pytest.mark.parametrize("runs", [3, 10])
-@pytest.mark.parametrize(("seed_spread", "luck"), [(0.3, 0.5), (0.0, 0.0), (0.05, 1.0)])
-def test_the_intervals_across_seeds_cover_the_truth(runs, seed_spread, luck):
-    """A game is won if its deal's ease, its run's skill and its own luck add up to more than 0."""
-    rng, games, trials, covered = np.random.default_rng(0), 300, 400, np.zeros(2)
+def simulated(rng, runs, seed_spread, luck, games=500):
+    """Two equal methods under two equal conditions, the second with its own deals.
+
+    A game is won if its deal's ease, its run's skill and its own luck add up to more than 0. A
+    method finds some deals easier than the other does, and a run is better under some condition.
+    """
     methods = [Method(name, [None] * runs) for name in "ab"]
-    for _ in range(trials):
-        results, board = np.zeros((2 * runs, games), RESULT), Scoreboard(methods, DealSet([0]))
-        skill = rng.normal(0, seed_spread, (2 * runs, 1))
-        results["won"] = rng.normal(size=games) + skill + rng.normal(0, luck, results.shape) > 0
-        board.add([(each, 0) for each in results])
-        intervals = next(board.standings()).interval, next(board.differences()).interval
-        covered += [
-            low <= true <= high for (low, high), true in zip(intervals, (0.5, 0), strict=True)
-        ]
-    assert covered.min() / trials >= 0.93
-    assert covered[0] < trials or luck == 1  # It is not simply very wide.
+    sets = {"one": range(games), "paired": range(games), "unpaired": range(1, games + 1)}
+    study = StudyBoard({name: Scoreboard(methods, DealSet(each)) for name, each in sets.items()})
+    skill, played = rng.normal(0, seed_spread, (2 * runs, 1)), []
+    for ease in rng.normal(size=(2, games))[[0, 0, 1]]:
+        results = np.zeros((2 * runs, games), RESULT)
+        taste = rng.normal(0, 0.3, (2, games)).repeat(runs, axis=0)
+        fit = rng.normal(0, seed_spread, skill.shape)
+        results["won"] = ease + taste + skill + fit + rng.normal(0, luck, results.shape) > 0
+        played.append([(each, 0) for each in results])
+    study.add({0: played[0], 1: played[1]})
+    study.add({2: played[2]})
+    return study
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runs", [3, 5])
+@pytest.mark.parametrize(("seed_spread", "luck"), [(0.2, 0.5), (0.04, 1.0)])
+def test_the_intervals_across_seeds_cover_the_truth(runs, seed_spread, luck):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(2000):
+        study = simulated(rng, runs, seed_spread, luck)
+        board, of_conditions = study.boards[0], study.condition_differences()
+        differences = board.difference(0, 1), next(of_conditions), next(of_conditions)
+        low, high = next(board.standings()).interval
+        covered.append([low <= 0.5 <= high, *(np.prod(each.interval) <= 0 for each in differences)])
+    of_a_method, *of_differences = np.mean(covered, axis=0)
+    assert 0.93 <= of_a_method <= 0.985
+    assert 0.93 <= min(of_differences) <= max(of_differences) <= 0.97
+
+
+def test_a_method_of_one_run_is_said_to_have_no_spread_of_seeds():
+    text = str(compare({"mixed": ["greedy", "random"], "alone": "greedy"}, **SMALL))
+    assert "For alone there is one run" in text
+    assert "one run" not in str(compare({"mixed": ["greedy", "random"]}, **SMALL))
+
+
+def test_many_agents_are_ranked_and_keep_all_their_pairs():
+    found = compare({f"agent{i}": ("random", "greedy")[i == 4] for i in range(7)}, **SMALL)
+    lines = str(found).splitlines()
+    assert next(line for line in lines if "agent" in line).split()[::8] == ["agent4", "1"]
+    assert sum(" - " in line for line in lines) == 6
+    assert len(found.differences) == 21

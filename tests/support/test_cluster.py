@@ -1,48 +1,20 @@
-import contextlib
 import csv
 import os
 import shutil
 import socket
-import subprocess
 import threading
 import time
 
-import distributed
 import numpy as np
 import psutil
 import pytest
 
-from helpers import ROOT, VALIDATION, free_port, refusal, script, succeeds
+from dask_cluster import running
+from helpers import ROOT, VALIDATION, refusal, succeeds
 from solitario_env import evaluate, load_policy
 from solitario_env.support.parallel import parallel_map
 
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-
 pytestmark = pytest.mark.slow
-
-
-@contextlib.contextmanager
-def running(folder, workers):
-    """A real scheduler and its worker processes. They import first from `folder`."""
-    address = f"tcp://127.0.0.1:{free_port()}"
-    how = {
-        "cwd": folder,
-        "stderr": subprocess.DEVNULL,
-        "env": os.environ | {"PYTHONPATH": str(folder)},
-    }
-    worker = ["worker", address, "--nthreads", "1", "--no-nanny"]
-    commands = [["scheduler", "--port", address.split(":")[-1]], *[worker] * workers]
-    processes = [subprocess.Popen([script("dask"), *each, *LOOPBACK], **how) for each in commands]
-    try:
-        with distributed.Client(address, timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(workers, timeout=60)
-            yield address, client, processes
-            client.close(timeout=1)
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from solitario_env.support.intervals import paired, wilson
+from solitario_env.support.intervals import paired, unpaired, wilson
 
 
 @pytest.mark.parametrize(
@@ -28,3 +28,7 @@ def test_the_paired_interval_holds_the_truth_19_times_in_20():
     tables = np.random.default_rng(0).multinomial(300, [0.3, 0.15, 0.05, 0.5], 4000).tolist()
     held = np.mean([low <= 0.1 <= high for low, high in (paired(*table) for table in tables)])
     assert 0.94 < held < 0.965
+
+
+def test_the_unpaired_interval_matches_a_known_value():
+    assert unpaired((56, 70), (48, 80)) == pytest.approx((0.0524, 0.3339), abs=5e-5)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from solitario_agents.training.settings import TURN_DEFAULTS, PpoSettings, ValueSettings
-from solitario_env.support.commands import Overwrite, given, new_app, run
+from solitario_env.support.commands import Cluster, Overwrite, Workers, given, new_app, run
 
 PPO, VALUE = PpoSettings(), ValueSettings()
 _MOST_SEEDS = 1000
@@ -65,6 +65,8 @@ def ppo(
     seeds: Seeds = None,
     tensorboard: TensorBoard = False,
     turns: Annotated[bool, Option("--turns", help=_TURNS)] = False,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Train MaskablePPO. The defaults take about three minutes."""
     settings = given(steps=steps, seed=seed, width=width, learning_rate=learning_rate)
@@ -81,6 +83,8 @@ def ppo(
         overwrite=overwrite,
         tensorboard=tensorboard,
         eval_games=eval_games,
+        workers=workers,
+        cluster=cluster,
     )
 
 
@@ -112,6 +116,8 @@ def value(
     deals: Deals = None,
     seeds: Seeds = None,
     tensorboard: TensorBoard = False,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Train the value network of expert. The defaults take about five minutes on two cores."""
     settings = given(games=games, seed=seed, positions=positions, learning_rate=learning_rate)
@@ -126,6 +132,8 @@ def value(
         overwrite=overwrite,
         tensorboard=tensorboard,
         eval_games=eval_games,
+        workers=workers,
+        cluster=cluster,
     )
 
 

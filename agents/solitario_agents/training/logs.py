@@ -11,6 +11,7 @@ from typing import Any
 from solitario_agents.training.folders import set_aside
 from solitario_agents.training.progress import Progress
 from solitario_env.policies.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
+from solitario_env.policies.metrics import Metrics as LoggedMetrics
 from solitario_env.policies.runs import METRICS
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.files import naming, replacing
@@ -74,13 +75,18 @@ def open_log(
         yield Log(progress, csv.DictWriter(lines, columns), events)
 
 
-def _added_cells(folder: Path, ours: Sequence[str]) -> dict[int, dict[str, str]]:
-    """By the work done, the cells of the columns that the user has added."""
+def readable_metrics(folder: Path) -> LoggedMetrics | None:
+    """A log that is damaged is set aside."""
     try:
-        logged = read_metrics(folder)
+        return read_metrics(folder)
     except ValueError:
         set_aside(folder / METRICS)
-        return {}
+        return None
+
+
+def _added_cells(folder: Path, ours: Sequence[str]) -> dict[int, dict[str, str]]:
+    """By the work done, the cells of the columns that the user has added."""
+    logged = readable_metrics(folder)
     return {
         done: {name: cell for name, cell in row.items() if name.lower() not in ours}
         for done, row in (logged.rows.items() if logged else ())

@@ -1,0 +1,29 @@
+"""Ctrl-C and `kill`: ending a command for them, or holding them back until it is safe to."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Stopped(SystemExit):
+    """A signal asked the command to stop. Its exit status is the one that a shell would give."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(128 + signal_number)
+
+
+@contextmanager
+def held_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and `kill` in a list meanwhile, and raise `Stopped` for them at the end."""
+    received: list[int] = []
+    before = {
+        number: signal.signal(number, lambda number, _frame: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if received:
+        raise Stopped(received[0])

@@ -1,0 +1,76 @@
+"""A sweep gives the same weights however its runs are spread, and however it is stopped."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from dask_cluster import running
+from helpers import command, refusal, succeeds
+from solitario_agents.training import sweeps
+from solitario_env.nnue.weight_files import read_weights
+from solitario_env.policies.metrics import read_metrics
+
+pytestmark = pytest.mark.slow
+TINY = ("--ranks", 4, "--work-piles", 2, "--eval-games", 5, "--seeds", "0..2")
+KINDS = {
+    "ppo": ("solitario-train", "ppo", *TINY, "--steps", 16_000, "--width", 8, "--deals", "0..99"),
+    "value": ("solitario-train", "value", *TINY, "--games", 2000, "--positions", 5),
+}
+
+
+@pytest.fixture(autouse=True)
+def two_segments(in_tmp, monkeypatch):
+    monkeypatch.setattr(sweeps, "SEGMENTS", {"ppo": 8000, "value": 1000})
+
+
+def checksums(folder):
+    files = sorted(Path(folder).glob("*/model.safetensors"))
+    found = [read_weights(each)[1]["checksum"] for each in files]
+    assert len(set(found)) == 3
+    return found, [list(read_metrics(each.parent).rows) for each in files]
+
+
+def test_local_workers_give_the_same_weights_also_after_ctrl_c(monkeypatch):
+    succeeds(*KINDS["value"], "--out", "here")
+    write, written = sweeps._write, iter(range(99))
+
+    def interrupted(folder, files):
+        if next(written) == 4:
+            raise KeyboardInterrupt
+        write(folder, files)
+
+    monkeypatch.setattr(sweeps, "_write", interrupted)
+    done = command(*KINDS["value"], "--out", "spread", "--workers", 2)
+    assert done.returncode == 130
+    assert "Stopped with 4,048 games saved" in done.stderr
+    succeeds("solitario-train", "value", "--out", "spread", "--resume", "--eval-games", 5)
+    assert checksums("spread") == checksums("here")
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path_factory):
+    succeeds(*KINDS["ppo"], "--out", "here")
+    elsewhere, killed = tmp_path_factory.mktemp("dask"), []
+    with running(elsewhere, 2) as (address, client, _):
+        processes = client.run(os.getpid)
+
+        def kill_one_at_work():
+            while not Path("spread/seed-0/metrics.csv").exists():
+                time.sleep(0.02)
+            while not (busy := [worker for worker, keys in client.processing().items() if keys]):
+                time.sleep(0.02)
+            os.kill(processes[busy[0]], 9)
+            killed.append(busy[0])
+
+        threading.Thread(target=kill_one_at_work, daemon=True).start()
+        succeeds(*KINDS["ppo"], "--out", "spread", "--cluster", address)
+    assert killed
+    assert not (elsewhere / "spread").exists()
+    assert checksums("spread") == checksums("here")
+
+
+def test_a_single_run_is_not_spread():
+    assert "give --seeds too" in refusal("solitario-train", "value", "--workers", 2)
+    assert not list(Path().glob("runs/*"))
