@@ -23,7 +23,7 @@ speed: .venv/has-peers
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 .venv/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else "The tested versions need Python 3.11 to 3.14: try make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 
 # Installs the extra of that name, at the tested versions.

@@ -34,6 +34,6 @@ def review(
             for each in found.mistakes
         ]
         judged = {"mistakes": mistakes, "values": found.values, "verdict": found.verdict}
-        print(json.dumps({"format": FORMAT, **marks, "line": line, **judged}, indent=2))
+        out.print(json.dumps({"format": FORMAT, **marks, "line": line, **judged}, indent=2))
     else:
         out.print(str(found))

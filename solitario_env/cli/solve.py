@@ -94,7 +94,7 @@ def solve(
         summary = {"format": FORMAT, **asdict(rules), "effort": effort, "deals": survey.deals}
         summary |= {**survey.by_verdict(), "interval": survey.interval}
         summary["seconds_per_deal"] = seconds if left else None
-        print(json.dumps(summary | ({"moves": moves} if len(asked) == 1 else {}), indent=2))
+        out.print(json.dumps(summary | ({"moves": moves} if len(asked) == 1 else {}), indent=2))
     elif len(asked) == 1:
         _show_one(next(iter(survey.counts)), moves)
     else:

@@ -1,11 +1,13 @@
 """A study's results for programs to read: JSON, and a CSV by deal."""
 
 import csv
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, compress, cycle
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 from solitario_env.evaluation.jobs import Batch
 from solitario_env.evaluation.results import Tally
@@ -21,10 +23,7 @@ _FIGURES = ("mean_score", "cut_off_rate", "seconds_per_game")
 
 @contextmanager
 def result_file(path: Path, study: Study) -> Iterator[Callable[[Batch], None]]:
-    """Give `write(batch)`. The file takes its place once all is written.
-
-    A run may fail at any time, and must then have no rows, so they wait in a temporary file.
-    """
+    """Give `write(batch)`. The file takes its place once all is written, less any failed runs."""
     names = [_as_text(name) for method in study.methods for name in method.run_names]
     conditions = [[_as_text(name)] if name else [] for name in study.deals]
     headers, labels = zip(*(deals.column() for deals in study.deals.values()), strict=True)
@@ -35,22 +34,25 @@ def result_file(path: Path, study: Study) -> Iterator[Callable[[Batch], None]]:
         for place, played in batch.played.items():
             for same_deal in zip(*(results.tolist() for results, _ in played), strict=True):
                 label = next(labels[place])
-                for run, (_, *outcome) in enumerate(same_deal):
-                    rows.writerow([run, label, names[run], *map(int, outcome), *conditions[place]])
+                for name, (_, *outcome) in zip(names, same_deal, strict=True):
+                    rows.writerow([label, name, *map(int, outcome), *conditions[place]])
 
-    with (
-        replacing(path) as scratch,
-        scratch.open("w", newline="", encoding="utf-8") as file,
-        TemporaryFile("w+", newline="", encoding="utf-8", dir=scratch.parent) as waiting,
-    ):
-        rows = csv.writer(waiting)
+    with replacing(path) as scratch, scratch.open("w+", newline="", encoding="utf-8") as file:
+        rows, first = csv.writer(file), headers[0] if len(set(headers)) == 1 else "start"
+        rows.writerow([first, *_COLUMNS, *["condition"] * len(conditions[0])])
         yield write
-        waiting.seek(0)
-        first = headers[0] if len(set(headers)) == 1 else "start"
-        csv.writer(file).writerow([first, *_COLUMNS, *["condition"] * len(conditions[0])])
-        csv.writer(file).writerows(
-            row for run, *row in csv.reader(waiting) if int(run) not in failed
-        )
+        if failed:
+            _keep_rows(file, cycle(run not in failed for run in range(len(names))))
+
+
+def _keep_rows(file: IO[str], kept: Iterable[bool]) -> None:
+    with TemporaryFile("w+", newline="", encoding="utf-8") as rest:
+        file.seek(0)
+        csv.writer(rest).writerows(compress(csv.reader(file), chain([True], kept)))
+        rest.seek(0)
+        file.seek(0)
+        file.truncate()
+        shutil.copyfileobj(rest, file)
 
 
 def _as_text(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import pairwise, starmap
 
-from rich import box
+from rich.box import Box
 from rich.table import Column, Table
 
 from solitario_env.evaluation.scoreboard import Difference, Scoreboard, Standing
@@ -16,6 +16,8 @@ from solitario_env.support.intervals import Interval
 Rows = list[dict[str, str]]
 # These keep MathJax from reading a name with dollar signs as a formula.
 _NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
+#: A rule under the header and no other, in ASCII, which every encoding has.
+_RULED = Box("\n".join(["    "] * 2 + [" -- "] + ["    "] * 5), ascii=True)
 #: With more than so many, all the pairs would bury the result.
 _MOST_METHODS, _MOST_CONDITIONS = 5, 3
 
@@ -148,7 +150,7 @@ def _row(standing: Standing, has_seeds: bool) -> dict[str, str]:
 def _text_table(rows: Rows) -> Table:
     first, *others = rows[-1]
     figures = (Column(header, justify="right") for header in others)
-    table = Table(first, *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(first, *figures, box=_RULED, pad_edge=False, collapse_padding=True)
     for row in rows:
         table.add_row(*(row.get(header, "") for header in rows[-1]))
     return table

@@ -1,12 +1,13 @@
 """The env and its state, after Pgx's conventions."""
 
 import dataclasses
+import json
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, export
 
 from solitario_env.engine.actions import (
     ACTION_COUNT,
@@ -22,14 +23,23 @@ from solitario_env.envs.observing import card_observations
 from solitario_env.game.rules import Rules
 from solitario_env.jax_env import dealing
 from solitario_env.jax_env.action_sets import as_mask
+from solitario_env.jax_env.card_sets import CardSet
 from solitario_env.jax_env.dealing import Dealer
 from solitario_env.jax_env.observation import by_cards, observation
-from solitario_env.jax_env.position import NO_PLACE, Position, Sizes, legal_actions, play, select
+from solitario_env.jax_env.position import (
+    NO_PLACE,
+    Position,
+    Sizes,
+    Waste,
+    legal_actions,
+    play,
+    select,
+)
 from solitario_env.jax_env.repeat_rule import NO_TRAIL, Trail, extended, new_trail, repeats
 from solitario_env.jax_env.starts import LONGEST_TRAIL, Start, starts_on_device
 from solitario_env.jax_env.stuck import ways_out
 from solitario_env.jax_env.stuck_table import StuckTable
-from solitario_env.jax_env.xla import computed_once
+from solitario_env.jax_env.xla import computed_once, derived_from, with_usual_promotion
 
 
 @jax.tree_util.register_dataclass
@@ -48,6 +58,8 @@ class State:
     _position: Position
     _trail: Trail
     _dealer: Dealer
+    #: If the env was asked for it: the observation before any automatic reset in this step.
+    final_observation: Array | None = None
 
     @property
     def current_player(self) -> Array:
@@ -68,6 +80,7 @@ class Settings:
     autoreset: bool
     swaps_a_step: int  # of the next deck's shuffle
     by_cards: bool = False
+    final_observation: bool = False
 
 
 @jax.tree_util.register_dataclass
@@ -82,17 +95,22 @@ class JaxEnv:
 
     num_actions: ClassVar = ACTION_COUNT
     num_players: ClassVar = 1
+    id: ClassVar = "solitario"
+    version: ClassVar = "v0"  # that of `Solitario-v0`
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
         """That of one game's observation."""
         return CARDS_SHAPE if self._settings.by_cards else (OBSERVATION_SIZE,)
 
+    @with_usual_promotion
     def init(self, key: Array) -> State:
         """A random deal, or one of the env's `deals`."""
         start, dealer = self._next_start(dealing.new_dealer(key, self._sizes))
-        return self._observed(self._begun(start, dealer), start.legal)
+        state = self._observed(self._begun(start, dealer), start.legal)
+        return derived_from(dealer.seed, self._with_final(state, state.observation))
 
+    @with_usual_promotion
     def from_starts(self, starts: Deals) -> State:
         """A batch of states, one for each start. It runs on the host, and so not under `jit`."""
         rules = Rules(int(self._sizes.deck_size) // SUITS, int(self._sizes.work_piles))
@@ -102,8 +120,9 @@ class JaxEnv:
         batch: State = _begun_each(
             self, begun, card_observations(shown) if self._settings.by_cards else shown
         )
-        return batch
+        return self._with_final(batch, batch.observation.copy())
 
+    @with_usual_promotion
     def step(self, state: State, action: Any, key: Array | None = None) -> State:
         """Play an action. One that is masked or out of range moves nothing, and counts as a step.
 
@@ -136,15 +155,25 @@ class JaxEnv:
             _position=position,
             _trail=trail,
         )
+        if settings.final_observation:
+            state = self._with_final(state, self._observed(state, legal).observation)
         if settings.autoreset:
             state, legal = self._reset_if_over(state, legal)
         return self._observed(state, legal)
 
+    def observe(self, state: State, player_id: Any = None) -> Array:
+        """The state's `observation`, as Pgx has it. There is only one player."""
+        return state.observation
+
+    @with_usual_promotion
     def shuffled(self, state: State, key: Array) -> State:
         """The state with the cards that the view hides in a new order, for an honest search."""
         sizes, view = self._sizes, self._settings.view
         position = dealing.with_hidden_cards_shuffled(state._position, key, sizes, view)
         return state.replace(_position=position)
+
+    def _with_final(self, state: State, shown: Array) -> State:
+        return state.replace(final_observation=shown) if self._settings.final_observation else state
 
     def _masks(self, position: Position, trail: Trail) -> tuple[Array, Array]:
         """The sets of actions that are legal, and that are allowed."""
@@ -218,3 +247,19 @@ def _checked_action(action: Any) -> Array:
             " step a batch with jax.vmap(env.step)"
         )
     return checked
+
+
+def _make_serialisable() -> None:
+    """`jax.export` needs a lasting name for each kind of node in a state or an env."""
+    for kind in (Dealer, Position, Sizes, Start, StuckTable, Trail, Waste):
+        export.register_namedtuple_serialization(kind, serialized_name=f"solitario.{kind.__name__}")
+    for node in (CardSet, State, JaxEnv):
+        export.register_pytree_node_serialization(
+            node,
+            serialized_name=f"solitario.{node.__name__}",
+            serialize_auxdata=lambda static: json.dumps(list(map(vars, static))).encode(),
+            deserialize_auxdata=lambda text: tuple(Settings(**each) for each in json.loads(text)),
+        )
+
+
+_make_serialisable()

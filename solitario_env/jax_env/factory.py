@@ -29,11 +29,13 @@ def make_jax_env(
     deals: Deals | None = None,
     max_episode_steps: int = STEP_LIMIT,
     autoreset: bool = False,
+    final_observation: bool = False,
 ) -> "JaxEnv":
     """`Solitario-v0` in JAX, with `init`, `step`, `from_starts` and `shuffled`.
 
     It takes that env's arguments, except for drawing. Compiled code cannot raise, so `on_illegal`
     can only be "ignore". With `autoreset`, the step that ends a game shows the next deal.
+    With `final_observation`, each state also has the one from before that reset, by that name.
     """
     with needs_extra("jax", "make_jax_env"):
         from solitario_env.jax_env.dealing import swaps_a_step
@@ -56,6 +58,7 @@ def make_jax_env(
         resets,
         resets * swaps_a_step(rules, limit),
         observation == "cards",
+        checked_flag("final_observation", final_observation),
     )
     pool = None
     if deals is not None:

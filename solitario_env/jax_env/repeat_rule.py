@@ -16,7 +16,7 @@ from solitario_env.engine.position import PILES
 from solitario_env.jax_env.action_sets import REARRANGING, action_set
 from solitario_env.jax_env.card_sets import CardSet, card
 from solitario_env.jax_env.position import tops_of
-from solitario_env.jax_env.xla import batch_maximum
+from solitario_env.jax_env.xla import batch_maximum, derived_from, on_a_cpu
 
 _CHUNK = 8  # hashes that are compared at a time
 
@@ -58,9 +58,17 @@ def repeats(trail: Trail, work: CardSet) -> Array:
         is_set = _CHUNK * chunk + np.arange(_CHUNK) < trail.length
         return found | leading_to(list(jnp.where(is_set, seen, trail.key)))
 
-    chunks = (batch_maximum(trail.length) + _CHUNK) // _CHUNK
-    found: Array = lax.fori_loop(0, chunks, look_in, jnp.int32(0))
-    return found
+    def as_far_as_needed() -> Array:
+        chunks = (batch_maximum(trail.length) + _CHUNK) // _CHUNK
+        found: Array = lax.fori_loop(0, chunks, look_in, derived_from(trail.length, jnp.int32(0)))
+        return found
+
+    def all_at_once() -> Array:
+        """An accelerator would make the host wait at each round of a loop with no fixed count."""
+        seen = jnp.where(jnp.arange(len(trail.seen)) < trail.length, trail.seen, trail.key)
+        return action_set({i: (seen == key).any() for i, key in keys.items()})
+
+    return on_a_cpu(as_far_as_needed, all_at_once)
 
 
 def _is_among(key: Array, hashes: list[Array]) -> Array:

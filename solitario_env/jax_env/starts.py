@@ -16,6 +16,7 @@ from solitario_env.game.rules import Rules
 from solitario_env.jax_env.card_sets import NO_CARD, CardSet
 from solitario_env.jax_env.position import NO_PLACE, Position, play, position_of
 from solitario_env.jax_env.repeat_rule import Trail, extended, new_trail
+from solitario_env.jax_env.xla import with_usual_promotion
 
 MOST_STARTS = 1_000_000
 #: The most work-to-work moves in a row that a start's history may end in.
@@ -29,6 +30,7 @@ class Start(NamedTuple):
     allowed: Array
 
 
+@with_usual_promotion
 def starts_on_device(
     pool: Pool, rules: Rules, view: str, allow_repeats: bool
 ) -> tuple[Start, np.ndarray]:

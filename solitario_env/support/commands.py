@@ -1,5 +1,6 @@
 """What `solitario` and `solitario-train` share: how a command starts, refuses and stops."""
 
+import io
 import signal
 import sys
 import warnings
@@ -8,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from solitario_env.support.compile_notice import on_compile
-from solitario_env.support.console import err
+from solitario_env.support.console import err, out
 from solitario_env.support.stopping import Stopped
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
@@ -36,6 +37,9 @@ def run(app: typer.Typer) -> None:
     """Run a command. A warning is one line on standard error; so is a refusal, with status 2."""
     if len(sys.argv) == 1:
         sys.argv.append("--help")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # On Windows a file or a pipe is seldom UTF-8.
+            stream.reconfigure(errors="backslashreplace")
     before = signal.signal(signal.SIGTERM, _stop)  # so that `kill` tidies up, as Ctrl-C does
     try:
         with (
@@ -45,6 +49,8 @@ def run(app: typer.Typer) -> None:
             warnings.filterwarnings("default", module="solitario_")
             warnings.showwarning = lambda message, *_, **__: err.print(str(message))
             status = app(standalone_mode=False)
+        if out.failure:
+            raise OSError(f"the command finished, but could not print: {out.failure.strerror}")
     except (typer.Abort, KeyboardInterrupt):
         status = 128 + signal.SIGINT
     except Exception as error:

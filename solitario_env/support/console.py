@@ -1,5 +1,6 @@
 """How the commands and long calls speak: plain text and progress bars."""
 
+import errno
 import io
 import time
 from collections.abc import Callable, Iterator
@@ -20,7 +21,25 @@ from rich.progress import (
 # No markup, and no table too narrow for a name, so that a user's text is shown as it is.
 _PLAIN: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
 _WIDTH = 10_000
-out, err = Console(width=_WIDTH, **_PLAIN), Console(stderr=True, **_PLAIN)
+
+
+class _Output(Console):
+    """Printing to a closed pipe or a full disk does not cost the work that is under way."""
+
+    #: Why it has fallen silent, if it has.
+    failure: OSError | None = None
+
+    def print(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            super().print(*args, **kwargs)
+        except OSError as error:
+            self.failure, self.quiet = error, True
+
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")  # Rich itself would end the program.
+
+
+out, err = _Output(width=_WIDTH, **_PLAIN), _Output(stderr=True, **_PLAIN)
 
 _SECONDS_BETWEEN_LINES = 20
 _SECONDS_BETWEEN_UPDATES = 1  # in a notebook, where shorter work shows no bar

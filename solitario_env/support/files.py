@@ -4,11 +4,13 @@ import codecs
 import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 FilePath = str | os.PathLike[str]
+
+_PATIENCE_SECONDS = 2
 
 
 def encoding_of(head: bytes) -> str:
@@ -128,7 +130,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
     with suppress(OSError):  # There may be no old file, or no modes on this file system.
         shutil.copymode(target, scratch)
     try:
-        scratch.replace(target)
+        _patiently(scratch.replace)(target)
     except OSError as error:
         with suppress(OSError):  # Under this name it is not taken for a leftover.
             scratch = scratch.rename(target.with_name(f"{target.stem}.kept-{ending}"))
@@ -136,3 +138,15 @@ def replacing(path: FilePath) -> Iterator[Path]:
             f"cannot replace {path} ({error.strerror}): is it open in another program?"
             f" The new file is kept as {scratch}"
         ) from None
+
+
+def _patiently(action: Callable[[Path], object]) -> Callable[[Path], object]:
+    """Windows refuses to replace a file while a virus scanner or another command is reading it."""
+    import tenacity
+
+    return tenacity.retry(
+        retry=tenacity.retry_if_exception_type(PermissionError),
+        wait=tenacity.wait_exponential(0.01),
+        stop=tenacity.stop_after_delay(_PATIENCE_SECONDS),
+        reraise=True,
+    )(action)

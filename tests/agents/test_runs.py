@@ -224,3 +224,18 @@ def test_no_sequence_of_commands_loses_weights_or_hides_a_run(sweep, seed):
             header = read_weights(sweep / name / "model.safetensors")[1]
             assert header["done"] == record["settings"]["games"]
             assert name == f"seed-{header['settings']['seed']}"
+
+
+def test_a_checkpoint_that_cannot_be_replaced_does_not_end_the_training(in_tmp, monkeypatch):
+    save, saves = ValueTrainer.save, iter(range(99))
+
+    def held_open_once(trainer, checkpoint):
+        if next(saves) == 1:
+            raise PermissionError("Access is denied")
+        save(trainer, checkpoint)
+
+    monkeypatch.setattr(ValueTrainer, "save", held_open_once)
+    monkeypatch.setattr("solitario_agents.training.loop._SECONDS_BETWEEN_CHECKPOINTS", -1)
+    done = command(*TRAIN, *TINY, "--games", 1100)
+    assert (done.returncode, "Training goes on" in done.stderr) == (0, True)
+    assert read_weights(Path("sweep/model.safetensors"))[1]["done"] == 1100

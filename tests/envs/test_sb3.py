@@ -12,7 +12,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
-from helpers import assert_same, make, pick
+from helpers import assert_same, make, pick, python
 from solitario_env import make_sb3_env
 
 
@@ -158,3 +158,14 @@ def test_no_later_step_touches_a_mask_that_is_still_held(source):
             held.append((mask := rows[3] if step % 2 else rows[3][:9], mask.copy()))
         del rows, infos
     assert all(np.array_equal(*pair) for pair in held)
+
+
+@pytest.mark.slow
+def test_workers_of_sb3_know_the_id_with_its_module():
+    """As in a notebook, where a worker has no main script that would import the package."""
+    printed = python("""
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv
+print(make_vec_env("solitario_env:Solitario-v0", 1, vec_env_cls=SubprocVecEnv).reset().shape)
+""")
+    assert printed == "(1, 398)"

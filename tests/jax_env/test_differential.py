@@ -72,12 +72,22 @@ def play_both(starts, steps, script=(), **arguments):
     return counts
 
 
-def test_the_standard_game():
-    counts = [play_both(States(range(first, first + GAMES)), 400) for first in (0, 1000, 2000)]
+@pytest.fixture(params=["cpu", "accelerator"])
+def either_form(request, monkeypatch):
+    """Arguments for the env. A step limit of its own keeps the two compiled programs apart."""
+    if request.param == "cpu":
+        return {}
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda cpu, default: default())
+    return {"max_episode_steps": 999}
+
+
+def test_the_standard_game(either_form):
+    firsts = 0, 1000, 2000
+    counts = [play_both(States(range(x, x + GAMES)), 400, **either_form) for x in firsts]
     assert sum(each["won"] for each in counts) > 10
 
 
-def test_long_runs_of_rearrangements():
+def test_long_runs_of_rearrangements(either_form):
     """A beam search found this line. One who wanders at random is soon barred on all sides."""
     work = ["JH 7S 6H 5C 4H", "7C 6S 5D 4C 3S 2C", "7H 6D 5H 4S 3D", ""]
     line = """
@@ -90,7 +100,7 @@ def test_long_runs_of_rearrangements():
     starts = States([Game(Table(stock, work=work))] * GAMES)
     names = [str(move) for move in ACTIONS]
     script = [np.full(GAMES, names.index(move)) for move in line.split()]
-    assert play_both(starts, 200, script)["longest run"] > 100
+    assert play_both(starts, 200, script, **either_form)["longest run"] > 100
 
 
 @pytest.mark.parametrize("view", ["recall", "table", "open"])
@@ -142,8 +152,8 @@ def cornered_positions(rng, size):
     return states_of(pool_of_deals(deals), Rules(), allow_repeats=False)
 
 
-def test_stuck_positions_and_ways_out():
+def test_stuck_positions_and_ways_out(either_form):
     positions = cornered_positions(np.random.default_rng(0), 40 * GAMES)
     cornered = positions[~positions.over & (as_sets(positions.masks) & ~REARRANGEMENTS == 0)]
-    stuck = [play_both(cornered[i * GAMES :][:GAMES], 30)["stuck"] for i in range(5)]
+    stuck = [play_both(cornered[i * GAMES :][:GAMES], 30, **either_form)["stuck"] for i in range(5)]
     assert sum(stuck) > 100

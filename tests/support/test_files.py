@@ -2,13 +2,14 @@ import errno
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
 from helpers import refusal, script, succeeds
-from solitario_env import Game
+from solitario_env import Game, compare
 from solitario_env.support.files import replacing, sole_writer
 
 EVAL = ("eval", "random", "--games", "20", "--workers", "1", "--out", "out")
@@ -82,3 +83,43 @@ def test_a_stopped_command_leaves_nothing_behind(in_tmp, stop):
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + stop
     assert not list(in_tmp.iterdir())
+
+
+def test_a_replace_that_is_refused_for_a_moment_succeeds(in_tmp, monkeypatch):
+    replace, refusals = Path.replace, iter([True] * 3)
+
+    def scanned(path, target):
+        if next(refusals, False):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", scanned)
+    Game(1).save("game.json")
+    assert [path.name for path in in_tmp.iterdir()] == ["game.json"]
+
+
+def run_eval(*args, **how):
+    code = "from solitario_env.cli.main import main; main()"
+    job = "eval", *args, "--games", "5", "--out", "r.csv"
+    return subprocess.run([sys.executable, "-c", code, *job], stderr=subprocess.PIPE, **how)
+
+
+@pytest.mark.slow
+def test_no_output_fails_for_its_encoding(in_tmp):
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = run_eval("\u5f37=greedy", "random", stdout=subprocess.PIPE, env=narrow)
+    assert done.returncode == 0, done.stderr
+    assert b"\\u5f37 - random" in done.stdout
+    assert "\u5f37" in (in_tmp / "r.csv").read_text("utf-8")
+    assert str(compare(["greedy", "random"], 1)).isascii()
+
+
+@pytest.mark.slow
+def test_a_closed_pipe_costs_no_result(in_tmp):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run_eval("greedy", stdout=writer)
+    os.close(writer)
+    assert done.returncode
+    assert b"finished, but could not print" in done.stderr
+    assert len((in_tmp / "r.csv").read_text().splitlines()) == 6

@@ -20,7 +20,7 @@ from solitario_env import OBSERVATION_FIELDS, sparse_features
 EMBEDDINGS = ("positions", "moves")
 EPSILON = 1e-5
 #: In `Solitario-Turn-v0`, an afterstate's rating begins as so many times its value.
-SHARPNESS = 40
+SHARPNESS = 100
 
 
 class Operations(Protocol):

@@ -63,6 +63,13 @@ def save(trainer: Trainer, folder: Path) -> None:
     Run(folder, progress.kind, asdict(progress.settings), done=progress.done).write_record()
 
 
+def _try_to_save(trainer: Trainer, folder: Path) -> None:
+    try:
+        save(trainer, folder)
+    except PermissionError as error:
+        err.print(f"Training goes on, and will save later: {error}")
+
+
 def new_trainer(kind: str, given: dict[str, Any], checkpoint: Path | None) -> Trainer:
     with needs_extra("train", f"solitario-train {kind}"):
         trainer_class: type[Trainer] = resolve_name(KINDS[kind].trainer)
@@ -112,7 +119,7 @@ class Loop:
                     log.write_row(trainer.win_rate(deals) if is_due else None)
                 show(min(run.done, run.total), f"wins {log.latest(TRAINING_COLUMN):.1%}")
                 if time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-                    save(trainer, folder)
+                    _try_to_save(trainer, folder)
                     saved_at = time.monotonic()
             trainer.finish()
             if run.done > log.latest(run.unit):

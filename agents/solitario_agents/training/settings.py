@@ -49,11 +49,12 @@ class PpoSettings(Settings):
 
 #: The defaults that differ with `turns`. A step is then a whole turn.
 TURN_DEFAULTS: dict[str, Any] = {
-    "steps": 600_000,
+    "steps": 450_000,
     "width": 64,
     "learning_rate": 2e-3,
     "entropy": 0.01,
-    "batch_size": 512,
+    "batch_size": 256,
+    "gae_lambda": 0.7,
 }
 
 

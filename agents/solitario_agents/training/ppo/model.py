@@ -24,7 +24,7 @@ from solitario_env.game.variant import DEFAULT
 from solitario_env.policies.sb3_models import variant_of_envs
 from solitario_env.support.checks import checked_flag
 
-ENVS, _TURN_ENVS = 512, 512
+ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
 OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
@@ -71,9 +71,7 @@ def with_win_bonus(envs: VecEnv, turns: bool) -> WinBonus:
 
 
 def new_envs(turns: bool, game: dict[str, Any]) -> VecEnv:
-    if turns:
-        return make_sb3_env(_TURN_ENVS, env_id="Solitario-Turn-v0", **game)
-    return make_sb3_env(ENVS, **game)
+    return make_sb3_env(ENVS, env_id="Solitario-Turn-v0" if turns else "Solitario-v0", **game)
 
 
 def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: Any) -> MaskablePPO:
