@@ -83,27 +83,33 @@ def turns_of(game: Game) -> list[Turn]:
     ]
 
 
-def values_and_mistakes(game: Game, effort: int) -> tuple[list[float | None], list[Mistake]]:
-    """The value after 0, 1, 2... moves, and the mistakes, worst first.
+def values_and_mistakes(
+    game: Game, effort: int
+) -> tuple[tuple[float | None, ...], tuple[Mistake, ...], tuple[bool, ...]]:
+    """The value after 0, 1, 2... moves, the mistakes, worst first, and which values are exact.
 
     The exact search works back from the end for as long as `effort` lasts. The estimates need the
     standard rules, so with others the earlier values are None.
     """
     turns, played = turns_of(game), (*game.history, None)
     root = next((turn for turn in turns if len(turn.game.table.stock) <= LARGEST_STOCK), turns[-1])
-    solver, known, mistakes = ExactSolver(root.deal, effort), dict[int, float](), list[Mistake]()
+    solver, mistakes = ExactSolver(root.deal, effort), list[Mistake]()
+    known: dict[int, tuple[float | None, bool]] = {}
     for stock, same_stock in groupby(reversed(turns), lambda turn: len(turn.game.table.stock)):
         latest_first = list(same_stock)
         found = exactly(solver, latest_first) if stock <= LARGEST_STOCK else None
+        is_exact = found is not None
         if found is None and game.rules == STANDARD and stock > LAST_CARD:
             found = by_estimates(latest_first)
         if found:
-            known |= found[0]
+            known |= {moves: (value, is_exact) for moves, value in found[0].items()}
             mistakes += found[1]
-    values: list[float | None] = []
+    valued: list[tuple[float | None, bool]] = []
     for moves, move in reversed(list(enumerate(played))):
-        values.append(values[-1] if move and is_rearrangement(move) else known.get(moves))
-    return values[::-1], sorted(mistakes, key=lambda mistake: (-mistake.loss, mistake.number))
+        is_same = move and is_rearrangement(move)
+        valued.append(valued[-1] if is_same else known.get(moves, (None, False)))
+    values, exact = zip(*reversed(valued), strict=True)
+    return values, tuple(sorted(mistakes, key=lambda each: (-each.loss, each.number))), exact
 
 
 def exactly(solver: ExactSolver, latest_first: Sequence[Turn]) -> Valued | None:

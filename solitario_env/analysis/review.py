@@ -6,6 +6,7 @@ import importlib.util
 import textwrap
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from solitario_env.analysis.hindsight import hindsight
 from solitario_env.analysis.mistakes import Mistake, values_and_mistakes
@@ -34,37 +35,13 @@ class Review:
     values: tuple[float | None, ...] = ()
     #: The moves that lowered it, worst first.
     mistakes: tuple[Mistake, ...] = ()
+    #: Which of the values are exact. Pickles of release 0.2 do not say.
+    exact: tuple[bool, ...] = ()
 
     @property
     def verdict(self) -> str:
         """Why the game was lost, in words; nothing for one that is won or may still be."""
-        if self.first_lost is None and not self.game.is_stuck:
-            return ""
-        if self.first_lost == 0:
-            return "This game could not be won, even with the order of the stock known."
-        if self.mistakes:
-            worst, count = self.mistakes[0], len(self.mistakes)
-            which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
-            return (
-                f"The game was lost after {which} move {worst.number}, which cost"
-                f" {100 * worst.loss:.0f} points of the chance of winning."
-            )
-        drops = {
-            number: (before, after)
-            for number, (before, after) in enumerate(pairwise(self.values), 1)
-            if before is not None and after is not None and self.game.history[number - 1] == DRAW
-        }
-        number = max(drops, key=lambda each: drops[each][0] - drops[each][1], default=0)
-        if not number or drops[number][0] <= drops[number][1]:
-            when = f" by move {self.first_lost}" if self.first_lost else ""
-            return f"The game was lost{when}, among the moves that could not be judged."
-        card = Positions(self.game)[number].table.waste.top
-        draw = self.game.history[:number].count(DRAW)
-        return (
-            f"As far as can be told, the game was lost by bad luck. The worst was draw {draw}, at"
-            f" move {number}: {card} took the chance of winning from {drops[number][0]:.0%} to"
-            f" {drops[number][1]:.0%}."
-        )
+        return verdict_on(self).text
 
     def __repr__(self) -> str:
         if self.game.is_won:
@@ -134,6 +111,44 @@ class Review:
         return [*findings, f"Last proven winnable: {_when(winnable)}.{barred if between else ''}"]
 
 
+class Verdict(NamedTuple):
+    text: str
+    move: int | None = None  # the number of the one that it names
+
+
+def verdict_on(found: Review) -> Verdict:
+    game = found.game
+    if found.first_lost is None and not game.is_stuck:
+        return Verdict("")
+    if found.first_lost == 0:
+        return Verdict("This game could not be won, even with the order of the stock known.")
+    if found.mistakes:
+        worst, count = found.mistakes[0], len(found.mistakes)
+        which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
+        return Verdict(
+            f"The game was lost after {which} move {worst.number}, which cost"
+            f" {100 * worst.loss:.0f} points of the chance of winning.",
+            worst.number,
+        )
+    drops = {
+        number: (before, after)
+        for number, (before, after) in enumerate(pairwise(found.values), 1)
+        if before is not None and after is not None and game.history[number - 1] == DRAW
+    }
+    number = max(drops, key=lambda each: drops[each][0] - drops[each][1], default=0)
+    if not number or drops[number][0] <= drops[number][1]:
+        when = f" by move {found.first_lost}" if found.first_lost else ""
+        text = f"The game was lost{when}, among the moves that could not be judged."
+        return Verdict(text, found.first_lost)
+    card, draw = Positions(game)[number].table.waste.top, game.history[:number].count(DRAW)
+    return Verdict(
+        f"As far as can be told, the game was lost by bad luck. The worst was draw {draw}, at"
+        f" move {number}: {card} took the chance of winning from {drops[number][0]:.0%} to"
+        f" {drops[number][1]:.0%}.",
+        number,
+    )
+
+
 def _certainty(mistake: Mistake) -> str:
     if mistake.exact or mistake.interval is None:
         return "exact" if mistake.exact else "an estimate"
@@ -152,16 +167,16 @@ def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
     """Find a game's mistakes, and where it was lost. Printing the result says it in words.
 
     Its `values` are the chance of winning after each number of moves, for a player who does not
-    see the stock. Its `mistakes` are the moves that lowered that chance, worst first, each with
-    `number`, `played`, `best`, `line`, `loss`, `exact` and `interval`. Its `verdict` says why a
-    lost game was lost.
+    see the stock, and `exact` says which of them are no estimates. Its `mistakes` are the moves
+    that lowered that chance, worst first, each with `number`, `played`, `best`, `line`, `loss`,
+    `exact` and `interval`. Its `verdict` says why a lost game was lost.
 
     The hindsight of a solver that knows the stock gives `last_winnable` and `first_lost`, each a
     number of moves played or None, and the `line` that would have won from the first of them. If
     the env allows the game's moves, it allows that line too.
 
-    `effort` is for each position that the solver decides. The exact values share 8 times as much.
+    `effort` is the most positions that the solver searches for one verdict. The exact search may
+    visit eight times that many for the whole game.
     """
     game, effort = checked_game(game).copy(), whole_number("effort", effort, 1)
-    values, mistakes = values_and_mistakes(game, _EXACT_SHARE * effort)
-    return Review(game, *hindsight(game, effort), tuple(values), tuple(mistakes))
+    return Review(game, *hindsight(game, effort), *values_and_mistakes(game, _EXACT_SHARE * effort))

@@ -9,12 +9,13 @@ from solitario_env.game.rules import Rules
 from solitario_env.game.variant import Variant
 from solitario_env.support.compile_notice import on_compile
 from solitario_env.view.text import outcome
-from solitario_env.view.words import line_words, move_words, percent
+from solitario_env.view.words import line_words, percent
 
 if TYPE_CHECKING:
-    from solitario_env.analysis.advice import Advice
+    from solitario_env.analysis.advice import Advice, Option
 
 _MOVES_SHOWN = 3
+_LOST = "This game can no longer be won, whatever cards come."
 _COMPILING = "Compiling the coach. That takes a minute, the first time only..."
 
 
@@ -56,13 +57,17 @@ class Coach:
         moves, listed = {own: "hint"} if own else {}, []
         if advice is None:
             return Hint(lead, moves)
-        for line, chance in advice.options[:_MOVES_SHOWN]:
+        options, is_lost = _one_of_equals(advice), advice.exact and not advice.options[0].chance
+        for line, chance in options[:_MOVES_SHOWN]:
             moves[line[0]] = label = percent(chance, advice.exact)
-            notation = " ".join(map(str, line))
-            listed.append(f"{line_words(game, line, self._style)} ({notation}), {label}")
-        kind = "exact" if advice.exact else "estimates"
+            listed.append(line_words(game, line, self._style) + f", {label}" * (not is_lost))
+        if is_lost:
+            lead = lead * (self._agent is not None)
+            return Hint(f"{lead} {_LOST} To play it out: {listed[0]}.".strip(), moves)
         lead += " By the odds:" if self._agent is not None else ""
-        return Hint(f"{lead} {'; or '.join(listed)}. The chances are {kind}.", moves)
+        kind = "The chances are exact" if advice.exact else "The chances are estimates"
+        alike = " Other moves are as good." * (options[1:] == [] and advice.options[1:] != [])
+        return Hint(f"{lead} {'; or '.join(listed)}.{alike} {kind}.", moves)
 
     def _advice(self, game: Game) -> "Advice | None":
         from solitario_env.analysis.advice import advice_for
@@ -84,7 +89,16 @@ class Coach:
                 self._lineups[game.rules] = line_up([agent], ["The agent"], named)
             (policy,), _, notes = self._lineups[game.rules]
             move = suggest(policy, game, self._view)
-        return move, " ".join([f"Hint: {move_words(game, move, self._style)} ({move}).", *notes])
+        return move, " ".join([f"Hint: {line_words(game, [move], self._style)}.", *notes])
+
+
+def _one_of_equals(advice: "Advice") -> list["Option"]:
+    """Of options that are equally good, the one with the fewest moves. Estimates go by percent."""
+    equals: dict[object, list[Option]] = {}
+    for option in advice.options:
+        key = option.chance if advice.exact else percent(option.chance, exact=False)
+        equals.setdefault(key, []).append(option)
+    return [min(each, key=lambda option: len(option.line)) for each in equals.values()]
 
 
 def chance_words(chance: float, exact: bool | None) -> str:

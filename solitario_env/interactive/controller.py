@@ -1,20 +1,21 @@
 """A person's game: what every way to play can do, and what to tell the player. Holds no rule."""
 
+import os
 import secrets
 from collections import deque
 from pathlib import Path
 from typing import Any
 
 from solitario_env.game.errors import IllegalMoveError, NotationError
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, Positions
 from solitario_env.game.moves import Move
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.interactive.coach import Coach
 from solitario_env.view.text import outcome
-from solitario_env.view.words import move_words, with_card_names
+from solitario_env.view.words import line_words, with_card_names
 
-_GAMES_KEPT = 100
+_GAMES_KEPT, _LONGEST_NAME = 100, 60
 _ENDINGS = {
     "won": "You won!",
     "stuck": "Stuck: no move leads on. Undo, restart or take a new deal.",
@@ -55,10 +56,9 @@ class Controller:
     ) -> None:
         self.game, self.style, self.coach = game, style, Coach(agent, view, style)
         self.shows_chance = False
-        self._own_file = file and file.resolve()
-        #: The name to offer at the first Save or Load.
+        #: The name to offer at Save or Load: that of the last file that was saved or loaded.
         self.file_name = str(file or "solitario.json")
-        self._earlier: deque[tuple[Game, Path | None]] = deque(maxlen=_GAMES_KEPT)
+        self._earlier: deque[Game] = deque(maxlen=_GAMES_KEPT)
         self.say("")
 
     @property
@@ -81,7 +81,7 @@ class Controller:
     def undo(self) -> None:
         """Take back a move, or with none left, the restart, new deal or load before them."""
         if self._earlier and not self.game.history:
-            self.game, self._own_file = self._earlier.pop()
+            self.game = self._earlier.pop()
             self.say("Brought back the earlier game.")
             return
         try:
@@ -89,15 +89,15 @@ class Controller:
         except IllegalMoveError as error:
             self.say(_sentence(error))
         else:
-            self.say(f"Took back: {move_words(self.game, move, self.style)} ({move}).")
+            self.say(f"Took back: {line_words(self.game, [move], self.style)}.")
 
     def restart(self) -> None:
-        is_kept = self._begin(Game(self.game.start, self.game.rules), self._own_file)
+        is_kept = self._begin(Game(self.game.start, self.game.rules))
         self.say("Restarted. Undo brings the game back." if is_kept else "")
 
     def new_deal(self, start: Start | None = None) -> None:
         try:
-            is_kept = self._begin(new_game(start, self.game.rules), None)
+            is_kept = self._begin(new_game(start, self.game.rules))
         except ValueError as error:
             self.say(_sentence(error))
         else:
@@ -111,43 +111,50 @@ class Controller:
     def switch_chance(self) -> None:
         self.shows_chance = not self.shows_chance
 
-    def save(self, name: str) -> None:
-        """Save the game. Another game's file is replaced only if asked twice in a row."""
+    def save(self, name: str) -> bool:
+        """Return whether it is saved. To replace anything but its own past, ask twice."""
         try:
             path = Path(name).expanduser().resolve()
-            if path.exists() and path not in (self._own_file, self._warned_of):
+            if path.is_file() and path != self._warned_of and not self._goes_on_from(path):
                 self.say(f"{name} exists. Save under that name again to replace it.")
                 self._warned_of = path
-                return
-            self.game.save(path)
+                return False
+            self.game.save(Path(name).expanduser())
         except (OSError, ValueError, RuntimeError) as error:
-            self.say(_sentence(error))
-            return
-        self._own_file = path
+            self.say(_failure("save", name, error))
+            return False
         self.say(f"Saved {name}.")
+        self.file_name = name
+        return True
 
-    def load(self, name: str) -> None:
+    def load(self, name: str) -> bool:
         try:
-            path = Path(name).expanduser()
-            self._begin(Game.load(path), path.resolve())
-        except OSError as error:
-            self.say(f"Cannot load {name}: {error.strerror}.")
-        except (ValueError, RuntimeError) as error:
-            self.say(_sentence(error))
-        else:
-            self.say(f"Loaded {name}.")
+            self._begin(Game.load(Path(name).expanduser()))
+        except (OSError, ValueError, RuntimeError) as error:
+            self.say(_failure("load", name, error))
+            return False
+        self.say(f"Loaded {name}.")
+        self.file_name = name
+        return True
 
     def say(self, message: str) -> None:
         self.message = f"{message} {_ENDINGS.get(outcome(self.game), '')}".strip()
         self.hinted, self._warned_of = {}, None
 
-    def _begin(self, game: Game, file: Path | None) -> bool:
+    def _begin(self, game: Game) -> bool:
         """Return whether the present game is another, and so is kept for `undo`."""
-        is_kept = not is_same_game(game, self.game)
-        if is_kept:
-            self._earlier.append((self.game, self._own_file))
-        self.game, self._own_file = game, file
+        if is_kept := not is_same_game(game, self.game):
+            self._earlier.append(self.game)
+        self.game = game
         return is_kept
+
+    def _goes_on_from(self, path: Path) -> bool:
+        try:
+            saved = Game.load(path)
+        except ValueError:
+            return False
+        moves = len(saved.history)
+        return moves <= len(self.game.history) and is_same_game(saved, Positions(self.game)[moves])
 
 
 def is_same_game(one: Game, other: Game) -> bool:
@@ -158,3 +165,12 @@ def is_same_game(one: Game, other: Game) -> bool:
 def _sentence(cause: Exception | str) -> str:
     text = str(cause)
     return f"{text[:1].upper()}{text[1:]}."
+
+
+def _failure(verb: str, name: str, error: Exception) -> str:
+    shown = name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}..."
+    if os.path.isdir(name):  # noqa: PTH112 (`Path` raises for a long name.)
+        return f"Cannot {verb} {shown}: it is a folder. Give the name of a file."
+    if isinstance(error, OSError) and error.strerror:
+        return f"Cannot {verb} {shown}: {error.strerror}."
+    return _sentence(error)

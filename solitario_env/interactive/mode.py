@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import ClassVar
 
 from PIL import Image
 
@@ -16,6 +17,8 @@ class Mode(ABC):
 
     #: "Save" or "Load", while a file's name is asked for, and the name to offer.
     asking = file_name = ""
+    #: The keys that ask for one, each with what it asks.
+    questions: ClassVar[dict[str, str]] = {}
     #: Whether `tick` is wanted every `TICK_SECONDS`.
     is_running = False
 
@@ -50,7 +53,7 @@ class Mode(ABC):
         return
 
     def answer(self, name: str) -> None:
-        """Take the name that was asked for, or nothing to cancel."""
+        """Take the name that was asked for, or nothing to cancel. If it fails, ask again."""
         return
 
     def load(self, name: str) -> None:

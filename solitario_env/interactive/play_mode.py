@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import ClassVar
 
 from PIL import Image
 
@@ -20,11 +21,12 @@ _HOW = (
 _PILES = {" ": Place.STOCK} | {
     place.value: place for place in (Place.WASTE, *WORK_PLACES, Place.FOUNDATION)
 }
-_QUESTIONS = {"s": "Save", "l": "Load"}
 
 
 class PlayMode(Mode):
     """`replay` is the mode to go back to, for a game that was taken up from one."""
+
+    questions: ClassVar = {"s": "Save", "l": "Load"}
 
     def __init__(self, controller: Controller, replay: Mode | None = None) -> None:
         self.controller, self._pointer, self._replay = controller, Pointer(controller), replay
@@ -62,10 +64,10 @@ class PlayMode(Mode):
             "r": controller.restart,
             "n": controller.new_deal,
         }
-        self.asking = _QUESTIONS.get(key, "")
+        self.asking, self.file_name = self.questions.get(key, ""), controller.file_name
         if key in _PILES:
             self._pointer.pick(_PILES[key])
-        elif key in (*commands, *_QUESTIONS, "Escape"):
+        elif key in (*commands, *self.questions, "Escape"):
             self._pointer.let_go()
         if key in commands:
             commands[key]()
@@ -85,12 +87,14 @@ class PlayMode(Mode):
         self.controller.coach.on_wait = listener
 
     def answer(self, name: str) -> None:
-        question, self.asking = self.asking, ""
-        if question and (name := name.strip().strip("\"'")):
-            self.file_name = name
-            (self.controller.save if question == "Save" else self.load)(name)
+        self._pointer.let_go()
+        act = self.controller.save if self.asking == "Save" else self.controller.load
+        if not (name := name.strip().strip("\"'")):
+            self.controller.say("")
+        if not (self.asking and name) or act(name):
+            self.asking = ""
+        self.file_name = name if self.asking else self.controller.file_name
 
     def load(self, name: str) -> None:
         self._pointer.let_go()
         self.controller.load(name)
-        self.file_name = name

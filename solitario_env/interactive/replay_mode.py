@@ -1,23 +1,41 @@
-"""A game to step through, with its review: the mistakes, and the line that would have won."""
+"""A game to step through, with its review: the verdict, the mistakes, and the lines to compare."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
 from solitario_env.game.game import Game, Positions
+from solitario_env.game.moves import Move
 from solitario_env.interactive.coach import chance_words
-from solitario_env.interactive.controller import Controller, is_same_game, title_of
+from solitario_env.interactive.controller import Controller, title_of
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.view.layout import HEIGHT
 from solitario_env.view.picture import BAD, BEST, Marks, ShownMove, table_picture
 from solitario_env.view.timeline import Timeline, is_on_timeline, position_at, with_timeline
 from solitario_env.view.toolbar import Button, Toolbar
-from solitario_env.view.words import line_words, move_words, percent
+from solitario_env.view.words import line_words, move_words, percent, with_card_names
 
 if TYPE_CHECKING:
     from solitario_env.analysis.mistakes import Mistake
     from solitario_env.analysis.review import Review
+
+_BETTER, _WINNING, _VERDICT = "b", "w", "v"  # keys
+_ABOUT = {
+    _WINNING: "This line wins for a player who knows the stock.",
+    _BETTER: (
+        "This line is better for a player who cannot see the stock. The line that wins in"
+        " hindsight may differ, since it relies on the cards that did come."
+    ),
+}
+
+
+class Branch(NamedTuple):
+    """A line that leaves the game after so many `moves`."""
+
+    key: str
+    moves: int
+    line: tuple[Move, ...]
 
 
 class ReplayMode(Mode):
@@ -26,7 +44,13 @@ class ReplayMode(Mode):
     def __init__(self, game: Game, review: "Review | None", style: str) -> None:
         self._played, self._review, self._style = game.copy(), review, style
         self._is_scrubbing, self._ticked_at = False, 0.0
-        self._taken_up: tuple[Game, PlayMode] | None = None
+        #: The games that were begun with Play on, by the moves before them.
+        self._taken_up: dict[tuple[Move, ...], PlayMode] = {}
+        self._verdict, self._named_move = "", None
+        if review:
+            from solitario_env.analysis.review import verdict_on
+
+            self._verdict, self._named_move = verdict_on(review)
         self._follow(None)
         self.position = 0
 
@@ -48,45 +72,54 @@ class ReplayMode(Mode):
                 ShownMove(mistake.best, "better", BEST),
                 ShownMove(mistake.played, "played", BAD),
             )
-        elif self._is_on_the_line:
+        elif self._branch and self._branch.moves <= self.position < self.moves:
             moves = (ShownMove(self._history[self.position], "", BEST),)
         table = table_picture(self.game, self._style, scale, Marks(moves=moves))
         if self._review is None:
             return table
-        lost = self._review.first_lost if self._branch is None else None
-        timeline = Timeline(self.moves, self._chances, tuple(self._mistakes), lost)
+        timeline = Timeline(self.moves, self._chances, tuple(self._mistakes), self._first_lost)
         return with_timeline(table, timeline, self.position)
 
     def toolbar(self) -> Toolbar:
+        """It has no button that this game could never use."""
         buttons = [
-            Button("Play", " ", self.is_running),
             Button("Back", "ArrowLeft"),
             Button("Next", "ArrowRight"),
+            Button("Play", " ", self.is_running),
+            Button("Play on", "p"),
         ]
-        if self._review:
-            jumps = self._jumps()
+        jumps, shown = self._jumps(), self._branch and self._branch.key
+        if self._named_move:
+            buttons.append(Button(f"Go to move {self._named_move}", _VERDICT))
+        if self._review and self._review.line:
+            buttons.append(Button("Winning line", _WINNING, shown == _WINNING))
+        if self._review and self._review.mistakes:
+            has_better = shown == _BETTER or _BETTER in self._branches()
             buttons += [
                 Button("Earlier mistake", "ArrowUp", None, "ArrowUp" in jumps),
                 Button("Next mistake", "ArrowDown", None, "ArrowDown" in jumps),
-                Button("Winning line", "w", self._branch is not None, bool(self._review.line)),
+                Button("Better line", _BETTER, shown == _BETTER, has_better),
             ]
-        chance = self._chances[self.position] if self.position < len(self._chances) else None
-        words = "" if chance is None else chance_words(chance, exact=None)
-        buttons.append(Button("Play on", "p"))
-        return Toolbar(title_of(self._played), words, self._message(), tuple(buttons))
+        return Toolbar(title_of(self._played), self._chance(), self._message(), tuple(buttons))
 
     def key(self, key: str) -> Mode:
-        jumps, review = self._jumps(), self._review
+        jumps, branches = self._jumps(), self._branches()
         if key == " ":
             self.is_running = not self.is_running
             self.go(0 if self.is_running and self.position == self.moves else self.position)
-        elif key in (*jumps, "p", "w"):
+        elif key in (*jumps, "p", _BETTER, _WINNING, _VERDICT):
             self.is_running = False
         if key in jumps:
             self.go(jumps[key])
-        elif key == "w" and review and review.line and review.last_winnable is not None:
-            self._follow(review.last_winnable if self._branch is None else None)
-            self.go(review.last_winnable)
+        elif self._branch and key == self._branch.key:
+            self.position = self._branch.moves
+            self._follow(None)
+        elif key in branches:
+            self._follow(branches[key])
+            self.go(branches[key].moves)
+        elif key == _VERDICT and self._named_move:
+            self._follow(None)
+            self.go(self._named_position)
         return self._play_on() if key == "p" else self
 
     def tick(self, seconds: float) -> None:
@@ -106,22 +139,33 @@ class ReplayMode(Mode):
         self.drag(x, y)
         self._is_scrubbing = False
 
-    def _follow(self, branch: int | None) -> None:
-        """Show the game as it was played, or from `branch` moves on, the line that wins."""
+    def _follow(self, branch: Branch | None) -> None:
+        """Show the game as it was played, or with a branch."""
         game, review, self._branch = self._played, self._review, branch
-        if review and branch is not None:
-            game = Positions(game)[branch]
-            for move in review.line:
+        if branch:
+            game = Positions(game)[branch.moves]
+            for move in branch.line:
                 game.play(move)
         self._history, self._positions = game.history, Positions(game)
-        shared = self.moves if branch is None else branch
+        shared = branch.moves if branch else self.moves
         self._chances = review.values[: shared + 1] if review else ()
+        self._first_lost = review.first_lost if review and not branch else None
         mistakes = review.mistakes if review else ()
         self._mistakes = {each.number - 1: each for each in mistakes if each.number <= shared}
 
     @property
-    def _is_on_the_line(self) -> bool:
-        return self._branch is not None and self._branch <= self.position < self.moves
+    def _named_position(self) -> int:
+        """A mistake is shown before it is made, and a draw once its card is up."""
+        return (self._named_move or 0) - bool(self._review and self._review.mistakes)
+
+    def _branches(self) -> dict[str, Branch]:
+        """Those that a key would follow now."""
+        branches, review = [], self._review
+        if review and review.line and review.last_winnable is not None:
+            branches.append(Branch(_WINNING, review.last_winnable, review.line))
+        if mistake := self._mistakes.get(self.position):
+            branches.append(Branch(_BETTER, self.position, mistake.line))
+        return {branch.key: branch for branch in branches}
 
     def _jumps(self) -> dict[str, int]:
         """Where each key would lead now."""
@@ -134,23 +178,40 @@ class ReplayMode(Mode):
         return jumps
 
     def _play_on(self) -> PlayMode:
-        """From the same position as last time, that game is as it was left."""
+        """From a position that was taken up before, that game is as it was left."""
         game = self.game
-        if self._taken_up is None or not is_same_game(self._taken_up[0], game):
-            self._taken_up = game, PlayMode(Controller(game.copy(), style=self._style), self)
-        return self._taken_up[1]
+        if game.history not in self._taken_up:
+            self._taken_up[game.history] = PlayMode(
+                Controller(game.copy(), style=self._style), self
+            )
+        return self._taken_up[game.history]
+
+    def _chance(self) -> str:
+        here = self.position
+        if not self._review or here >= len(self._chances) or self._chances[here] is None:
+            return ""
+        chance, exact = self._chances[here] or 0, self._review.exact[here : here + 1]
+        words = chance_words(chance, exact[0] if exact else None)
+        if chance and self._first_lost is not None and here >= self._first_lost:
+            return f"Lost in hindsight. It looked like {words.partition(': ')[2]}"
+        return words
 
     def _message(self) -> str:
-        notes, review = [f"Move {self.position} of {self.moves}."], self._review
-        if mistake := self._mistakes.get(self.position):
+        here, review, branch = self.position, self._review, self._branch
+        notes = [f"Move {here} of {self.moves}."]
+        if self._verdict and not branch and here in (0, self._named_position):
+            notes.insert(0, with_card_names(self._verdict, self._style))
+        if mistake := self._mistakes.get(here):
             notes.append(self._mistake_words(mistake))
-        if self._is_on_the_line:
-            words = move_words(self.game, self._history[self.position], self._style)
-            notes.append(f"This line wins for a player who knows the stock. Next: {words}.")
-        elif review and self._branch is None:
+        if branch and branch.moves <= here < self.moves:
+            words = move_words(self.game, self._history[here], self._style)
+            notes.append(f"{_ABOUT[branch.key]} Next: {words}.")
+        elif branch and branch.key == _BETTER and here == self.moves:
+            notes.append("The better line ends here. Play on goes further.")
+        elif review and not branch and review.first_lost != 0:
             marks = {review.last_winnable: "last proven winnable"}
             marks[review.first_lost] = "first proven lost"
-            notes += [f"In hindsight: {marks[self.position]}."] if self.position in marks else []
+            notes += [f"In hindsight: {marks[here]}."] if here in marks else []
         return " ".join(notes)
 
     def _mistake_words(self, mistake: "Mistake") -> str:

@@ -42,10 +42,10 @@ function connect(model, showNotice, onIdle) {
     queue.push(event);
     probe();
   };
-  return { send, probe, say, isIdle: () => !timer || notice };
+  return { send, probe, say, forget: () => (queue = []), isIdle: () => !timer || notice };
 }
 
-function takeKeys(root, send) {
+function takeKeys(root, onKey) {
   const isForJupyter = (event) =>
     event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter");
   root.addEventListener("focusin", () => root.toggleAttribute(SUPPRESS, true));
@@ -58,7 +58,7 @@ function takeKeys(root, send) {
     if (isNative || !KEYS.test(event.key)) return;
     event.preventDefault();
     if (event.repeat && event.key.length === 1) return; // A held Space would draw the whole stock.
-    send({ kind: "key", key: event.key.length === 1 ? event.key.toLowerCase() : event.key });
+    onKey(event.key.length === 1 ? event.key.toLowerCase() : event.key);
   };
 }
 
@@ -93,25 +93,30 @@ function showButtons(bar, buttons, onClick, keepFocus) {
 
 function render({ model, el }) {
   const root = add(el, "div", { className: "solitario", tabIndex: 0, role: "application", ariaLabel: "Solitario" });
-  const table = add(root, "img", { alt: "The card table", draggable: false });
-  const slider = add(root, "input", { type: "range", min: 0, ariaLabel: "Move" });
-  const heading = add(root, "div", { className: "solitario-row" });
+  const board = add(root, "div", { className: "solitario-board" });
+  const table = add(board, "img", { alt: "The card table", draggable: false });
+  const slider = add(board, "input", { type: "range", min: 0, ariaLabel: "Move" });
+  const panel = add(root, "div", { className: "solitario-panel" });
+  const heading = add(panel, "div", { className: "solitario-row" });
   const title = add(heading, "span", { className: "solitario-title" });
   const chance = add(heading, "span", { className: "solitario-chance" });
-  const bar = add(root, "div", { className: "solitario-row" });
-  const prompt = add(root, "form", { className: "solitario-row", hidden: true });
+  const bar = add(panel, "div", { className: "solitario-row" });
+  const prompt = add(panel, "form", { className: "solitario-row", hidden: true });
   const name = add(prompt, "input", { type: "text", ariaLabel: "File name" });
   const confirm = add(prompt, "button", { type: "submit" });
   const cancel = add(prompt, "button", { type: "button", textContent: "Cancel" });
-  const message = add(root, "div", { className: "solitario-message", role: "status" });
+  const message = add(panel, "div", { className: "solitario-message", role: "status" });
   const notice = add(root, "div", { className: "solitario-notice", role: "alert", hidden: true });
   const noticeText = add(notice, "span");
   const focus = () => root.focus({ preventScroll: true });
   let ticker = null;
+  let question = "";
+  let prompts = model.get("_controls").prompts;
 
   const show = () => {
     const controls = model.get("_controls");
     root.style.setProperty("--margin", `${(100 * controls.margin) / controls.width}%`);
+    root.style.setProperty("--aspect", controls.aspect);
     title.textContent = controls.title;
     chance.textContent = controls.chance;
     message.textContent = model.get("message");
@@ -122,17 +127,27 @@ function render({ model, el }) {
       Object.assign(slider, { max: controls.slider[1], value: controls.slider[0] });
     }
     showButtons(bar, controls.buttons, click, focus);
-    showPrompt(controls);
+    if (controls.prompts !== prompts) {
+      prompts = controls.prompts;
+      if (controls.asking) link.forget();
+      ask(controls.asking);
+    }
     clearTimeout(ticker);
     if (controls.tick_seconds) ticker = setTimeout(tick, 1000 * controls.tick_seconds);
   };
-  const showPrompt = ({ asking, file_name }) => {
-    const [opens, hadFocus] = [asking && prompt.hidden, root.matches(":focus-within")];
-    if (!asking && prompt.matches(":focus-within")) focus();
-    prompt.hidden = !asking;
-    confirm.textContent = `${asking} file`;
-    if (opens) name.value = file_name;
-    if (opens && hadFocus) name.focus({ preventScroll: true }), name.select();
+  // The prompt opens without waiting for the kernel, or a name would be played as keys meanwhile.
+  const ask = (text) => {
+    const [opens, hadFocus] = [text && prompt.hidden, root.matches(":focus-within")];
+    if (!text && prompt.matches(":focus-within")) focus();
+    prompt.hidden = !(question = text);
+    confirm.textContent = `${text} file`;
+    if (opens) name.value = model.get("_controls").file_name;
+    if (text && hadFocus) name.focus({ preventScroll: true });
+    if (opens && hadFocus) name.select();
+  };
+  const press = (key) => {
+    ask(model.get("_controls").questions[key] ?? "");
+    if (!question) link.send({ kind: "key", key });
   };
   const showNotice = (text) => {
     noticeText.textContent = text;
@@ -142,19 +157,20 @@ function render({ model, el }) {
   const link = connect(model, showNotice, show);
   const click = (key, event) => {
     if (event.detail) focus(); // After a mouse's click, Space must not press the button again.
-    link.send({ kind: "key", key });
+    press(key);
   };
   const tick = () => link.send({ kind: "tick", seconds: Date.now() / 1000 });
-  const answer = (text) => link.send({ kind: "answer", name: text });
+  const answer = (text) => link.send({ kind: "answer", question, name: text });
+  const dismiss = () => (answer(""), ask(""));
 
-  takeKeys(root, link.send);
+  takeKeys(root, press);
   takePointer(table, model, link.send);
-  table.addEventListener("pointerdown", focus);
+  table.addEventListener("pointerdown", () => (ask(""), focus()));
   root.onpointerenter = root.onfocus = () => void link.probe();
   slider.oninput = () => (notice.hidden ? link.send({ kind: "go", position: slider.valueAsNumber }) : show());
   prompt.onsubmit = (event) => (event.preventDefault(), answer(name.value));
-  cancel.onclick = () => answer("");
-  name.onkeydown = (event) => void (event.key === "Escape" && answer(""));
+  cancel.onclick = dismiss;
+  name.onkeydown = (event) => void (event.key === "Escape" && dismiss());
 
   const showFrame = () => {
     const old = table.src;

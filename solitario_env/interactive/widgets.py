@@ -14,6 +14,7 @@ from IPython.display import display
 
 from solitario_env.game.game import Game
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
+from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.interactive.replay_mode import ReplayMode
 from solitario_env.view.layout import MARGIN, WIDTH
 from solitario_env.view.picture import encoded
@@ -38,6 +39,7 @@ class PlayWidget(anywidget.AnyWidget):
         self._mode, self._lock = mode, threading.RLock()
         self._stills: list[Any] = []
         self._still_of: Game | None = None
+        self._prompts = 0  # how often the browser has been told to open or close its prompt
         self.on_msg(self._handle)
         self._refresh()
 
@@ -54,32 +56,43 @@ class PlayWidget(anywidget.AnyWidget):
                 for event in request["events"]:
                     self._mode.on_wait(lambda reason: self.send({"view": view, "wait": reason}))
                     self._take(**event)
+                    if self._mode.asking or event["kind"] == "answer":
+                        self._prompts += 1
+                    if self._mode.asking:  # The keys that follow were meant for the prompt.
+                        break
                 if request["events"]:
                     self._refresh()
+                self._mode.asking = ""  # The prompt is the browser's, until it sends an answer.
         finally:
             self.send({"view": view})
 
     def _take(self, kind: str, **details: Any) -> None:
         if kind == "key":
             self._mode = self._mode.key(**details)
-        elif kind in ("press", "drag", "release", "answer", "tick"):
+        elif kind == "answer":
+            self._mode.asking = details["question"]
+            self._mode.answer(details["name"])
+        elif kind in ("press", "drag", "release", "tick"):
             getattr(self._mode, kind)(**details)
         elif kind == "go" and isinstance(self._mode, ReplayMode):
             self._mode.go(**details)
 
     def _refresh(self) -> None:
         mode = self._mode
-        toolbar = mode.toolbar()
+        toolbar, picture = mode.toolbar(), mode.picture(_SCALE)
         with self.hold_sync():
-            self._frame, self.message = encoded(mode.picture(_SCALE), "JPEG"), toolbar.message
+            self._frame, self.message = encoded(picture, "JPEG"), toolbar.message
             self._controls = {
                 "width": WIDTH,
+                "aspect": picture.width / picture.height,
                 "margin": MARGIN,
                 "title": toolbar.title,
                 "chance": toolbar.chance,
                 "buttons": [button._asdict() for button in toolbar.buttons],
+                "questions": mode.questions,
+                "prompts": self._prompts,
                 "asking": mode.asking,
-                "file_name": mode.file_name,
+                "file_name": mode.controller.file_name if isinstance(mode, PlayMode) else "",
                 "slider": [mode.position, mode.moves] if isinstance(mode, ReplayMode) else None,
                 "tick_seconds": TICK_SECONDS * mode.is_running,
             }

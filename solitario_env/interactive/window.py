@@ -14,6 +14,7 @@ from solitario_env.view.toolbar import button_at, with_toolbar
 with needs_extra("window", "a window"):
     import pygame
 
+_NAME_SHOWN = 60
 # The modes know keys by the names that browsers give them.
 _KEY_NAMES = {
     pygame.K_LEFT: "ArrowLeft",
@@ -29,7 +30,7 @@ _KEY_NAMES = {
 class Window:
     def __init__(self, mode: Mode) -> None:
         self.mode, self._screen = mode, Screen()
-        self._kept_waiting = False
+        self._kept_waiting = self._has_typed = False
         self._show()
 
     def run(self) -> None:
@@ -56,8 +57,8 @@ class Window:
     def _show(self) -> None:
         mode = self.mode
         self._table, self._toolbar = mode.picture(1), mode.toolbar()
-        prompt = f"{mode.asking}: {mode.file_name}|     (Enter to confirm, Esc to cancel)"
-        self._show_message(prompt if mode.asking else self._toolbar.message)
+        prompt = f"{mode.asking}: {mode.file_name[-_NAME_SHOWN:]}|\nEnter confirms, Esc cancels.\n"
+        self._show_message(prompt * bool(mode.asking) + self._toolbar.message)
 
     def _show_wait(self, reason: str) -> None:
         self._kept_waiting = True
@@ -69,9 +70,10 @@ class Window:
 
     def _handle(self, event: Any) -> None:
         mode = self.mode
+        self._has_typed &= bool(mode.asking)
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
             x, y = self._screen.in_picture(event.pos)
-            if button := button_at(self._toolbar.buttons, x, y - self._table.height):
+            if button := button_at(self._toolbar.buttons, x, y):
                 self.mode = mode.key(button.key)
             else:
                 mode.press(x, y, time.monotonic())
@@ -91,9 +93,9 @@ class Window:
         if key in (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_ESCAPE):
             mode.answer("" if key == pygame.K_ESCAPE else mode.file_name)
         elif key == pygame.K_BACKSPACE:
-            mode.file_name = mode.file_name[:-1]
-        elif letter.isprintable():
-            mode.file_name += letter
+            mode.file_name, self._has_typed = mode.file_name[:-1], True
+        elif letter and letter.isprintable():  # The first one replaces the name that was offered.
+            mode.file_name, self._has_typed = mode.file_name * self._has_typed + letter, True
 
 
 def show_frames(frames: Iterable[tuple[Image.Image, float]], title: str) -> None:

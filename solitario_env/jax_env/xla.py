@@ -31,7 +31,8 @@ def computed_once(numbers: Any) -> Array:
         exact = jnp.asarray(numbers, jnp.float32)
         return (exact / jnp.minimum(abs(exact) + 1, 1)).astype(jnp.int32)
 
-    return on_a_cpu(divided, lambda: lax.optimization_barrier(jnp.asarray(numbers, jnp.int32)))
+    barrier: Any = lax.optimization_barrier
+    return on_a_cpu(divided, lambda: barrier(jnp.asarray(numbers, jnp.int32)))
 
 
 def derived_from(source: Array, tree: Result) -> Result:

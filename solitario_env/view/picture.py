@@ -13,8 +13,16 @@ from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
 from solitario_env.game.table import Table, pile_at
 from solitario_env.view import layout
 from solitario_env.view.art import furniture
-from solitario_env.view.art.arrows import Arrow, arrows_sprite
-from solitario_env.view.art.furniture import CREAM, FADED, HALO, LAST_MOVE_Y, SCORE_Y, SHADOW
+from solitario_env.view.art.arrows import Arrow, Box, arrows_sprite
+from solitario_env.view.art.furniture import (
+    CAPTION,
+    CREAM,
+    FADED,
+    HALO,
+    LAST_MOVE_Y,
+    SCORE_Y,
+    SHADOW,
+)
 from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, FAN, MARGIN
 from solitario_env.view.text import outcome
 from solitario_env.view.words import short
@@ -58,7 +66,7 @@ def table_picture(
         picture.paste(sprite, (round(x * scale) - edge, round(y * scale) - edge), sprite)
 
     def write(words: str, x: float, y: float, size: int, colour: str, align: float = 0) -> None:
-        sprite = furniture.lettering(words, size, colour, scale, size > 20)
+        sprite = furniture.lettering(words, size, colour, scale, size > CAPTION)
         lay(sprite, x - align * sprite.width / scale, y - 0.75 * size)
 
     for pile in filter(None, _piles(game, marks.chosen if marks.carried else None)):
@@ -69,14 +77,14 @@ def table_picture(
         write(
             f"{place.name.lower()} {len(cards)}",
             x + CARD_WIDTH / 2,
-            y + CARD_HEIGHT + 16,
-            14,
+            y + CARD_HEIGHT + 20,
+            CAPTION,
             FADED,
             0.5,
         )
     write(f"{game.score} / {game.rules.deck_size}", MARGIN + 16, SCORE_Y + 2, 30, CREAM)
     lay(furniture.score_bar(game.score, game.rules.deck_size, scale), MARGIN + 16, SCORE_Y + 26)
-    write(_in_words(move) if move else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, 16, CREAM)
+    write(_in_words(move) if move else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, CAPTION, CREAM)
     if ending := outcome(game):
         lay(furniture.banner(ending, scale), MARGIN, LAST_MOVE_Y + 42)
 
@@ -89,9 +97,24 @@ def table_picture(
         else:
             lay(furniture.glow(_CHOSEN, scale), *layout.top_spot(table, marks.chosen), HALO)
     if marks.moves:
-        sprite, corner = arrows_sprite(tuple(_arrow(table, each) for each in marks.moves), scale)
+        arrows = tuple(_arrow(table, each) for each in marks.moves)
+        sprite, corner = arrows_sprite(arrows, tuple(lettered_areas(game)), scale)
         lay(sprite, *corner)
     return picture
+
+
+def lettered_areas(game: Game) -> Iterator[Box]:
+    """Where the ranks of the cards and the captions are, which no label may hide."""
+    for pile in filter(None, _piles(game, None)):
+        card, x, y = pile[-1]
+        if card:
+            yield x, pile[0][2], x + CARD_WIDTH, y + FAN
+            yield x, y + CARD_HEIGHT - FAN, x + CARD_WIDTH, y + CARD_HEIGHT
+    for x, y in map(layout.base_spot, (Place.STOCK, Place.WASTE)):
+        yield x, y + CARD_HEIGHT + 8, x + CARD_WIDTH, y + CARD_HEIGHT + 8 + CAPTION
+    yield MARGIN, SCORE_Y - 46, MARGIN + furniture.BAR_WIDTH, LAST_MOVE_Y + 26
+    for x, y in map(layout.base_spot, WORK_PLACES):
+        yield x + CARD_WIDTH / 2 - 8, y - CAPTION - 4, x + CARD_WIDTH / 2 + 8, y
 
 
 def _arrow(table: Table, shown: ShownMove) -> Arrow:

@@ -12,9 +12,11 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 with needs_extra("window", "a window"):
     import pygame
 
+_BARS = 90  # pixels for the window's title and the task bar
+
 
 class Screen:
-    """Opens with its first picture. If the user resizes it, pictures are fitted in."""
+    """Opens with its first picture, no larger than the desktop. Pictures are fitted into it."""
 
     def __init__(self) -> None:
         if not has_display():
@@ -28,7 +30,10 @@ class Screen:
         window = pygame.display.get_surface()
         if window is None or picture.size != self._size:
             self._size = picture.size
-            window = pygame.display.set_mode(picture.size, pygame.RESIZABLE)
+            width, height = pygame.display.get_desktop_sizes()[0]
+            whole = pygame.Rect(0, 0, *picture.size)
+            fitted = whole.fit(whole.clip(0, 0, width, height - _BARS))
+            window = pygame.display.set_mode(fitted.size, pygame.RESIZABLE)
         if pygame.display.get_caption()[:1] != (title,):
             pygame.display.set_caption(title)
         surface = pygame.image.frombytes(picture.tobytes(), picture.size, "RGB")

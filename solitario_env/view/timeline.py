@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
-from solitario_env.view.art.furniture import CREAM, FADED, SHADE
+from solitario_env.view.art.furniture import CAPTION, CREAM, FADED, SHADE
 from solitario_env.view.art.pen import Pen
 from solitario_env.view.art.suits import GOLD
 from solitario_env.view.layout import MARGIN, WIDTH
 from solitario_env.view.picture import BAD
 
-_HEIGHT, _TOP, _BOTTOM = 92, 26, 88
+_HEIGHT, _TOP, _BOTTOM = 92, 32, 88
 _LENGTH = WIDTH - 2 * MARGIN
 
 
@@ -51,10 +51,10 @@ def _strip(timeline: Timeline, scale: float) -> Image.Image:
     pen = Pen.on_new(WIDTH, _HEIGHT, scale)
     pen.panel((0, 0, WIDTH, _HEIGHT), 0, SHADE)
     pen.panel((MARGIN, _TOP, WIDTH - MARGIN, _BOTTOM), 0, "#12462f")
-    pen.text(MARGIN, 12, "Chance of winning, 0% to 100%", 14, FADED, "lm")
+    pen.text(MARGIN, 15, "Chance of winning, 0% to 100%", CAPTION, FADED, "lm")
     if timeline.first_lost is not None:
         pen.panel((_x(timeline.first_lost, timeline), _TOP, WIDTH - MARGIN, _BOTTOM), 0, "#33302c")
-        pen.text(WIDTH - MARGIN, 12, "Grey: lost in hindsight", 14, FADED, "rm")
+        pen.text(WIDTH - MARGIN, 15, "Grey: lost in hindsight", CAPTION, FADED, "rm")
     for is_unknown, run in groupby(enumerate(timeline.chances), lambda each: each[1] is None):
         curve = [(_x(moves, timeline), _y(chance or 0)) for moves, chance in run]
         if not is_unknown:

@@ -1,4 +1,4 @@
-"""The strip under the table in the window: a heading, a message and a row of buttons."""
+"""The panel beside the table in the window: a heading, buttons and a message."""
 
 import functools
 import textwrap
@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from solitario_env.view.art.arrows import Box
 from solitario_env.view.art.furniture import CREAM, FADED, SHADE
-from solitario_env.view.art.pen import INK, Pen, font
+from solitario_env.view.art.pen import INK, Pen
 from solitario_env.view.art.suits import GOLD
-from solitario_env.view.layout import MARGIN, WIDTH
+from solitario_env.view.layout import WIDTH
 
-HEIGHT = 128
-_ROW_TOP, _ROW_BOTTOM, _GAP, _LETTER_SIZE = 88, 120, 7, 14
-Box = tuple[float, float, float, float]
+_WIDTH, _PADDING, _GAP = 300, 14, 7
+_BUTTONS_TOP, _BUTTON_HEIGHT, _LETTER_SIZE, _LINE, _LETTERS = 82, 32, 15, 20, 36
 
 
 class Button(NamedTuple):
@@ -31,13 +31,12 @@ class Toolbar(NamedTuple):
 
 
 def button_boxes(buttons: tuple[Button, ...]) -> dict[Button, Box]:
-    """Each one's left, top, right and bottom, from the toolbar's top left corner."""
-    widths = [font(_LETTER_SIZE).getlength(button.label) for button in buttons]
-    padding = (WIDTH - 2 * MARGIN + _GAP - sum(widths)) / len(buttons)
-    boxes, left = dict[Button, Box](), float(MARGIN)
-    for button, width in zip(buttons, widths, strict=True):
-        boxes[button] = left, _ROW_TOP, left + width + padding - _GAP, _ROW_BOTTOM
-        left += width + padding
+    """Each one's left, top, right and bottom, in two columns to the right of the table."""
+    boxes, width = dict[Button, Box](), (_WIDTH - 2 * _PADDING - _GAP) / 2
+    for place, button in enumerate(buttons):
+        left = WIDTH + _PADDING + place % 2 * (width + _GAP)
+        top = _BUTTONS_TOP + place // 2 * (_BUTTON_HEIGHT + _GAP)
+        boxes[button] = left, top, left + width, top + _BUTTON_HEIGHT
     return boxes
 
 
@@ -49,21 +48,26 @@ def button_at(buttons: tuple[Button, ...], x: float, y: float) -> Button | None:
 
 
 def with_toolbar(table: Image.Image, toolbar: Toolbar) -> Image.Image:
-    picture = Image.new("RGB", (WIDTH, table.height + HEIGHT))
+    picture = Image.new("RGB", (WIDTH + _WIDTH, table.height))
     picture.paste(table)
-    picture.paste(_drawn(toolbar), (0, table.height))
+    picture.paste(_drawn(toolbar, table.height), (WIDTH, 0))
     return picture
 
 
 @functools.lru_cache(maxsize=8)
-def _drawn(toolbar: Toolbar) -> Image.Image:
-    pen = Pen.on_new(WIDTH, HEIGHT, 1)
-    pen.panel((0, 0, WIDTH, HEIGHT), 0, SHADE)
-    pen.text(MARGIN, 15, toolbar.title, 15, FADED, "lm", bold=True)
-    pen.text(WIDTH - MARGIN, 15, toolbar.chance, 15, GOLD, "rm", bold=True)
-    for i, line in enumerate(textwrap.wrap(toolbar.message, 98, max_lines=3, placeholder=" ...")):
-        pen.text(MARGIN, 37 + 17 * i, line, _LETTER_SIZE, CREAM, "lm")
-    for button, box in button_boxes(toolbar.buttons).items():
+def _drawn(toolbar: Toolbar, height: int) -> Image.Image:
+    def write(text: str, top: float, bottom: float, colour: str) -> None:
+        lines = [line for part in text.split("\n") for line in textwrap.wrap(part, _LETTERS)]
+        for place, line in enumerate(lines[: int((bottom - top) / _LINE)]):
+            y = top + _LINE * (place + 0.5)
+            pen.text(WIDTH + _PADDING, y, line, _LETTER_SIZE, colour, "lm")
+
+    pen, boxes = Pen.on_new(_WIDTH, height, 1).at(-WIDTH, 0), button_boxes(toolbar.buttons)
+    pen.panel((WIDTH, 0, WIDTH + _WIDTH, height), 0, SHADE)
+    pen.text(WIDTH + _PADDING, 20, toolbar.title, _LETTER_SIZE, FADED, "lm", bold=True)
+    write(toolbar.chance, 34, _BUTTONS_TOP, GOLD)
+    write(toolbar.message, boxes[toolbar.buttons[-1]][3] + _PADDING, height, CREAM)
+    for button, box in boxes.items():
         pen.panel(box, 7, GOLD if button.is_on else "#1b6b48", "#5aa580")
         colour = INK if button.is_on else CREAM if button.is_enabled else "#5aa580"
         pen.text((box[0] + box[2]) / 2, (box[1] + box[3]) / 2, button.label, _LETTER_SIZE, colour)

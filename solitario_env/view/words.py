@@ -40,7 +40,7 @@ def move_words(game: Game, move: Move, style: str | None) -> str:
 
 
 def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
-    """A line's first move, and the last one, which it prepares."""
+    """A line's first move, and the last one, which it prepares. The terminal gets codes too."""
     words = move_words(game, line[0], style)
     if line[1:]:
         later = game.copy()
@@ -48,7 +48,7 @@ def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
             later.play(move)
         when = f"{len(line) - 1} moves later" if line[2:] else "then"
         words += f", and {when} {move_words(later, line[-1], style)}"
-    return words
+    return words if style else f"{words} ({' '.join(map(str, line))})"
 
 
 def short(place: Place) -> str:

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from helpers import VALIDATION, WON_GAME, scripted
+from helpers import STUCK_GAME, VALIDATION, WON_GAME, scripted
 from solitario_env import (
     Game,
     Move,
@@ -64,7 +66,7 @@ def test_following_the_hints_ends_the_game(start):
 def test_a_hint_leads_with_the_move_of_the_agent_given():
     widget = play(42, agent=lambda observations, masks: masks.argmax(axis=1))
     press(widget, "h")
-    assert widget.message.startswith("Hint: draw (sw). By the odds: ")
+    assert widget.message.startswith("Hint: draw. By the odds: ")
 
 
 @pytest.mark.parametrize(
@@ -97,8 +99,45 @@ def test_a_replay_goes_through_a_review():
     assert taken_up == (game.history[0], Move.parse("draw"), Move.parse("draw"))
     press(widget, "b")
     assert widget.game.history == game.history[:1]
-    press(widget, "p")
+    press(widget, "End", "p", "u", "b", "Home", "ArrowRight", "p")
     assert widget.game.history == taken_up
+
+    widget, worst = replay(game, found), found.mistakes[0]
+    assert widget.message.startswith(found.verdict)
+    assert widget._controls["chance"].endswith("an estimate")
+    press(widget, "v")
+    assert widget.position == worst.number - 1
+    press(widget, "b")
+    assert "may differ" in widget.message
+    press(widget, "End")
+    assert widget.game.history == game.history[: worst.number - 1] + worst.line
+    press(widget, "b", "End")
+    assert widget._controls["chance"] == "Chance of winning: 0%, exact"
+
+
+@pytest.mark.slow
+def test_the_replay_of_a_deal_that_cannot_be_won_says_so_and_has_no_dead_button():
+    game = record("greedy", 7)
+    widget = replay(game, replace(review(game), mistakes=()))
+    assert widget.message.startswith("This game could not be won")
+    assert widget._controls["chance"].startswith("Lost in hindsight")
+    assert all(button["is_enabled"] for button in widget._controls["buttons"])
+
+
+@pytest.mark.slow
+def test_a_hint_shows_one_of_equal_choices_and_says_when_all_is_lost():
+    sure, lost = (
+        next(each for each in positions if len(advice_for(each).options) > 1)
+        for positions in (
+            list(Positions(scripted(WON_GAME)))[-2::-1],
+            [each for each in Positions(scripted(STUCK_GAME)) if len(each.table.stock) < 3],
+        )
+    )
+    for game, words in ((sure, "Other moves are as good"), (lost, "can no longer be won")):
+        (controller := Controller(game, style="spanish")).hint()
+        assert len(controller.hinted) == 1
+        assert words in controller.message
+        assert "(" not in controller.message
 
 
 @pytest.mark.slow

@@ -31,7 +31,8 @@ def test_the_mouse_plays(lab):
             lab.drag(lab.at(move.source, game), lab.at(move.destination))
         game.play(move)
     lab.button("Undo").click()
-    expect(table).to_contain_text(f"({game.undo()}).")
+    expect(table).to_contain_text("Took back")
+    game.undo()
     assert lab.printed(HISTORY).split() == list(map(str, game.history))
 
 
@@ -81,13 +82,61 @@ def test_save_and_load(lab):
     assert lab.printed(HISTORY) == "sw"
 
 
+#: It makes the kernel take half a second over every request.
+SLOW = "(lambda t: (t.on_msg(lambda *_: __import__('time').sleep(0.5)), t)[1])"
+
+
+def test_with_a_slow_kernel_a_name_is_no_keys_and_a_restart_replaces_no_file(lab):
+    table = lab.show(f"{SLOW}(play(42))")
+    lab.click("s")
+    lab.page.keyboard.type("snew1\n")
+    expect(table).to_contain_text("Saved new1.")
+    lab.page.keyboard.type("rs\n")
+    expect(table).to_contain_text("new1 exists")
+    expect(table.get_by_label("File name")).to_be_focused()
+    saved = Game.load(lab.folder / "new1")
+    assert (saved.start, saved.history) == (42, (Move.parse("sw"),))
+    lab.press("Enter")
+    expect(table).to_contain_text("Saved new1.")
+    assert Game.load(lab.folder / "new1").history == ()
+
+
+def test_with_a_slow_kernel_every_game_that_was_played_on_is_kept(lab):
+    scripted(WON_GAME, 11).save(lab.folder / "short.json")
+    film = lab.show(f"{SLOW}(replay('short.json'))")
+    film.focus()
+    lab.page.keyboard.type("p  b")
+    lab.press("End", "p", "u", "b", "Home")
+    lab.page.keyboard.type("psnew")
+    expect(film.get_by_label("File name")).to_be_visible()
+    assert lab.printed(HISTORY) == "sw sw"
+
+
+def test_on_a_laptop_cards_messages_and_buttons_are_in_view_together(lab):
+    scripted(STUCK_GAME).save(lab.folder / "lost.json")
+    for code, key, words in (
+        ("play(42)", "s", "Save file"),
+        ("replay('lost.json', review(Game.load('lost.json')))", "v", "Better: "),
+    ):
+        table = lab.show(code)
+        table.press(key)
+        expect(table).to_contain_text(words)
+        lab.command("application:toggle-left-area")
+        lab.page.set_viewport_size({"width": 1366, "height": 650})
+        table.evaluate("root => root.scrollIntoView({block: 'center'})")
+        expect(table).to_be_in_viewport(ratio=0.99)
+        assert table.locator("img").bounding_box()["width"] > 450
+        lab.command("application:toggle-left-area")
+        lab.page.set_viewport_size({"width": 1300, "height": 1400})
+
+
 def test_a_hint_says_that_it_is_being_worked_out(lab):
     slow = "lambda _, masks: __import__('time').sleep(2) or masks.argmax(axis=1)"
     table = lab.show(f"play(42, agent={slow})")
     lab.button("Hint").click()
     expect(table.get_by_role("alert")).to_be_visible()
     lab.click("s")
-    expect(table).to_contain_text("Hint: draw (sw). By the odds")
+    expect(table).to_contain_text("Hint: draw. By the odds")
     expect(table.get_by_role("alert")).to_be_hidden()
     lab.button("Chance").click()
     expect(table).to_contain_text("Chance of winning: ")

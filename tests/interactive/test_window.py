@@ -3,6 +3,7 @@ import pytest
 
 from helpers import STUCK_GAME, WON_GAME, point_on, refusal, scripted
 from solitario_env import Game, Move, Place, review
+from solitario_env.analysis.review import Review
 from solitario_env.interactive.controller import Controller
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.interactive.pointer import Pointer
@@ -30,7 +31,7 @@ def drag(source, destination):
 def button(label):
     boxes = button_boxes(PlayMode(Controller(Game(0))).toolbar().buttons)
     ((left, top, *_),) = (box for each, box in boxes.items() if each.label == label)
-    return click((left + 5, HEIGHT + top + 5))
+    return click((left + 5, top + 5))
 
 
 def keys(*pressed):
@@ -153,3 +154,39 @@ def test_the_coach_and_a_review_in_the_window():
 def test_a_review_needs_a_window(in_tmp):
     Game(0).save("game.json")
     assert "needs a window" in refusal("solitario", "replay", "game.json", "--review", "--terminal")
+
+
+def test_a_save_that_would_lose_moves_asks_first_and_keeps_its_prompt(in_tmp):
+    mode = run_mode(PlayMode(Controller(scripted(WON_GAME, 5))), keys("snew1\r", " s\r", "rs\r"))
+    assert len(Game.load("new1").history) == 6
+    assert (mode.asking, mode.file_name, mode.game.start) == ("Save", "new1", WON_GAME["deal"])
+    assert "new1 exists" in mode.controller.message
+    assert not run_mode(mode, keys("\r")).asking
+    assert Game.load("new1").history == ()
+
+
+@pytest.mark.parametrize(
+    ("typed", "why"),
+    [
+        ("s.", "it is a folder"),
+        ("l.", "it is a folder"),
+        ("s" + 300 * "x", "x...: "),
+        ("lnone", "none"),
+    ],
+    ids=["save a folder", "load a folder", "a long name", "no such file"],
+)
+def test_a_name_that_fails_is_explained_and_not_offered_again(in_tmp, typed, why):
+    mode = run_mode(PlayMode(Controller(Game(1))), keys(typed, "\r"))
+    assert mode.asking
+    assert why in mode.controller.message
+    assert len(mode.controller.message) < 150
+    assert run_mode(mode, special(pygame.K_ESCAPE) + keys("s")).file_name == "solitario.json"
+
+
+def test_the_window_fits_a_laptop(monkeypatch):
+    monkeypatch.setattr(pygame.display, "get_desktop_sizes", lambda: [(1366, 650)])
+    game = Game(1)
+    window = Window(ReplayMode(game, Review(game, None, None, ()), "spanish"))
+    assert pygame.display.get_surface().get_height() <= 560
+    pygame.event.post(pygame.event.Event(pygame.QUIT))
+    window.run()

@@ -12,8 +12,9 @@ from helpers import WON_GAME, games, make, scripted, seeds, with_unseen_shuffled
 from solitario_env import Card, Game, Place, Table, make_sb3_env, save_gif
 from solitario_env.game.cards import all_cards
 from solitario_env.view import layout
+from solitario_env.view.art.arrows import label_boxes
 from solitario_env.view.art.cards import card_face
-from solitario_env.view.picture import table_picture
+from solitario_env.view.picture import ShownMove, _arrow, lettered_areas, table_picture
 
 
 @pytest.mark.parametrize("style", ["spanish", "french"])
@@ -115,3 +116,16 @@ def test_rendering_each_step_never_goes_over_the_history(monkeypatch):
         env.step(0)
         assert "last move sw" in env.render()
         assert table_picture(env.unwrapped._batch.own_game(0)).size == (720, 560)
+
+
+@given(games())
+def test_labels_hide_no_arrow_no_rank_and_no_other_label(game):
+    def overlap(one, other):
+        return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
+
+    arrows = [_arrow(game.table, ShownMove(move, ">99%", "red")) for move in game.legal_moves()[:3]]
+    boxes = list(label_boxes(arrows, list(lettered_areas(game))).values())
+    points = [arrow.at(share / 50) for arrow in arrows for share in range(51)]
+    others = [*lettered_areas(game), *((at.real, at.imag) * 2 for at in points)]
+    for place, box in enumerate(boxes):
+        assert not any(overlap(box, other) for other in (*others, *boxes[:place]))

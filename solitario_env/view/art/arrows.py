@@ -2,17 +2,21 @@
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from solitario_env.view.art.pen import INK, Pen, Point, font
+from solitario_env.view.layout import HEIGHT, WIDTH
 
-_LETTER_SIZE, _LABEL_HEIGHT = 20, 28
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+_LETTER_SIZE, _LABEL_HEIGHT = 22, 28
 _SHAFT, _BARB, _HEAD = 3.5, 11, 20  # half the width of the shaft and of the head; the head's length
 _BEND = 45
-_REACH = 70  # how far a bend or a label goes beyond the arrows' ends
-_LABEL_PLACES = (0.5, 0.3, 0.7, 0.15, 0.85, 0)  # along the arrow, in order of preference
+_REACH = 70  # how far a bend goes beyond the arrows' ends
+_FARTHEST, _GRID = 160, 8  # A label is sought so far around its arrow's middle, in such steps.
 
 
 class Arrow(NamedTuple):
@@ -28,23 +32,46 @@ class Arrow(NamedTuple):
 
 
 @functools.lru_cache(maxsize=8)
-def arrows_sprite(arrows: tuple[Arrow, ...], scale: float) -> tuple[Image.Image, Point]:
+def arrows_sprite(
+    arrows: tuple[Arrow, ...], lettered: tuple[Box, ...], scale: float
+) -> tuple[Image.Image, Point]:
     """The arrows with the first one uppermost, and the top left corner of that picture."""
-    xs, ys = zip(*(_point(end) for arrow in arrows for end in arrow[:2]), strict=True)
-    left, top = min(xs) - _REACH, min(ys) - _REACH
-    pen = Pen.on_new(max(xs) + _REACH - left, max(ys) + _REACH - top, scale).at(-left, -top)
+    labels = label_boxes(arrows, lettered)
+    ends = (_around(end, _REACH, _REACH) for arrow in arrows for end in arrow[:2])
+    lefts, tops, rights, bottoms = zip(*ends, *labels.values(), strict=True)
+    left, top = min(lefts) - 2, min(tops) - 2
+    pen = Pen.on_new(max(rights) + 2 - left, max(bottoms) + 2 - top, scale).at(-left, -top)
     for arrow in reversed(arrows):
         pen.shape(_outline(arrow), arrow.colour)
-    taken: list[complex] = []
-    for arrow in filter(lambda arrow: arrow.label, arrows):
-        half = font(_LETTER_SIZE).getlength(arrow.label) / 2 + 9
-        spots = [arrow.at(share) for share in _LABEL_PLACES]
-        taken.append(next((spot for spot in spots if _is_clear(spot, half, taken)), spots[0]))
-        x, y = _point(taken[-1])
-        box = x - half, y - _LABEL_HEIGHT / 2, x + half, y + _LABEL_HEIGHT / 2
+    for arrow, box in labels.items():
         pen.panel(box, 9, arrow.colour, INK, 1.5)
+        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
         pen.text(x, y, arrow.label, _LETTER_SIZE, INK, bold=True)
     return pen.finished(), (left, top)
+
+
+def label_boxes(arrows: Sequence[Arrow], lettered: Sequence[Box]) -> dict[Arrow, Box]:
+    """Each label lies as near to its arrow as it can without hiding an arrow, a label or a rank."""
+    shafts = (each.at(step / 40) for each in arrows for step in range(41))
+    taken = [*lettered, *(_around(spot, _SHAFT + 2, _SHAFT + 2) for spot in shafts)]
+    taken += [_around(each.tip, _HEAD, _HEAD) for each in arrows]
+    steps, labels = np.arange(-_FARTHEST, _FARTHEST, _GRID), {}
+    for arrow in filter(lambda arrow: arrow.label, arrows):
+        half = font(_LETTER_SIZE).getlength(arrow.label) / 2 + 7, _LABEL_HEIGHT / 2
+        spots = (arrow.at(0.5) + steps + 1j * steps[:, None]).ravel()
+        left, top, right, bottom = (side[:, None] for side in _around(spots, *half))
+        lefts, tops, rights, bottoms = np.transpose(taken)
+        hides = ((left < rights) & (lefts < right) & (top < bottoms) & (tops < bottom)).sum(axis=1)
+        is_off = ((left < 0) | (top < 0) | (right > WIDTH) | (bottom > HEIGHT))[:, 0]
+        distance = abs(spots - arrow.at(0.25)) + abs(spots - arrow.at(0.75))
+        labels[arrow] = _around(spots[np.lexsort((distance, hides, is_off))[0]], *half)
+        taken.append(labels[arrow])
+    return labels
+
+
+def _around(spot: Any, half_width: float, half_height: float) -> tuple[Any, Any, Any, Any]:
+    x, y = spot.real, spot.imag
+    return x - half_width, y - half_height, x + half_width, y + half_height
 
 
 def _outline(arrow: Arrow) -> list[Point]:
@@ -59,11 +86,6 @@ def _outline(arrow: Arrow) -> list[Point]:
         return [*shaft, beside(neck, sign * _BARB)]
 
     return list(map(_point, [*side(1), arrow.tip, *reversed(side(-1))]))
-
-
-def _is_clear(spot: complex, half_width: float, taken: Sequence[complex]) -> bool:
-    gaps = (spot - other for other in taken)
-    return all(abs(gap.real) > 2 * half_width or abs(gap.imag) > _LABEL_HEIGHT for gap in gaps)
 
 
 def _point(place: complex) -> Point:

@@ -14,8 +14,10 @@ from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, CORNER, FAN, HEIG
 
 CREAM, FADED, SHADE = "#f7f0dc", "#9ccbb0", "#0b3524"
 HALO, SHADOW = 10, 4  # how far a glow and a shadow reach beyond their card
-SCORE_Y, LAST_MOVE_Y = 232, 318
-BAR_WIDTH = 184
+SCORE_Y, LAST_MOVE_Y = 244, 338
+BAR_WIDTH = 252
+#: The smallest lettering. On a table that is 330 pixels wide, it is still 10 pixels high.
+CAPTION = 22
 #: A pile from the bottom up: each card, or None for a back, with its left and its top.
 Laid = tuple[tuple[Card | None, int, int], ...]
 
@@ -34,10 +36,10 @@ def felt(style: str, work_piles: int, scale: float) -> Image.Image:
         pen.panel(box, CORNER, "#00000026", "#ffffff40", 2)
     for place in places[2:]:
         x, y = layout.base_spot(place)
-        pen.text(x + CARD_WIDTH / 2, y - 12, place.value, 14, FADED, bold=True)
-    pen.panel((MARGIN, SCORE_Y - 46, MARGIN + BAR_WIDTH, LAST_MOVE_Y + 26), 10, "#00000030")
-    pen.text(MARGIN + 16, SCORE_Y - 26, "SCORE", 12, FADED, "lm", bold=True)
-    pen.text(MARGIN + 16, LAST_MOVE_Y - 22, "LAST MOVE", 12, FADED, "lm", bold=True)
+        pen.text(x + CARD_WIDTH / 2, y - 14, place.value, CAPTION, FADED, bold=True)
+    pen.panel((MARGIN, SCORE_Y - 56, MARGIN + BAR_WIDTH, LAST_MOVE_Y + 26), 10, "#00000030")
+    pen.text(MARGIN + 16, SCORE_Y - 34, "Score", CAPTION, FADED, "lm")
+    pen.text(MARGIN + 16, LAST_MOVE_Y - 28, "Last move", CAPTION, FADED, "lm")
     pen.text(MARGIN, HEIGHT - 34, "Solitario", 34, "#ffffff30", "lm", bold=True)
     marks = pen.finished()
     table.paste(marks, mask=marks)
@@ -120,5 +122,5 @@ def banner(outcome: str, scale: float) -> Image.Image:
     pen = Pen.on_new(BAR_WIDTH, 100, scale)
     pen.panel((0, 0, BAR_WIDTH, 100), 10, SHADE, colour, 3)
     pen.text(BAR_WIDTH / 2, 39, title, 42, colour, bold=True)
-    pen.text(BAR_WIDTH / 2, 76, detail, 14, CREAM)
+    pen.text(BAR_WIDTH / 2, 76, detail, CAPTION, CREAM)
     return pen.finished()
