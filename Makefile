@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: train test quick notebook speed
+.PHONY: train test quick docs notebook speed
 
 train: .venv/has-train
 	$(BIN)/solitario-train ppo $(ARGS)
@@ -16,8 +16,11 @@ test: .venv/has-dev
 quick: .venv/has-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
+docs: .venv/has-docs
+	$(BIN)/sphinx-build -q -W --keep-going -E -c docs -d .sphinx_cache . site $(ARGS)
+
 notebook: .venv/has-train .venv/has-notebook
-	$(BIN)/jupyter lab notebooks $(ARGS)
+	$(BIN)/jupyter lab --notebook-dir=. notebooks/1_game_and_env.ipynb $(ARGS)
 
 speed: .venv/has-peers
 	$(BIN)/python benchmarks/speed.py $(ARGS)

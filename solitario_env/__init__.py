@@ -1,7 +1,7 @@
 """Solitario, a 40-card Spanish patience, as a Gymnasium environment.
 
 Importing this package registers `Solitario-v0`, `Solitario-Turn-v0` and `Solitario-Endgame-v0`.
-Only the names in `__all__` are public.
+Only `__version__` and the names in `__all__` are public.
 """
 
 import importlib
@@ -21,6 +21,7 @@ from solitario_env.game.piles import Pile
 from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.table import Table
 from solitario_env.old_paths import resolve_old_paths
+from solitario_env.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from solitario_env.analysis.diagnose import diagnose

@@ -100,10 +100,13 @@ class Diagnosis:
     """What `diagnose` found. It prints as sentences and tables, and a notebook shows its chart.
 
     Attributes:
-        games, win_rate, reference_win_rate: of the same deals.
+        games: how many deals were played.
+        win_rate: the policy's.
+        reference_win_rate: the reference's, on the same deals.
         reference: the player that the losses are measured against.
-        by_stage, by_kind: rows with a `label`, a `loss` as a share of all games, and its 95%
-            `interval`. A stage also has `stock`. Each list adds up to the gap in the win rates.
+        by_kind: rows with a `label`, a `loss` as a share of all games, and its 95% `interval`.
+            The losses add up to the gap in the win rates.
+        by_stage: the same, and each row has `stock`, the sizes of the stock in that stage.
         examples: for each kind, the costliest first, a `Game` up to a turn that lost it.
     """
 

@@ -14,6 +14,7 @@ from solitario_env.support.commands import Cluster, Overwrite, Workers, given
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import computing
+from solitario_env.support.version import __version__
 
 FORMAT = 1
 _VALUE = "The reference's value: expert, master, a value run's path, or module:attribute."
@@ -56,7 +57,12 @@ def diagnose(
         with _turn_file(csv_path) if csv_path else nullcontext() as write:
             with computing(workers, cluster) as (processes, executor):
                 found = case.run(chosen, processes, executor, write)
-            summary = {"format": FORMAT, **case.variant.env_kwargs, **found._summary()}
+            summary = {
+                "format": FORMAT,
+                "version": __version__,
+                **case.variant.env_kwargs,
+                **found._summary(),
+            }
             out.print(json.dumps(summary, indent=2) if as_json else str(found))
         if plot:
             with replacing(plot) as scratch:

@@ -10,6 +10,7 @@ from solitario_env.cli import options
 from solitario_env.game.game import Game
 from solitario_env.support.console import out
 from solitario_env.support.efforts import REVIEW_EFFORT
+from solitario_env.support.version import __version__
 
 FORMAT = 1
 
@@ -34,6 +35,11 @@ def review(
             for each in found.mistakes
         ]
         judged = {"mistakes": mistakes, "values": found.values, "verdict": found.verdict}
-        out.print(json.dumps({"format": FORMAT, **marks, "line": line, **judged}, indent=2))
+        out.print(
+            json.dumps(
+                {"format": FORMAT, "version": __version__, **marks, "line": line, **judged},
+                indent=2,
+            )
+        )
     else:
         out.print(str(found))

@@ -23,6 +23,7 @@ from solitario_env.support.console import err, out, progress_bar
 from solitario_env.support.efforts import SOLVE_EFFORT
 from solitario_env.support.files import check_apart, existing_path, sole_writer
 from solitario_env.support.parallel import computing
+from solitario_env.support.version import __version__
 
 if TYPE_CHECKING:
     from solitario_env.solver.surveys import Survey
@@ -91,7 +92,13 @@ def solve(
                     progress(survey.deals, f"decided {survey.decided:.1%}")
 
     if as_json:
-        summary = {"format": FORMAT, **asdict(rules), "effort": effort, "deals": survey.deals}
+        summary = {
+            "format": FORMAT,
+            "version": __version__,
+            **asdict(rules),
+            "effort": effort,
+            "deals": survey.deals,
+        }
         summary |= {**survey.by_verdict(), "interval": survey.interval}
         summary["seconds_per_deal"] = seconds if left else None
         out.print(json.dumps(summary | ({"moves": moves} if len(asked) == 1 else {}), indent=2))

@@ -55,7 +55,7 @@ class States:
     """An immutable batch of games in progress. It follows `Solitario-v0`, with no step limit.
 
     Args:
-        starts: starts or `Game`s, one a row. A game's history counts for the repeat rule.
+        starts: a start or a `Game` for each row. A game's history counts for the repeat rule.
         rules: by default those of the first `Game`, or else the standard ones.
         allow_repeats: play the bare rules, without the repeat rule.
     """

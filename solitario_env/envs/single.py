@@ -75,7 +75,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
 
     @property
     def states(self) -> States:
-        """A snapshot of the game, which `reset(options={"states": ...})` restores."""
+        """A snapshot of the game, which the option `states` of `reset` restores."""
         self._require_reset("reading the states")
         return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
 

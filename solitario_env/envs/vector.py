@@ -86,7 +86,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
     @property
     def states(self) -> States:
-        """A snapshot of every game, which `reset(options={"states": ...})` restores."""
+        """A snapshot of every game, which the option `states` of `reset` restores."""
         self._require_reset("reading the states")
         return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
 

@@ -30,7 +30,7 @@ class Comparison:
 
     @property
     def differences(self) -> list[Difference]:
-        """For each pair of methods: `first`, `second`, their `difference` and its `interval`.
+        """Each pair of methods, as `first`, `second`, their `difference` and its `interval`.
 
         With conditions the pairs come once for each, and the names end in it, as in "ppo (table)".
         """

@@ -15,6 +15,7 @@ from solitario_env.evaluation.scoreboard import Scoreboard
 from solitario_env.evaluation.study import Study
 from solitario_env.evaluation.study_board import StudyBoard
 from solitario_env.support.files import replacing
+from solitario_env.support.version import __version__
 
 FORMAT = 1
 _COLUMNS = ("agent", "won", "score", "steps", "cut_off", "known_winnable")
@@ -71,6 +72,7 @@ def summary(study: StudyBoard) -> dict[str, Any]:
     left_out = study.boards[0].left_out
     return {
         "format": FORMAT,
+        "version": __version__,
         **figures,
         "left_out": [{"name": str(folder), "reason": why} for folder, why in left_out],
         "failures": [each._asdict() for each in study.failures],

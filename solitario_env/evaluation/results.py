@@ -27,7 +27,9 @@ RESULT = np.dtype(
 class Tally:
     """Running totals, which take the same memory for any number of games."""
 
+    #: How many games were played.
     games: int = 0
+    #: How many were won.
     wins: int = 0
     #: How many of the deals the shipped verdicts call winnable.
     known_winnable: int = 0

@@ -54,7 +54,7 @@ class Game:
 
     @property
     def start(self) -> int | Deck | Table:
-        """Where the game began: `Game(game.start, game.rules)` starts it again."""
+        """Where the game began. `Game(game.start, game.rules)` starts it again."""
         return self._start.copy() if isinstance(self._start, Table) else self._start
 
     @property

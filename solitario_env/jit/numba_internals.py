@@ -13,7 +13,7 @@ import numba
 from llvmlite import ir
 from numba.core import caching, cgutils, codegen, compiler, imputils, serialize
 
-from solitario_env.support.compile_notice import compile_begins
+from solitario_env.support.compile_notice import compiling
 
 _numba: Any = numba
 _caching: Any = caching
@@ -75,11 +75,11 @@ class _Pipeline(_compiler.Compiler):  # type: ignore[misc]
     """Gives notice, and pauses the garbage collector, which would take a tenth of the time."""
 
     def compile_extra(self, function: Any) -> Any:
-        compile_begins()
         was_enabled = gc.isenabled()
         gc.disable()
         try:
-            return super().compile_extra(function)
+            with compiling():
+                return super().compile_extra(function)
         finally:
             if was_enabled:
                 gc.enable()

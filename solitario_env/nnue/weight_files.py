@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from solitario_env.support.version import __version__
+
 #: A file has the lowest format that can hold it. Format 2 adds `options` for its player.
 FORMAT = 2
 Tensors = Mapping[str, NDArray[Any]]
@@ -23,7 +25,7 @@ _FLOATS = ("F16", "F32", "F64")
 
 
 def write_weights(path: Path, tensors: Tensors, header: Mapping[str, Any]) -> None:
-    header = {"format": 1, **header, "checksum": _checksum(tensors)}
+    header = {"format": 1, **header, "version": __version__, "checksum": _checksum(tensors)}
     path.write_bytes(save(dict(tensors), {"solitario": json.dumps(header)}))
 
 

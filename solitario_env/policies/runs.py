@@ -13,6 +13,7 @@ from typing import Any
 
 from solitario_env.nnue.weight_files import read_header
 from solitario_env.support.files import decoded, replacing
+from solitario_env.support.version import __version__
 
 RECORD, METRICS, PICTURE = "settings.json", "metrics.csv", "curve.png"
 WEIGHTS = "model.safetensors"
@@ -59,7 +60,8 @@ class _Recorded:
         return [path for path in paths if path.exists()]
 
     def _write_record(self, **more: Any) -> None:
-        record = {"format": _FORMAT, "kind": self.kind, "settings": self.settings, **more}
+        record = {"format": _FORMAT, "version": __version__, "kind": self.kind}
+        record |= {"settings": self.settings, **more}
         with replacing(self.folder / RECORD) as scratch:
             scratch.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 

@@ -11,6 +11,7 @@ import typer
 from solitario_env.support.compile_notice import on_compile
 from solitario_env.support.console import err, out
 from solitario_env.support.stopping import Stopped
+from solitario_env.support.version import __version__
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 Workers = Annotated[
@@ -23,9 +24,20 @@ Cluster = Annotated[
 
 
 def new_app(summary: str) -> typer.Typer:
-    return typer.Typer(
-        help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-    )
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    option = typer.Option("--version", callback=_version, is_eager=True, help="Print the release.")
+
+    @app.callback(help=summary)
+    def common(version: Annotated[bool, option] = False) -> None:
+        """The flags that come before a command's name."""
+
+    return app
+
+
+def _version(is_asked: bool) -> None:
+    if is_asked:
+        out.print(f"solitario-env {__version__}")
+        raise typer.Exit
 
 
 def given(**flags: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import functools
 import multiprocessing
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ def _tell_stderr() -> None:
 
 
 _listeners: list[Callable[[], None]] = [functools.cache(_tell_stderr)]
+_is_ticking = threading.Lock()  # One compilation begins others.
 
 
 @contextmanager
@@ -25,5 +27,23 @@ def on_compile(listener: Callable[[], None]) -> Iterator[None]:
         _listeners.remove(once)
 
 
-def compile_begins() -> None:
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Give notice. A notebook's cell also shows a dot now and then, so as not to seem stuck."""
     _listeners[-1]()
+    if _listeners[1:] or "ipykernel" not in sys.modules or not _is_ticking.acquire(blocking=False):
+        yield
+        return
+    threading.Thread(target=_tick, args=[ended := threading.Event()], daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        _is_ticking.release()
+
+
+def _tick(ended: threading.Event) -> None:
+    seconds = 0.5  # Many short compilations in a row must show too.
+    while not ended.wait(seconds):
+        print(".", end="", file=sys.stderr, flush=True)
+        seconds = 2

@@ -1,4 +1,5 @@
 import inspect
+import json
 import re
 import shlex
 
@@ -6,9 +7,10 @@ import pytest
 import typer
 
 import solitario_env
-from helpers import ROOT
+from helpers import ROOT, succeeds
 from solitario_agents.training.cli import app as train_app
 from solitario_env.cli.main import app
+from solitario_env.nnue.weight_files import read_header
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -76,3 +78,15 @@ def test_every_public_name_is_documented(name):
             if member[0] != "_" and (inspect.isroutine(each) or isinstance(each, property))
         ]
         assert [each for each in (public, *routines) if not each.__doc__] == []
+
+
+@pytest.mark.parametrize("program", APPS)
+def test_the_release_is_named_by_the_commands_and_in_their_results(program, in_tmp):
+    assert succeeds(program, "--version").split() == ["solitario-env", solitario_env.__version__]
+    if program == "solitario":
+        written = succeeds(program, "eval", "random", "--games", 1, "--json")
+    else:
+        succeeds(program, "value", "--games", 1, "--ranks", 2, "--eval-games", 1, "--out", ".")
+        written = (in_tmp / "settings.json").read_text()
+        assert read_header(in_tmp / "model.safetensors")["version"] == solitario_env.__version__
+    assert json.loads(written)["version"] == solitario_env.__version__

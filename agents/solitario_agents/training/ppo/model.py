@@ -23,6 +23,7 @@ from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZ
 from solitario_env.game.variant import DEFAULT
 from solitario_env.policies.sb3_models import variant_of_envs
 from solitario_env.support.checks import checked_flag
+from solitario_env.support.version import __version__
 
 ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
@@ -191,6 +192,7 @@ def _seeded_model(envs: VecEnv, seed: Any, arguments: dict[str, Any]) -> Maskabl
     if seed is _NOT_GIVEN:
         seed = (waiting[0] or 0) % 2**32
     model = MaskablePPO(env=envs, seed=seed if seed is None else Settings(seed).seed, **arguments)
+    vars(model)["solitario_version"] = __version__  # SB3 saves all of a model's attributes.
     envs.unwrapped._seeds = waiting  # SB3 has just replaced them.
     if seeds_env:
         # SB3 seeds env i with seed + i, so neighbouring seeds would share nearly all their deals.

@@ -1,0 +1,55 @@
+"""How `make docs` builds the site, from the Markdown pages, the notebooks and the code."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from sphinx.util import logging
+
+import solitario_agents
+import solitario_env
+
+project, release = "Solitario", solitario_env.__version__
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+root_doc = "docs/index"
+include_patterns = ["README.md", "docs/*.md", "notebooks/*.ipynb"]
+exclude_patterns = [".*"]
+
+html_theme, html_title = "furo", f"Solitario {release}"
+html_show_copyright = html_copy_source = False
+html_extra_path = ["index.html"]  # It leads to the first page.
+myst_heading_anchors = 3
+smartquotes = False  # It would spoil flags and strings.
+nb_execution_mode, nb_output_folder = "off", str(Path(__file__).parents[1] / ".sphinx_cache/nb")
+# A widget needs a kernel, so the site shows its picture.
+nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
+
+default_role = "literal"  # The docstrings mark code as Markdown does.
+add_module_names = False
+autodoc_member_order, autodoc_typehints = "bysource", "none"
+autodoc_default_options = {"members": True, "exclude-members": "add, close_extras, deals, spec"}
+napoleon_use_ivar = True
+
+_PROGRAMS = {
+    "solitario": "solitario_env.cli.main",
+    "solitario-train": "solitario_agents.training.cli",
+}
+
+
+def add_the_commands(_app, page, source):
+    if page == "docs/commands":
+        for name, module in _PROGRAMS.items():
+            ask = sys.executable, "-m", "typer", module, "utils", "docs", "--name", name
+            source[0] += ("\n" + subprocess.check_output(ask, text=True)).replace("\n#", "\n##")
+
+
+def check_the_reference(_app, environment):
+    for package in (solitario_env, solitario_agents):
+        for name in package.__all__:
+            if f"{package.__name__}.{name}" not in environment.domains["py"].objects:
+                logging.getLogger(__name__).warning("docs/reference.md has no entry for %s", name)
+
+
+def setup(app):
+    app.connect("source-read", add_the_commands)
+    app.connect("env-check-consistency", check_the_reference)
