@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from sphinx.util import logging
 
@@ -20,7 +19,7 @@ html_show_copyright = html_copy_source = False
 html_extra_path = ["index.html"]  # It leads to the first page.
 myst_heading_anchors = 3
 smartquotes = False  # It would spoil flags and strings.
-nb_execution_mode, nb_output_folder = "off", str(Path(__file__).parents[1] / ".sphinx_cache/nb")
+nb_execution_mode = "off"
 # A widget needs a kernel, so the site shows its picture.
 nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
 

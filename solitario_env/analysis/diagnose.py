@@ -16,7 +16,7 @@ from solitario_env.evaluation.match import Match
 from solitario_env.evaluation.methods import Method, name_of
 from solitario_env.game.deck import NAMED_SETS
 from solitario_env.game.rules import STANDARD
-from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.load_value import Value, load_value
 from solitario_env.policies.searcher import rate_of
@@ -114,7 +114,7 @@ class Case:
                     on_rows(turn_rows(costs, totals.games))
                 totals.add(costs)
                 progress(totals.games, f"wins {totals.wins / totals.games:.1%}")
-        title = str(deals) + ("" if variant.game == DEFAULT else f", with {variant}")
+        title = deals.title(variant)
         return Diagnosis(totals, self._name, self._reference, title, self._notes)
 
 

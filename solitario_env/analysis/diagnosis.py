@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from solitario_env.analysis.turn_costs import CUT_OFF, KINDS, SAME, Costs, Example
-from solitario_env.evaluation.tables import Rows, html_of, text_of
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.game.saving import as_json
 from solitario_env.jit.arrays import Array
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.intervals import Interval, of_differences
+from solitario_env.support.tables import Rows, html_of, text_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

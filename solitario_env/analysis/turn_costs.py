@@ -76,7 +76,7 @@ class _Recorder:
         is_live = masks.any(axis=1)
         actions = self._policy(observations, masks)
         if np.shape(actions) == is_live.shape:  # Or else the caller is about to say what is wrong.
-            self.actions.append(np.where(is_live, actions, -1))
+            self.actions.append(np.where(is_live, np.asarray(actions).astype(np.int64), -1))
         return actions
 
 

@@ -41,6 +41,7 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
 
     metadata = METADATA
     deals, spec = DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
+    _given_seed: int | None = None  # at the latest reset that had one, for `make_ppo` to respect
 
     def __init__(
         self,
@@ -89,6 +90,8 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         if "states" in chosen and chosen["states"].over[0]:
             raise ValueError('options["states"]: this game is already over')
         super().reset(seed=seed)
+        if seed is not None:
+            self._given_seed = seed
         seeds = arguments.implied_seeds(self, 1, self._deal is None) if seed is None else [seed]
         out = self._batch.reset(seeds, start)
         self._deal, self._playing = int(out.deals[0]), True

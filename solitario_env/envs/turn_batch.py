@@ -132,12 +132,12 @@ class TurnBatch(Batch):
             self._go_to_a_choice(np.flatnonzero(which), may_end=False)
 
     def _go_to_a_choice(self, rows: Array, may_end: bool = True) -> None:
-        """Unless it `may_end`, a game with no choice at all stops before its last turn."""
+        """Unless it `may_end`, a game with no choice at all stops before its last draw."""
         while len(rows):
             found = offer(states := self._states(rows), self.action_count)
             is_forced = found.masks[:, 0] & ~found.masks[:, 1]
             if not may_end:
-                is_forced &= stock_sizes(rows_of(states)[0]["deal"]) > 0
+                is_forced &= stock_sizes(rows_of(states)[0]["deal"]) > 1
             for kept, new in zip(self._offer, found, strict=True):
                 kept[rows[~is_forced]] = new[~is_forced]
             rows = rows[is_forced]

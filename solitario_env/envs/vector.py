@@ -40,7 +40,8 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     """
 
     #: The attributes that all the envs have in common.
-    _shared: tuple[str, ...] = ("render_mode", "metadata", "spec")
+    _shared: tuple[str, ...] = ("render_mode", "metadata", "spec", "_given_seed")
+    _given_seed: int | None = None
     deals, spec = DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
     copy = True  # Pickles of release 0.1 lack it.
 
@@ -107,6 +108,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         which = self._checked_reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else None
         if seeds and seeds[0] is not None:
             super().reset(seed=seeds[0])
+            self._given_seed = seeds[0]
         elif not any(each is not None for each in seeds or ()):
             seeds = arguments.implied_seeds(self, self.num_envs, not self._started)
         shown = self._batch.reset(seeds, starts, which)

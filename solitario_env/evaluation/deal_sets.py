@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from solitario_env.engine.states import States
 from solitario_env.envs.deals import ENDGAMES, Deals, Starts, checked_pool, read_starts
 from solitario_env.envs.endgame_sets import BENCHMARK, load_endgames
 from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, Deck
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.game.variant import Variant
+from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.support.checks import whole_number
 
 #: Always the same, so that a policy sees the same batches however the work is spread.
@@ -49,8 +51,10 @@ class DealSet:
         if self.is_endgames or other.is_endgames:
             return (self.size, self.best_wins) == (other.size, other.best_wins)
         ours, theirs = self.starts(), other.starts()
+        if isinstance(ours, States) and isinstance(theirs, States):
+            return np.array_equal(ours.observe("open"), theirs.observe("open"))
         if isinstance(ours, States) or isinstance(theirs, States) or self.size != other.size:
-            return ours is theirs
+            return False
         return ours == theirs or (type(ours) is not type(theirs) and list(ours) == list(theirs))
 
     def starts(self) -> Starts:
@@ -70,6 +74,9 @@ class DealSet:
     def check_game(self, variant: Variant) -> None:
         if self.is_endgames and (variant.rules != STANDARD or variant.view == "open"):
             raise ValueError(f"the endgames' optimum is for {STANDARD}, with the stock hidden")
+
+    def title(self, variant: Variant) -> str:
+        return str(self) + ("" if variant.game == DEFAULT else f", with {variant}")
 
     def __str__(self) -> str:
         if self.is_endgames:

@@ -18,6 +18,7 @@ from solitario_env.support.parallel import Isolated
 
 #: The places of a condition and of a run, and the deals.
 Task = tuple[int, int, DealSet]
+_SEARCH_SECONDS = 60
 
 
 class Batch(NamedTuple):
@@ -65,8 +66,10 @@ class Job:
             what = f"took more than {self._timeout:g} seconds"
         except ChildProcessError:
             what = "ended or crashed its process"
-        if deals.size > 1:  # Neither says which game caused it, so look for one that does alone.
-            for row in range(deals.size):
+        # Neither says which game caused it, so look for one that does alone, but not for long.
+        deadline = time.monotonic() + _SEARCH_SECONDS + (self._timeout or 0)
+        for row in range(deals.size) if deals.size > 1 else ():
+            if time.monotonic() < deadline:
                 self._watched((condition, run, deals[row : row + 1]))
         where = in_words(deals.numbers, deals.noun)
         raise PolicyError(f"{self._names[run]}: on {where}, the policy {what}")

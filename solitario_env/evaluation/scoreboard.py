@@ -65,7 +65,7 @@ class Scoreboard:
 
     @property
     def title(self) -> str:
-        return str(self.deals) + ("" if self.variant.game == DEFAULT else f", with {self.variant}")
+        return self.deals.title(self.variant)
 
     @property
     def methods(self) -> list[str]:

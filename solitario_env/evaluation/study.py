@@ -1,6 +1,6 @@
 """A study: some methods under some conditions. A plain comparison has one, with no name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from typing import Any
@@ -12,6 +12,7 @@ from solitario_env.evaluation.methods import Method
 from solitario_env.evaluation.scoreboard import Scoreboard
 from solitario_env.evaluation.study_board import StudyBoard
 from solitario_env.game.deck import NAMED_SETS
+from solitario_env.game.starts import checked_list
 from solitario_env.policies.policy import PolicyError
 from solitario_env.support.checks import quoted
 from solitario_env.support.console import progress_bar
@@ -32,9 +33,10 @@ class Study:
     ) -> None:
         self.methods, self.deals = methods, dict[str, DealSet]()
         self._matches: list[Match] = []
+        shared = _reusable(shared)
         for name, own in {"": {}}.items() if conditions is None else _checked(conditions):
             try:
-                match, self.deals[name] = _prepared(methods, shared, own)
+                match, self.deals[name] = _prepared(methods, shared, _reusable(own))
             except ValueError as error:
                 if name:
                     error.args = (f"under the condition {name!r}: {error}",)
@@ -99,6 +101,15 @@ def _checked(conditions: Any) -> list[tuple[str, Arguments]]:
     return list(zip(names, conditions.values(), strict=True))
 
 
+def _reusable(arguments: Arguments) -> Arguments:
+    deals = arguments.get("deals")
+    return (
+        {**arguments, "deals": checked_list("deals", deals)}
+        if isinstance(deals, Iterator)
+        else arguments
+    )
+
+
 def _prepared(
     methods: Sequence[Method], shared: Arguments, own: Arguments
 ) -> tuple[Match, DealSet]:
@@ -116,5 +127,4 @@ def _prepared(
         whole = match.deal_set(deals, None, first_deal)
         if whole.size <= games:
             return match, whole
-        deals = deals if whole.is_endgames else whole.starts()  # An iterator is used up by now.
     return match, match.deal_set(deals, games, first_deal)

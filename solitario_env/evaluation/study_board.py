@@ -92,6 +92,8 @@ class StudyBoard:
         both_won = self._both_won.get((one, other))
         if len(runs) == 1:
             ours, theirs = first.tallies[runs[0]], second.tallies[runs[0]]
+            if not (first.sampled or second.sampled):
+                return (ours.win_rate - theirs.win_rate,) * 2
             if both_won is None:
                 return unpaired((ours.wins, ours.games), (theirs.wins, theirs.games))
             return paired_interval(ours, theirs, int(both_won[runs[0], runs[0]]))

@@ -1,23 +1,13 @@
 """A study's results as tables to read, in text and in HTML."""
 
 from collections.abc import Iterable, Iterator
-from html import escape
 from itertools import pairwise, starmap
-
-from rich.box import Box
-from rich.table import Column, Table
 
 from solitario_env.evaluation.scoreboard import Difference, Scoreboard, Standing
 from solitario_env.evaluation.study_board import StudyBoard
-from solitario_env.support.console import as_plain_text
 from solitario_env.support.intervals import Interval
+from solitario_env.support.tables import Rows, html_of, text_of
 
-#: A table's rows, each by column. A cell that a row lacks is blank, and the last row has them all.
-Rows = list[dict[str, str]]
-# These keep MathJax from reading a name with dollar signs as a formula.
-_NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
-#: A rule under the header and no other, in ASCII, which every encoding has.
-_RULED = Box("\n".join(["    "] * 2 + [" -- "] + ["    "] * 5), ascii=True)
 #: With more than so many, all the pairs would bury the result.
 _MOST_METHODS, _MOST_CONDITIONS = 5, 3
 
@@ -28,19 +18,6 @@ def as_text(board: StudyBoard) -> str:
 
 def as_html(board: StudyBoard) -> str:
     return html_of(_parts(board))
-
-
-def text_of(parts: Iterable[str | Rows]) -> str:
-    return as_plain_text(*(part if isinstance(part, str) else _text_table(part) for part in parts))
-
-
-def html_of(parts: Iterable[str | Rows]) -> str:
-    return "".join(
-        f'<p class="{_NO_FORMULAS}">{escape(part)}</p>'
-        if isinstance(part, str)
-        else _html_table(part)
-        for part in parts
-    )
 
 
 def _parts(study: StudyBoard) -> Iterator[str | Rows]:
@@ -75,8 +52,10 @@ def _by_condition(study: StudyBoard) -> Iterator[str | Rows]:
         for method, runs in zip(first.methods, first.runs, strict=True)
     ]
     for name, board in named.items():
-        for row, (_, total, (low, high), _) in zip(rows, board.standings(), strict=True):
-            row[f"Wins: {name}"] = f"{total.win_rate:.1%} ({low:.1%} to {high:.1%})"
+        for row, (_, total, (low, high), rates) in zip(rows, board.standings(), strict=True):
+            notes = [f"{low:.1%} to {high:.1%}"] if board.sampled or len(rates) > 1 else []
+            notes += [] if total.regret is None else [f"regret {100 * total.regret:.1f}"]
+            row[f"Wins: {name}"] = f"{total.win_rate:.1%} ({', '.join(notes)})"
     yield [rows[place] for place in _order(first)]
     if differences := [
         {"Between conditions": each.method, "Difference": f"{each.first} - {each.second}"}
@@ -145,21 +124,3 @@ def _row(standing: Standing, has_seeds: bool) -> dict[str, str]:
         row["Of optimum"] = f"{tally.win_rate / tally.optimum:.1%}"
     milliseconds = 1000 * tally.seconds_per_game
     return row | {"Cut off": f"{tally.cut_off_rate:.1%}", "ms/game": f"{milliseconds:.2f}"}
-
-
-def _text_table(rows: Rows) -> Table:
-    first, *others = rows[-1]
-    figures = (Column(header, justify="right") for header in others)
-    table = Table(first, *figures, box=_RULED, pad_edge=False, collapse_padding=True)
-    for row in rows:
-        table.add_row(*(row.get(header, "") for header in rows[-1]))
-    return table
-
-
-def _html_table(rows: Rows) -> str:
-    head = "".join(f"<th>{escape(header)}</th>" for header in rows[-1])
-    cells = ("".join(f"<td>{escape(row.get(key, ''))}</td>" for key in rows[-1]) for row in rows)
-    body = "".join(f"<tr>{row}</tr>" for row in cells)
-    return (
-        f'<table class="{_NO_FORMULAS}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-    )

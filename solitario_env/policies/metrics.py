@@ -14,7 +14,7 @@ TRAINING_COLUMN, VALIDATION_COLUMN = "win_rate", "validation_win_rate"
 _WORK = re.compile(r"(\d+)(?:[.,]0{1,2})?")
 
 
-class Metrics(NamedTuple):
+class MetricsFile(NamedTuple):
     """The cells of each row by column, in the order of the work done."""
 
     path: Path
@@ -36,7 +36,7 @@ class Metrics(NamedTuple):
         return rate
 
 
-def read_metrics(folder: Path | None) -> Metrics | None:
+def read_metrics(folder: Path | None) -> MetricsFile | None:
     """None if there is no such file. Columns are found by name, with any of three separators."""
     if folder is None or not (path := folder / METRICS).is_file():
         return None
@@ -51,7 +51,7 @@ def read_metrics(folder: Path | None) -> Metrics | None:
                     ours = {units[0], TRAINING_COLUMN, VALIDATION_COLUMN}
                     header = [name.lower() if name.lower() in ours else name for name in header]
                     rows = map(_cells, csv.reader(lines, delimiter=separator))
-                    return Metrics(path, units[0], _by_work(path, units[0], header, list(rows)))
+                    return MetricsFile(path, units[0], _by_work(path, units[0], header, list(rows)))
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     raise ValueError(f"{path} needs a column {VALIDATION_COLUMN}, and one of steps or games")

@@ -7,6 +7,7 @@ from sb3_contrib import MaskablePPO
 
 from helpers import VALIDATION, make, wander
 from solitario_agents import make_ppo
+from solitario_agents.training.ppo.schedule import FallingRate
 from solitario_env import Game, evaluate, make_sb3_env, observe, sparse_features
 
 pytestmark = pytest.mark.slow
@@ -151,7 +152,22 @@ def test_an_env_keeps_its_own_seed():
     assert first_deals(make_ppo(make_sb3_env(2, 10), seed=1, **BRIEF)) == [10, 11]
     (env := make()).reset(seed=5)
     (twin := make()).reset(seed=5)
-    assert first_deals(make_ppo(env, **BRIEF)) == [twin.reset()[1]["deal"]]
+    for seed in ({}, {"seed": 0}):
+        assert first_deals(model := make_ppo(env, **BRIEF | seed)) == [twin.reset()[1]["deal"]]
+        assert model.seed == seed.get("seed", 5)
+
+
+@pytest.mark.parametrize("new_env", [make, lambda: make_sb3_env(2)])
+def test_an_env_with_no_seed_gets_the_models_also_when_it_is_used_again(new_env):
+    env = new_env()
+    first, again, fresh = (first_deals(make_ppo(each, **BRIEF)) for each in (env, env, new_env()))
+    assert first == again == fresh != first_deals(make_ppo(env, seed=1, **BRIEF))
+
+
+def test_a_call_after_one_that_was_stopped_has_the_whole_rate():
+    rate, asked = FallingRate(1), [0.99, 0.98, 0.97, 0.3, 0.2, 0.1, 0]
+    found = [(rate(left), rate(left))[1] for left in asked]
+    assert found[3:] == pytest.approx([1, 0.75, 0.5, 0.25])
 
 
 def test_with_no_seed_two_models_differ():

@@ -77,7 +77,11 @@ def test_each_switch_changes_the_training(switch):
 
 @pytest.mark.parametrize(
     ("settings", "why"),
-    [({"policy": "Cnn"}, "policy must be"), ({"win_bonus": "no"}, "win_bonus")],
+    [
+        ({"policy": "Cnn"}, "policy must be"),
+        ({"win_bonus": "no"}, "win_bonus"),
+        ({"policy": "MlpPolicy", "width": 8}, "size yours"),
+    ],
 )
 def test_a_bad_setting_is_named(settings, why):
     with pytest.raises(ValueError, match=why):

@@ -74,3 +74,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path_factory):
 def test_a_single_run_is_not_spread():
     assert "give --seeds too" in refusal("solitario-train", "value", "--workers", 2)
     assert not list(Path().glob("runs/*"))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_log_that_a_spreadsheet_holds_open_stops_no_run(workers, monkeypatch):
+    def refusing(path, target, replace=Path.replace):
+        if Path(target).parts[-2:] == ("seed-0", "metrics.csv"):
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    monkeypatch.setattr("solitario_env.support.files._PATIENCE_SECONDS", 0)
+    done = command(*KINDS["value"], "--out", "held", "--workers", workers)
+    assert (done.returncode, "Training goes on" in done.stderr) == (0, True)
+    assert read_weights(Path("held/seed-0/model.safetensors"))[1]["done"] == 2000

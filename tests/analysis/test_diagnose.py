@@ -182,3 +182,8 @@ def test_the_command(of_greedy, in_tmp):
     assert f"trained for {Rules()}" in " ".join(
         succeeds("solitario", "diagnose", *small, "--value", "expert").split()
     )
+
+
+def test_any_kind_of_integers_will_do_for_actions():
+    small, usual = (diagnose(lambda _, masks, k=k: masks.argmax(1).astype(k), 5) for k in "Bq")
+    assert small.by_stage == usual.by_stage

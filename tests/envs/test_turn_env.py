@@ -151,3 +151,14 @@ def test_a_masked_action_is_ignored_or_refused():
     (env := gymnasium.make(ID, on_illegal="raise")).reset(seed=3)
     with pytest.raises(IllegalMoveError, match="action 31 is masked"):
         env.step(31)
+
+
+def test_every_episode_has_a_step_also_where_no_turn_has_a_choice():
+    envs = gymnasium.make_vec(ID, 5000, ranks=5, work_piles=1, afterstates=2)
+    choices = envs.reset(seed=0)[1]["action_mask"].sum(axis=1)
+    assert choices.min() == 1
+    env = gymnasium.make(ID, ranks=5, work_piles=1)
+    env.reset(seed=int(choices.argmin()))
+    _, reward, terminated, _, info = env.step(0)
+    assert terminated or info["action_mask"].sum() > 1
+    assert reward == pytest.approx(info["score"] / 20)

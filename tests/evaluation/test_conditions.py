@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from helpers import refusal, succeeds
-from solitario_env import compare, evaluate
+from solitario_env import States, compare, evaluate
 from solitario_env.support.intervals import paired, unpaired
 
 CONDITIONS = {
@@ -93,3 +93,16 @@ def test_a_bad_condition_is_named(conditions, why):
 def test_bad_conditions_are_refused(conditions, why):
     with pytest.raises(ValueError, match=why):
         compare(["greedy"], 5, conditions=conditions)
+
+
+@pytest.mark.parametrize("deals", [lambda: States(range(30)), lambda: iter(range(30))])
+def test_shared_deals_of_any_kind_are_paired(deals):
+    views = {"a": {}, "b": {"view": "table"}}
+    assert compare(["greedy"], 20, deals=deals(), conditions=views).condition_differences[0].paired
+
+
+def test_endgames_keep_their_exact_figures():
+    found = compare(["greedy"], 48, deals="endgames", conditions={"a": {}, "b": {"view": "table"}})
+    (each,) = found.condition_differences
+    assert each.interval == (each.difference, each.difference)
+    assert "% (regret " in str(found)

@@ -1,6 +1,7 @@
 """Writing a run's logs: `metrics.csv`, and TensorBoard's event files."""
 
 import csv
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,10 +11,15 @@ from typing import Any
 
 from solitario_agents.training.folders import set_aside
 from solitario_agents.training.progress import Progress
-from solitario_env.policies.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
-from solitario_env.policies.metrics import Metrics as LoggedMetrics
+from solitario_env.policies.metrics import (
+    TRAINING_COLUMN,
+    VALIDATION_COLUMN,
+    MetricsFile,
+    read_metrics,
+)
 from solitario_env.policies.runs import METRICS
 from solitario_env.support.checks import needs_extra
+from solitario_env.support.console import err
 from solitario_env.support.files import naming, replacing
 
 Metrics = Mapping[str, float]
@@ -63,10 +69,14 @@ def open_log(
     ours = [progress.unit, "seconds", "episodes", TRAINING_COLUMN, VALIDATION_COLUMN, *names]
     added, path = _added_cells(folder, ours), folder / METRICS
     columns = [*ours, *dict.fromkeys(name for cells in added.values() for name in cells)]
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        earlier = csv.DictWriter(file, columns)
-        earlier.writeheader()
-        earlier.writerows(row | added.get(row[progress.unit], {}) for row in progress.metrics)
+    try:
+        with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+            earlier = csv.DictWriter(file, columns)
+            earlier.writeheader()
+            earlier.writerows(row | added.get(row[progress.unit], {}) for row in progress.metrics)
+    except PermissionError as error:  # The checkpoint has the rows too.
+        err.print(f"Training goes on without its log, which --resume will write: {error}")
+        path = Path(os.devnull)
     with ExitStack() as stack:
         stack.enter_context(naming(path))
         # It is flushed at each line's end, so that a kill loses no row.
@@ -75,7 +85,7 @@ def open_log(
         yield Log(progress, csv.DictWriter(lines, columns), events)
 
 
-def readable_metrics(folder: Path) -> LoggedMetrics | None:
+def readable_metrics(folder: Path) -> MetricsFile | None:
     """A log that is damaged is set aside."""
     try:
         return read_metrics(folder)

@@ -129,8 +129,11 @@ class Loop:
 
 
 def save_picture(folder: Path, figure: Any) -> None:
-    with replacing(folder / PICTURE) as scratch:
-        figure.savefig(scratch)
+    try:
+        with replacing(folder / PICTURE) as scratch:
+            figure.savefig(scratch)
+    except PermissionError as error:  # A viewer that holds it open must not end a sweep.
+        err.print(str(error))
 
 
 def _entered_next(run: Progress[Any], before: int, parts: int) -> bool:

@@ -74,9 +74,12 @@ class ValueSettings(Settings):
         fraction("learning_rate", self.learning_rate)
 
 
-def training_deals(rng: np.random.Generator, size: int) -> Any:
+FIRST_TRAINING_SEED = 2**62
+
+
+def training_seeds(rng: np.random.Generator, size: int) -> Any:
     """Deal numbers or seeds, far above the benchmark and the validation deals."""
-    return rng.integers(2**62, 2**63 - 2**32, size)
+    return rng.integers(FIRST_TRAINING_SEED, 2**63 - 2**32, size)
 
 
 class Kind(NamedTuple):

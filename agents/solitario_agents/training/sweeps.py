@@ -16,7 +16,7 @@ from typing import Any
 from solitario_agents.training import folders
 from solitario_agents.training.logs import readable_metrics
 from solitario_agents.training.loop import Loop, Trainer, new_trainer, save
-from solitario_env.policies.runs import CHECKPOINTS, METRICS, RECORD, WEIGHTS, Sweep
+from solitario_env.policies.runs import CHECKPOINTS, METRICS, PICTURE, RECORD, WEIGHTS, Sweep
 from solitario_env.support.console import err, out, progress_bar
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import mapping
@@ -58,7 +58,10 @@ class _Segments:
         with _one_at_a_time, TemporaryDirectory() as name:
             folder = Path(name)
             _write(folder, files)
-            trainer, until = self.resumed(seed, folder)
+            try:
+                trainer, until = self.resumed(seed, folder)
+            except ValueError as error:
+                raise ValueError(str(error).replace(name, f"seed-{seed}")) from None
             self.loop.run(trainer, folder, until)
             return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -132,6 +135,11 @@ def _train_elsewhere(
 
 def _write(folder: Path, files: Files) -> None:
     """The record comes last, so it never claims more than the files hold."""
-    for name in sorted(files, key=lambda name: name == RECORD):
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(files[name])
+    for name in sorted(files, key=lambda name: (name == RECORD, name not in CHECKPOINTS.values())):
+        try:
+            with replacing(folder / name) as scratch:
+                scratch.write_bytes(files[name])
+        except PermissionError as error:
+            if name not in (METRICS, PICTURE):  # The next checkpoint can make these anew.
+                raise
+            err.print(f"Training goes on: {error}")

@@ -11,13 +11,20 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvStepReturn, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv
 
 from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
 from solitario_agents.training.ppo.policy import FadingEntropy, SparsePolicy
+from solitario_agents.training.ppo.rewards import with_win_bonus
 from solitario_agents.training.ppo.schedule import FallingRate
 from solitario_agents.training.ppo.turn_policy import AfterstatePolicy
-from solitario_agents.training.settings import TURN_DEFAULTS, PpoSettings, Settings, training_deals
+from solitario_agents.training.settings import (
+    FIRST_TRAINING_SEED,
+    TURN_DEFAULTS,
+    PpoSettings,
+    Settings,
+    training_seeds,
+)
 from solitario_env import make_sb3_env
 from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.game.variant import DEFAULT
@@ -32,43 +39,6 @@ OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in
 _OF_BUFFER = ("two_lambdas", "skip_forced", "grow_batches")
 _SWITCHES = ("win_bonus", *_OF_BUFFER, "fade_entropy")
 _NOT_GIVEN = object()
-
-
-class WinBonus(VecEnvWrapper):
-    """Adds a prize for each win to the reward, and counts the games and the wins."""
-
-    games = wins = 0
-    # Cards give the early signal, but alone they would favour a safe score over a chance to win.
-    cards_weight, win_weight = 1.5, 2.5
-
-    def reset(self) -> Any:
-        return self.venv.reset()
-
-    def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, dones, infos = self.venv.step_wait()
-        won = [infos[row]["is_success"] for row in np.flatnonzero(dones)]
-        self.games, self.wins = self.games + len(won), self.wins + sum(won)
-        rewards *= self.cards_weight
-        rewards[dones] += self.win_weight * np.array(won)
-        return observations, rewards, dones, infos
-
-
-class FinalReward(WinBonus):
-    """The same return, all paid at the end, so that an afterstate alone tells what is to come."""
-
-    def reset(self) -> Any:
-        self._earned = np.zeros(self.num_envs, np.float32)
-        return super().reset()
-
-    def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, dones, infos = super().step_wait()
-        earned = self._earned + rewards
-        self._earned = earned * ~dones
-        return observations, earned * dones, dones, infos
-
-
-def with_win_bonus(envs: VecEnv, turns: bool) -> WinBonus:
-    return FinalReward(envs) if turns else WinBonus(envs)
 
 
 def new_envs(turns: bool, game: dict[str, Any]) -> VecEnv:
@@ -109,10 +79,14 @@ def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: An
     turns = envs.observation_space.shape == (getattr(envs.action_space, "n", 0), *CARDS_SHAPE)
     if ours.get("turns", turns) != turns:
         raise ValueError("turns: that follows from the env, so leave it out")
+    if "width" in ours and (
+        "policy" in settings or "features_extractor_class" in (settings.get("policy_kwargs") or {})
+    ):
+        raise ValueError("width is that of make_ppo's own network: size yours in policy_kwargs")
     chosen = PpoSettings(**(TURN_DEFAULTS if turns else {}) | ours | dict[str, Any](turns=turns))
     arguments = _arguments(chosen, envs, switches, settings)
     envs = with_win_bonus(envs, turns) if switches["win_bonus"] else envs
-    return _seeded_model(envs, 0 if env is None and seed is _NOT_GIVEN else seed, arguments)
+    return _seeded_model(envs, seed, arguments)
 
 
 def _as_vec_env(env: Any) -> VecEnv:
@@ -186,15 +160,20 @@ def _own_policy(policy: Any, fades_entropy: bool) -> Any:
 
 
 def _seeded_model(envs: VecEnv, seed: Any, arguments: dict[str, Any]) -> MaskablePPO:
-    """Only a seed that the user gave seeds the env, and only if that has none waiting."""
+    """The seed goes to the env too, unless the user has given that one of its own."""
     waiting = envs.unwrapped._seeds  # those that its next reset will use
-    seeds_env = waiting[0] is None and seed not in (None, _NOT_GIVEN)
+    own = waiting[0]
+    if own is None and envs.has_attr("_given_seed"):
+        (own,) = envs.get_attr("_given_seed", 0)
+    if own is not None and own >= FIRST_TRAINING_SEED:  # An earlier model gave it that.
+        own = None
+    seeds_env = own is None and seed is not None
     if seed is _NOT_GIVEN:
-        seed = (waiting[0] or 0) % 2**32
+        seed = (own or 0) % 2**32
     model = MaskablePPO(env=envs, seed=seed if seed is None else Settings(seed).seed, **arguments)
     vars(model)["solitario_version"] = __version__  # SB3 saves all of a model's attributes.
     envs.unwrapped._seeds = waiting  # SB3 has just replaced them.
     if seeds_env:
         # SB3 seeds env i with seed + i, so neighbouring seeds would share nearly all their deals.
-        envs.seed(int(training_deals(np.random.default_rng(seed), 1)[0]))
+        envs.seed(int(training_seeds(np.random.default_rng(seed), 1)[0]))
     return model

@@ -19,7 +19,6 @@ from solitario_agents.ppo.network import (
 from solitario_agents.training.ppo.embedding import embedding_bag, one_thread
 from solitario_env import ACTIONS, sparse_features
 
-CARD_BYTES = 160
 _GAINS = {"pool": 0.3, "rating": 0.01, "worth": 0.01}
 BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
 
@@ -84,7 +83,7 @@ class SparseExtractor(SparseNetwork):
     @one_thread()
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         rows = observations.cpu().numpy()
-        if rows.shape[1] == CARD_BYTES:  # SB3 has flattened them, and made floats of them.
+        if rows.shape[1] == 40 * 4:  # By cards. SB3 has flattened them, and made floats of them.
             rows = rows.reshape(len(rows), 40, -1).astype("u1")
         features = sparse_features(rows, self.impute_waste)[:6]
         return super().forward(

@@ -18,6 +18,7 @@ class FallingRate:
     rate: float
     _first: float = 0  # the share at this call's first update
     _last: float = 0  # and at its latest
+    _step: float = 0  # how far it falls at each, once that is known
     _factor: float = 1
     _asked: int = 0  # how often for that update
 
@@ -26,10 +27,16 @@ class FallingRate:
         if left == 1:  # The optimiser is being made.
             self._last, self._factor, self._asked = 0, 1, 0
         elif self._asked == 1:
-            if left >= self._last or self._last <= 0:
-                self._first, self._factor = left, 1
+            step = self._last - left
+            # Another step than before means that the last call was stopped.
+            if (
+                step <= 0
+                or self._last <= 0
+                or not math.isclose(step, self._step or step, rel_tol=1e-6)
+            ):
+                self._first, self._step, self._factor = left, 0, 1
             else:
-                step = self._last - left
+                self._step = step
                 self._factor = _updates(self._last, step) / (_updates(self._first, step) + 1)
             self._last = left
         return self.rate * self._factor

@@ -18,10 +18,10 @@ from solitario_agents.training.ppo.model import (
     ROLLOUT,
     make_ppo,
     new_envs,
-    with_win_bonus,
 )
+from solitario_agents.training.ppo.rewards import with_win_bonus
 from solitario_agents.training.progress import Progress
-from solitario_agents.training.settings import PpoSettings, training_deals
+from solitario_agents.training.settings import PpoSettings, training_seeds
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.nnue.weight_files import write_weights
@@ -61,7 +61,7 @@ class PpoTrainer:
         if isinstance(self._model.policy, FactsPolicy):  # A run of release 0.1 keeps its reward.
             self._model.env.cards_weight, self._model.env.win_weight = 0.7, 3.3
         self._model.set_logger(Logger(None, []))
-        seed = int(training_deals(self.progress.rng(), 1)[0])
+        seed = int(training_seeds(self.progress.rng(), 1)[0])
         self._model.env.seed(seed)
         torch.manual_seed(seed)
 

@@ -47,9 +47,9 @@ class AfterstatePolicy(SparsePolicy):
         worth, correction = forward_afterstates(self.network, tensors)
         blank = worth.new_zeros(is_shown.shape)
         ratings = blank.masked_scatter(is_shown, SHARPNESS * worth.detach() + correction)
+        values = blank.masked_scatter(is_shown, worth)
         if masks is not None:
             is_shown = is_shown & torch.as_tensor(masks, dtype=torch.bool, device=blank.device)
-        values = blank.masked_scatter(observations[:, :, 0, 0] > 0, worth)
         return ratings.where(is_shown, BARRED).log_softmax(1), values
 
     def _build(self, lr_schedule: Any) -> None:

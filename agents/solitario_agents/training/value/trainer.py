@@ -13,7 +13,7 @@ from solitario_agents.shipped import PLAYERS
 from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.logs import Metrics
 from solitario_agents.training.progress import Progress
-from solitario_agents.training.settings import ValueSettings, training_deals
+from solitario_agents.training.settings import ValueSettings, training_seeds
 from solitario_agents.training.value.learner import fit, new_learner, start_from
 from solitario_agents.training.value.self_play import Played, draws_in_a_game, play_games
 from solitario_env.engine.pool import NO_POOL
@@ -86,7 +86,7 @@ class ValueTrainer:
             self.progress.rng(),
         )
         size = min(_ROUND, left)
-        deals = rng.choice(entries, size) if len(entries) else training_deals(rng, size)
+        deals = rng.choice(entries, size) if len(entries) else training_seeds(rng, size)
         played = self._play(deals, self.progress.settings, meanwhile=lambda: self._learn(left))
         self._examples = played.examples
         self.progress.add(size, played.wins, size)

@@ -1,0 +1,47 @@
+"""Paragraphs and tables, as text or as HTML. What they hold stays text in both."""
+
+from collections.abc import Iterable
+from html import escape
+
+from rich.box import Box
+from rich.table import Column, Table
+
+from solitario_env.support.console import as_plain_text
+
+#: A table's rows, each by column. A cell that a row lacks is blank, and the last row has them all.
+Rows = list[dict[str, str]]
+# These keep MathJax from reading a name with dollar signs as a formula.
+_NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
+#: A rule under the header and no other, in ASCII, which every encoding has.
+_RULED = Box("\n".join(["    "] * 2 + [" -- "] + ["    "] * 5), ascii=True)
+
+
+def text_of(parts: Iterable[str | Rows]) -> str:
+    return as_plain_text(*(part if isinstance(part, str) else _text_table(part) for part in parts))
+
+
+def html_of(parts: Iterable[str | Rows]) -> str:
+    return "".join(
+        f'<p class="{_NO_FORMULAS}">{escape(part)}</p>'
+        if isinstance(part, str)
+        else _html_table(part)
+        for part in parts
+    )
+
+
+def _text_table(rows: Rows) -> Table:
+    first, *others = rows[-1]
+    figures = (Column(header, justify="right") for header in others)
+    table = Table(first, *figures, box=_RULED, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(row.get(header, "") for header in rows[-1]))
+    return table
+
+
+def _html_table(rows: Rows) -> str:
+    head = "".join(f"<th>{escape(header)}</th>" for header in rows[-1])
+    cells = ("".join(f"<td>{escape(row.get(key, ''))}</td>" for key in rows[-1]) for row in rows)
+    body = "".join(f"<tr>{row}</tr>" for row in cells)
+    return (
+        f'<table class="{_NO_FORMULAS}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    )
