@@ -38,7 +38,7 @@ def after_draws(games: int) -> dict[int, list[Game]]:
 
 
 @app.command()
-def speed(games: int = 300, largest_stock: int = 9) -> None:
+def speed(games: int = 300, largest_stock: int = 8) -> None:
     """Value every move of each position, and hold `action_values` against the undecided ones."""
     positions = after_draws(games)
     exact_action_values(positions[2][0])

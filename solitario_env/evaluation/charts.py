@@ -147,7 +147,11 @@ def _draw_results(axes: Axes, study: StudyBoard) -> None:
             axes.legend(handles=keys, loc="lower right")
     axes.set_yticks(range(len(board.methods)), list(map(_literal, board.methods)))
     axes.invert_yaxis()
-    axes.set_xlabel("Games won, with the 95% interval and a dot a run")
+    if len(board.tallies) > len(board.methods):
+        axes.set_xlabel("Games won, with the 95% interval and a dot for each run")
+    else:
+        is_sampled = any(each.sampled for each in study.boards)
+        axes.set_xlabel("Games won" + ", with the 95% interval" * is_sampled)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", alpha=0.3)
 

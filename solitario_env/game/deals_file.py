@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
-from pathlib import Path
 
 from solitario_env.game.deck import Deck
 from solitario_env.game.errors import NotationError
@@ -18,7 +17,7 @@ from solitario_env.game.notation import is_card
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import checked_start, is_numeric
 from solitario_env.support.checks import quoted
-from solitario_env.support.files import FilePath, encoding_of
+from solitario_env.support.files import FilePath, encoding_of, opened_to_read
 
 LINE_LIMIT = 10_000
 _SEPARATORS = ",;\t"
@@ -111,7 +110,7 @@ class _Reader:
 
 
 def _lines(path: FilePath) -> Iterator[tuple[int, str]]:
-    with Path(path).open("rb", buffering=1 << 16) as file:
+    with opened_to_read(path) as file:
         assert isinstance(file, io.BufferedReader)
         with io.TextIOWrapper(file, encoding_of(file.peek()), errors="replace") as text:
             for number, line in enumerate(iter(lambda: text.readline(LINE_LIMIT + 2), ""), 1):

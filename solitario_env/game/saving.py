@@ -13,7 +13,7 @@ from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.game.table import Table, pile_texts
 from solitario_env.support.checks import whole_number
-from solitario_env.support.files import FilePath, decoded, replacing
+from solitario_env.support.files import FilePath, decoded, opened_to_read, replacing
 
 FORMAT = 1
 SIZE_LIMIT = 10_000_000
@@ -68,7 +68,7 @@ def is_saved_game(path: Path) -> bool:
 
 
 def read_json(path: FilePath) -> Any:
-    with Path(path).open("rb") as file:
+    with opened_to_read(path) as file:
         data = file.read(SIZE_LIMIT + 1)
     if len(data) > SIZE_LIMIT:
         raise NotationError("it is over the limit of 10 MB for a saved game")

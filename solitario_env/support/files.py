@@ -1,12 +1,14 @@
 """Reading text as people save it, and writing files so that a crash loses nothing."""
 
 import codecs
+import errno
 import glob
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 FilePath = str | os.PathLike[str]
 
@@ -24,6 +26,13 @@ def encoding_of(head: bytes) -> str:
     except UnicodeDecodeError:
         return "cp1252"
     return "utf-8-sig"
+
+
+def opened_to_read(path: FilePath) -> BinaryIO:
+    """Windows would call a folder a matter of permission."""
+    if Path(path).is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    return Path(path).open("rb", buffering=1 << 16)
 
 
 def decoded(data: bytes) -> str:

@@ -13,7 +13,6 @@ from solitario_env import (
     Rules,
     States,
     Table,
-    evaluate,
     exact_action_values,
     record,
     review,
@@ -137,9 +136,7 @@ def test_a_lost_game_gets_a_verdict_in_words():
     lost = next(deal for deal in range(50) if solve(deal, rules=Rules(4, 1)).verdict != "winnable")
     assert "could not be won" in verdict(record("greedy", lost, ranks=4, work_piles=1))
     assert "lost after one mistake, at move 1" in verdict(record("master", lost_by_a_draw()))
-    endgames = evaluate("master", 1500, deals="endgames")
-    starts = map(endgames.starts.game, endgames.results["deal"][~endgames.results["won"]])
-    game = record("master", next(each for each in starts if solve(each).verdict == "winnable"))
+    game = record("ppo", 3)
     number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", verdict(game)).groups()
     assert str(Positions(game)[int(number)].table.waste.top) == card
 

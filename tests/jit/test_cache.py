@@ -48,7 +48,7 @@ def test_it_lies_outside_the_install_and_is_never_stale(install, tmp_path):
         ("engine/card_sets.py", "return (pairs & 3 * CLUBS) + ", "return ", 11),
         ("jit/bits.py", "builder.ctpop(bits)", "bits.type(0)", 10),
     ):
-        (install / name).write_text((install / name).read_text().replace(old, new))
+        (install / name).write_text((install / name).read_text("utf-8").replace(old, new), "utf-8")
         assert ask(install) == f"{piles} 0", name
 
 
@@ -96,4 +96,6 @@ def test_only_a_first_use_says_that_it_is_compiling(tmp_path):
 
 def test_all_compiled_code_goes_through_this_cache():
     sources = [*ROOT.glob("solitario_env/**/*.py"), *ROOT.glob("agents/solitario_agents/**/*.py")]
-    assert [path.name for path in sources if "njit" in path.read_text()] == ["numba_internals.py"]
+    assert [path.name for path in sources if "njit" in path.read_text("utf-8")] == [
+        "numba_internals.py"
+    ]

@@ -52,6 +52,6 @@ def test_a_dispatcher_still_asks_its_cache_before_it_compiles():
 def test_no_other_file_reaches_into_numba():
     sources = [*ROOT.glob("solitario_env/**/*.py"), *ROOT.glob("agents/**/*.py")]
     private = re.compile(r"numba\.core|_nrt|\._cache\b|make_array")
-    assert [path.name for path in sources if private.search(path.read_text())] == [
+    assert [path.name for path in sources if private.search(path.read_text("utf-8"))] == [
         "numba_internals.py"
     ]

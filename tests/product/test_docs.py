@@ -16,7 +16,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
 @pytest.mark.slow
@@ -32,7 +34,7 @@ def test_the_code_samples_run(page, in_tmp, monkeypatch):
 
 
 APPS = {"solitario": app, "solitario-train": train_app}
-TEXT = "\n".join(page.read_text() for page in PAGES)
+TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
 COMMANDS = [
     words
     for page in PAGES
@@ -56,7 +58,9 @@ def test_every_command_is_shown():
 
 def test_links_and_paths_lead_somewhere():
     links = [
-        page.parent / to for page in PAGES for to in re.findall(r"\]\(([^)#]+)", page.read_text())
+        page.parent / to
+        for page in PAGES
+        for to in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
     ]
     assert set(PAGES[1:]) <= set(links)
     assert [link for link in links if not link.exists()] == []
@@ -87,6 +91,6 @@ def test_the_release_is_named_by_the_commands_and_in_their_results(program, in_t
         written = succeeds(program, "eval", "random", "--games", 1, "--json")
     else:
         succeeds(program, "value", "--games", 1, "--ranks", 2, "--eval-games", 1, "--out", ".")
-        written = (in_tmp / "settings.json").read_text()
+        written = (in_tmp / "settings.json").read_text("utf-8")
         assert read_header(in_tmp / "model.safetensors")["version"] == solitario_env.__version__
     assert json.loads(written)["version"] == solitario_env.__version__
