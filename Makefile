@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: train test quick docs notebook speed
+.PHONY: train test types pytest quick docs notebook speed
 
 train: .venv/has-train
 	$(BIN)/solitario-train ppo $(ARGS)
@@ -10,7 +10,12 @@ train: .venv/has-train
 test: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	@$(MAKE) --no-print-directory -j 2 types pytest
+
+types: .venv/has-dev
 	$(BIN)/mypy
+
+pytest: .venv/has-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 quick: .venv/has-dev

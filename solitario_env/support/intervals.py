@@ -97,7 +97,7 @@ def across_runs(rates: Array, covariance: Array, deals: int, *groups: Array) -> 
 def _welch_degrees(variance: float, parts: Sequence[tuple[float, int]]) -> float:
     """Of a sum of variances, some of which are estimates with few degrees of freedom."""
     noise = sum(each**2 / degrees for each, degrees in parts)
-    return min(variance**2 / noise, _MOST_DEGREES) if noise else _MOST_DEGREES
+    return min(round(variance**2 / noise, 1), _MOST_DEGREES) if noise else _MOST_DEGREES
 
 
 def student_margin(sample: Sequence[float]) -> float:
@@ -105,10 +105,10 @@ def student_margin(sample: Sequence[float]) -> float:
     return _student_quantile(len(sample) - 1) * stdev(sample) / sqrt(len(sample))
 
 
-@functools.lru_cache
+@functools.cache
 def _student_quantile(degrees: float) -> float:
     """For t = sqrt(degrees) * tan(angle), the angle's density is cos(angle) ** (degrees - 1)."""
-    edges = np.linspace(0, np.pi / 2, 20_001)
+    edges = np.linspace(0, np.pi / 2, 4001)
     mass = np.r_[0, np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))]
     return sqrt(degrees) * tan(np.interp(0.95 * mass[-1], mass, edges))
 

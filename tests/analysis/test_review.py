@@ -6,8 +6,11 @@ import pytest
 
 from helpers import VALIDATION, WON_GAME, make, scripted, wander
 from solitario_env import ACTIONS, Game, Rules, Table, action_mask, record, review, solve
+from solitario_env.analysis.hindsight import hindsight
+from solitario_env.analysis.review import Review
 from solitario_env.game.game import Positions
 from solitario_env.game.table import pile_texts
+from solitario_env.support.efforts import REVIEW_EFFORT
 
 
 @functools.cache
@@ -49,7 +52,7 @@ def test_it_finds_what_solving_every_position_finds(deal):
     verdicts = list(map(verdict_of, stages))
     winnable = [at for at, verdict in enumerate(verdicts) if verdict == "winnable"]
     lost = [at for at, verdict in enumerate(verdicts) if verdict == "unwinnable"]
-    found = review(game)
+    found = Review(game, *hindsight(game, REVIEW_EFFORT))  # Its values would take far longer.
     assert found.first_lost == min(lost, default=None)
     if winnable and is_allowed_lately(stages[: winnable[-1] + 1]):
         winnable = [next(at for at in reversed(winnable) if is_winnable_in_the_env(stages[at]))]

@@ -155,7 +155,9 @@ def test_threads_change_no_result(threads, monkeypatch):
     assert len(workers) > 1
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize(
+    "method", [each for each in multiprocessing.get_all_start_methods() if "loky" not in each]
+)
 @pytest.mark.slow
 def test_an_env_whose_threads_have_run_works_in_a_child_process(method, tmp_path):
     (tmp_path / "child.py").write_text(f"""

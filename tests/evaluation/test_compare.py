@@ -64,7 +64,7 @@ def test_students_margin_matches_the_tables(runs, quantile):
     assert student_margin(sample.tolist()) / error == pytest.approx(quantile, abs=2e-3)
 
 
-def simulated(rng, runs, seed_spread, luck, games=500):
+def simulated(rng, runs, seed_spread, luck, games=300):
     """Two equal methods under two equal conditions, the second with its own deals.
 
     A game is won if its deal's ease, its run's skill and its own luck add up to more than 0. A

@@ -19,7 +19,7 @@ def test_it_runs_on_several_devices_as_on_one():
     code = """
 import jax, numpy as np, solitario_env
 from jax.sharding import AxisType, PartitionSpec as P
-env = solitario_env.make_jax_env(autoreset=True, ranks=3)
+env = solitario_env.make_jax_env(autoreset=True, ranks=3, observation="cards")
 def play(keys):
     def step(states, _):
         states = jax.vmap(env.step)(states, states.legal_action_mask.argmax(1))
@@ -34,10 +34,13 @@ print(len(spread.devices()), spread.min() > 0, np.array_equal(spread, jax.jit(pl
 
 
 def test_the_last_observation_outlasts_a_reset_and_states_can_be_donated():
-    plain = make_jax_env(max_episode_steps=2)
-    resetting = make_jax_env(max_episode_steps=2, autoreset=True, final_observation=True)
+    game = {"max_episode_steps": 2, "observation": "cards"}  # That compiles fastest.
+    plain, resetting = (
+        make_jax_env(**game),
+        make_jax_env(**game, autoreset=True, final_observation=True),
+    )
     step, states = jax.jit(resetting.step, donate_argnums=0), [resetting.init(KEYS[0])]
-    expected = plain.init(KEYS[0])
+    expected = jax.jit(plain.init)(KEYS[0])
     assert expected.final_observation is None
     for is_last in (False, True):
         states, expected = [step(states[0], 0)], jax.jit(plain.step)(expected, 0)

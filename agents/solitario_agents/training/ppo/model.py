@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv
 
 from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
 from solitario_agents.training.ppo.policy import FadingEntropy, SparsePolicy
-from solitario_agents.training.ppo.rewards import with_win_bonus
+from solitario_agents.training.ppo.rewards import WinBonus, with_win_bonus
 from solitario_agents.training.ppo.schedule import FallingRate
 from solitario_agents.training.ppo.turn_policy import AfterstatePolicy
 from solitario_agents.training.settings import (
@@ -31,6 +31,14 @@ from solitario_env.game.variant import DEFAULT
 from solitario_env.policies.sb3_models import variant_of_envs
 from solitario_env.support.checks import checked_flag
 from solitario_env.support.version import __version__
+
+__all__ = [
+    "OWN_SETTINGS",
+    "ROLLOUT",
+    "WinBonus",
+    "make_ppo",
+    "new_envs",
+]  # Pickled envs of release 0.2 look for `WinBonus` here.
 
 ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates

@@ -34,6 +34,9 @@ class Layer(nn.Module):
             nn.init.orthogonal_(self.weight, _GAINS.get(name, 1.0))
 
 
+_Layer = Layer  # Pickled policies of the releases name it so.
+
+
 class SparseNetwork(nn.Module):
     """From the six arrays of `sparse_features` to each action's rating, and a summary."""
 
