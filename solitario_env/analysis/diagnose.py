@@ -25,6 +25,7 @@ from solitario_env.support.console import progress_bar
 from solitario_env.support.parallel import parallel_map
 
 DEFAULT_GAMES = 2000
+_NOT_FOR_TUNING = "Before you tune an agent by this, diagnose it on the validation deals instead."
 
 
 def diagnose(
@@ -115,7 +116,9 @@ class Case:
                 totals.add(costs)
                 progress(totals.games, f"wins {totals.wins / totals.games:.1%}")
         title = deals.title(variant)
-        return Diagnosis(totals, self._name, self._reference, title, self._notes)
+        is_benchmark = deals.given is None and deals.numbers[0] in NAMED_SETS["benchmark"]
+        notes = self._notes + [_NOT_FOR_TUNING] * is_benchmark
+        return Diagnosis(totals, self._name, self._reference, title, notes)
 
 
 def _default_value(variant: Variant) -> Value:

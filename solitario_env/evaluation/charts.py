@@ -71,7 +71,7 @@ def comparison_chart(study: StudyBoard) -> Figure:
         for colour, (standing, runs) in enumerate(zip(standings, curves, strict=True)):
             if own := [curve for curve in runs if curve.unit == unit]:
                 _draw_band(axes, own, f"C{colour}", _literal(standing.name))
-        axes.set_title("Mean of the runs, with its 95% interval")
+        axes.set_title("Mean of the runs, with a 95% band for the seeds alone")
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
         _label_curves(axes, unit, "Validation games won")
     _draw_results(results, study)

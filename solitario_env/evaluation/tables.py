@@ -71,6 +71,7 @@ def _on_intervals(board: Scoreboard) -> Iterator[str]:
     """Where methods have several runs, what the intervals cover and what they do not."""
     lone = [name for name, runs in zip(board.methods, board.runs, strict=True) if len(runs) == 1]
     if len(lone) < len(board.methods):
+        lone = [name for name in lone if name not in ("greedy", "random")]  # Nothing trains them.
         yield "With several runs, the figures are means, and an interval allows for the seeds too."
         if lone:
             who = ", ".join(lone) if len(lone) <= _MOST_METHODS else "a method of one run"

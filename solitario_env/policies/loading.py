@@ -102,7 +102,10 @@ def _trained_model(path: Path, rules: Rules, view: str) -> Policy:
     candidates = [path, *(path / f"model{suffix}" for suffix in suffixes), Path(f"{path}.zip")]
     found = next((each for each in candidates if each.is_file()), None)
     if found is None and Sweep.at(path):
-        raise ValueError(f"{path} is a sweep: give one of its runs, or rate all with compare")
+        raise ValueError(
+            f"{path} is a sweep: give the folder of one of its runs, or rate them all"
+            " with compare or `solitario eval`"
+        )
     if found is None:
         raise ValueError(
             f"there is no agent or model {str(path)!r}: give one of"

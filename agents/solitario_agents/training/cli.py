@@ -34,12 +34,17 @@ Ranks = Annotated[int | None, _setting("Ranks in the deck, 2 to 10.", 10)]
 WorkPiles = Annotated[int | None, _setting("Work piles, 1 to 4.", 4)]
 Out = Annotated[Path | None, _setting("The run's folder.", "the next free one in runs/")]
 Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out, or the last one.")]
-EvalGames = Annotated[int, Option(help="Validation deals for the final report.", min=1)]
+EvalGames = Annotated[
+    int, Option(help="Validation deals for the report. The curve uses up to 500.", min=1)
+]
 
 
 @app.command()
 def ppo(
-    steps: Annotated[int | None, _setting("Steps of PPO.", PPO.steps, min=1)] = None,
+    steps: Annotated[
+        int | None,
+        _setting("Steps of PPO, rounded up to whole rollouts of 8,192.", PPO.steps, min=1),
+    ] = None,
     seed: Seed = None,
     out: Out = None,
     resume: Resume = False,
