@@ -28,7 +28,7 @@ def report(methods: dict[str, list[Any]], games: int, **game: Any) -> None:
 
 
 @app.command()
-def switches(steps: int = 800_000, seeds: int = 3, games: int = 2000) -> None:
+def switches(steps: int = 400_000, seeds: int = 3, games: int = 1000) -> None:
     """Switch off each departure from plain MaskablePPO in turn."""
     methods = {"all on": trained(steps, seeds)}
     report(methods | {name: trained(steps, seeds, **{name: False}) for name in SWITCHES}, games)

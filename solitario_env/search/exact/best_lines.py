@@ -4,7 +4,7 @@ from solitario_env.engine.actions import DRAW, REARRANGEMENTS
 from solitario_env.engine.position import Position, load
 from solitario_env.engine.rules import play
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import members
+from solitario_env.jit.bits import has, members
 from solitario_env.jit.decorators import inlined, kernel
 from solitario_env.search.equivalence import Listing, list_allowed, list_class, member_at, write_way
 from solitario_env.search.exact.expectimax import ANY_ACTION, STOPPED, Search, count_after
@@ -20,14 +20,18 @@ def _way_to(
     """
     bound = 0
     for member in range(size):
-        # The draw is worth the same in every member.
-        actions = listing.members[member].legal & ~REARRANGEMENTS & ~((member > 0) << DRAW)
-        for action in members(actions):
+        for action in members(listing.members[member].legal & ~REARRANGEMENTS & ~(1 << DRAW)):
             arranged = member_at(listing, member, position)
             count = count_after(search, deal, arranged, action, wanted - 1)
             if count == STOPPED or count >= wanted:
                 return count, member, action
             bound = max(bound, count)
+    # The draw is worth the same in every member. It comes last, as the memo knows least of it.
+    if has(listing.members[0].legal, DRAW):
+        count = count_after(search, deal, position, DRAW, wanted - 1)
+        if count == STOPPED or count >= wanted:
+            return count, 0, DRAW
+        bound = max(bound, count)
     return bound, 0, ANY_ACTION
 
 
