@@ -30,8 +30,9 @@ def report(methods: dict[str, list[Any]], games: int, **game: Any) -> None:
 @app.command()
 def switches(steps: int = 400_000, seeds: int = 3, games: int = 1000) -> None:
     """Switch off each departure from plain MaskablePPO in turn."""
-    methods = {"all on": trained(steps, seeds)}
-    report(methods | {name: trained(steps, seeds, **{name: False}) for name in SWITCHES}, games)
+    changes: dict[str, Any] = {"all on": {}} | {name: {name: False} for name in SWITCHES}
+    changes["AdamW"] = {"policy_kwargs": {"optimizer_class": torch.optim.AdamW}}
+    report({name: trained(steps, seeds, **change) for name, change in changes.items()}, games)
 
 
 @app.command()

@@ -1,9 +1,13 @@
 """`master`: a better network and a longer search than those of `expert`, and exact endgames."""
 
+import numpy as np
+
 from solitario_agents.expert.agent import Expert
 from solitario_agents.expert.lookahead import EXPERT_RACES, Race
 from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.states import states_at
 from solitario_env.jit.arrays import Array
+from solitario_env.search.afterstates import LAST_CARD, afterstates_of, lines_to
 from solitario_env.search.exact.solver import ExactSolver
 from solitario_env.search.plans import LONGEST_PLAN, renew_plans
 
@@ -21,10 +25,16 @@ class Master(Expert):
     )
 
     def _replan(self, deals: Array, allowed: Array) -> None:
-        renew_plans(deals, allowed, self._plans)
+        renew_plans(deals, allowed, plans := self._plans)
         is_late = (stock_sizes(deals) <= _EXACT_STOCK) & (allowed != 0)
-        for row in (is_late & (self._plans["length"] == 0)).nonzero()[0]:
-            solver, plan = ExactSolver(deals[row], _EXACT_EFFORT), self._plans[row]
-            deals["barred"][row] = ~allowed[row]
-            line = (solver.best_line(deals[row]) or [])[:LONGEST_PLAN]
-            plan["length"], plan["actions"][: len(line)] = len(line), line
+        rows = np.flatnonzero(is_late & (plans["length"] == 0))
+        deals["barred"][rows] = ~allowed[rows]
+        forced = rows[stock_sizes(deals)[rows] > LAST_CARD]
+        if len(forced):  # A turn with only one afterstate needs no exact search.
+            forced = forced[np.bincount(afterstates_of(deals.take(forced))[1]) == 1]
+            lines = lines_to(states_at(deals.take(forced)), np.zeros_like(forced), LONGEST_PLAN)
+            plans["actions"][forced], plans["length"][forced] = lines
+        for row in rows[plans["length"][rows] == 0]:
+            line = ExactSolver(deals[row], _EXACT_EFFORT).best_line(deals[row]) or []
+            line = line[:LONGEST_PLAN]
+            plans["length"][row], plans["actions"][row, : len(line)] = len(line), line

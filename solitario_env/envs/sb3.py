@@ -15,12 +15,13 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.states import States
 from solitario_env.envs.arguments import checked_options, checked_seed
 from solitario_env.envs.attributes import DEALS_ATTRIBUTE
 from solitario_env.envs.deals import Deals
 from solitario_env.envs.rendering import METADATA
-from solitario_env.envs.sb3_infos import Lists, some_infos
+from solitario_env.envs.sb3_infos import Lists, as_reset_info, columns_of, some_infos
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.rules import STEP_LIMIT
@@ -38,6 +39,8 @@ class SolitarioVecEnv(VecEnv):
 
     #: What `set_attr` was given, by name and env. Pickles of release 0.1 lack it.
     _attributes: Mapping[str, dict[int, Any]] = MappingProxyType({})
+    #: Those of the last step, if no reset has come since.
+    _masks: Array | None = None
     deals = DEALS_ATTRIBUTE
 
     def __init__(self, num_envs: int, env_id: str, **kwargs: Any) -> None:
@@ -68,6 +71,7 @@ class SolitarioVecEnv(VecEnv):
         starts = list(map(_start_in, self._options))
         observations, infos = self._envs.reset(seed=self._seeds, options={"deals": starts})
         self.reset_infos = some_infos(infos, np.arange(self.num_envs))
+        self._masks = None
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -77,29 +81,30 @@ class SolitarioVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, columns = self._envs.step(self._actions)
+        (shown, rewards, terminated, truncated), final = self._envs._step(self._actions)
+        self._masks = shown.masks.view(np.bool_)
         self._returns += rewards
         self._lengths += 1
         dones = terminated | truncated
-        infos, rows = self._lists.infos(columns), dones.nonzero()[0]
+        infos, rows = self._lists.infos(columns_of(shown)), dones.nonzero()[0]
         if len(rows):
-            seconds, final_obs = round(time.time() - self._began, 6), columns["final_obs"]
+            seconds = round(time.time() - self._began, 6)
             ended = zip(
                 rows.tolist(),
-                some_infos(columns, rows),
-                some_infos(columns["final_info"], rows),
+                some_infos(columns_of(final), rows),
+                as_given(final.observations.take(rows, 0)),
                 terminated[rows].tolist(),
-                self._returns[rows].tolist(),
+                self._returns[rows].round(6).tolist(),
                 self._lengths[rows].tolist(),
                 strict=True,
             )
-            for row, first, info, is_terminated, total, length in ended:
-                info["terminal_observation"] = final_obs[row]
+            for row, info, observation, is_terminated, total, length in ended:
+                info["terminal_observation"] = observation
                 info["TimeLimit.truncated"] = not is_terminated
-                info["episode"] = {"r": round(total, 6), "l": length, "t": seconds}
-                self.reset_infos[row], infos[row] = first, info
-        self._returns[rows] = self._lengths[rows] = 0
-        return observations, rewards.astype(np.float32), dones, infos
+                info["episode"] = {"r": total, "l": length, "t": seconds}
+                self.reset_infos[row], infos[row] = as_reset_info(infos[row]), info
+            self._returns[rows] = self._lengths[rows] = 0
+        return as_given(shown.observations), rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
         """Which actions each env would play, with a row for each."""
@@ -110,7 +115,9 @@ class SolitarioVecEnv(VecEnv):
         self._envs.set_deals(deals)
 
     def has_attr(self, attr_name: str) -> bool:
-        return attr_name in ("game", "states", "set_deals") or super().has_attr(attr_name)
+        return attr_name in (*_METHODS, "game", "states", "set_deals") or super().has_attr(
+            attr_name
+        )
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._rows(indices)
@@ -136,8 +143,8 @@ class SolitarioVecEnv(VecEnv):
     ) -> list[Any]:
         if method_name == "set_deals" and len(set(self._rows(indices))) < self.num_envs:
             raise ValueError("the envs share one pool of deals, so set_deals takes no indices")
-        if method_name == "action_masks" and indices is None:
-            return self._lists.masks(self._envs.action_masks(*args, **kwargs))
+        if method_name == "action_masks" and indices is None and not (args or kwargs):
+            return self._lists.masks(self.action_masks() if self._masks is None else self._masks)
         if method_name in ("action_masks", "render", "set_deals"):  # One call serves all the envs.
             answers = self._envs.call(method_name, *args, **kwargs)
             return list(answers) if indices is None else [answers[i] for i in self._rows(indices)]
@@ -176,6 +183,7 @@ class SolitarioVecEnv(VecEnv):
         starts = [_start_in(options) if each == row else None for each in range(self.num_envs)]
         only = {"reset_mask": np.arange(self.num_envs) == row, "deals": starts}
         observations, infos = self._envs.reset(seed=[seed] * self.num_envs, options=only)
+        self._masks = None
         self._returns[row] = self._lengths[row] = 0
         return observations[row].copy(), some_infos(infos, np.array([row]))[0]
 

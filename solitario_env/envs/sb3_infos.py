@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from solitario_env.engine.kernels import Shown
 from solitario_env.jit.arrays import Array
 
 Info = dict[str, Any]
@@ -24,13 +25,24 @@ _BLANK = {
 _KEPT = 3
 
 
+class _SharedKeys:
+    """The dicts of one class's objects share their keys (PEP 412), so a copy takes only values."""
+
+    @classmethod
+    def info(cls, items: Info) -> Info:
+        owner = cls()
+        for key, value in items.items():
+            setattr(owner, key, value)
+        return vars(owner)
+
+
 class _Rows:
     """A mask and an info for each env, with the values that they last had."""
 
     def __init__(self, like: Array) -> None:
         self.whole = np.empty_like(like)
         self.masks = list(self.whole)
-        self.infos: list[Info] = [{"action_mask": mask} | _BLANK for mask in self.masks]
+        self.infos = [_SharedKeys.info({"action_mask": mask} | _BLANK) for mask in self.masks]
         self.columns: dict[str, Any] = dict.fromkeys(_NUMBERS, 0)
         self._unused = self._references()
 
@@ -59,7 +71,7 @@ class Lists:
         rows = self._filled(columns["action_mask"])
         infos = rows.infos
         for key, last in rows.columns.items():
-            changed = np.flatnonzero(columns[key] != last)
+            (changed,) = (columns[key] != last).nonzero()
             for row, value in zip(changed.tolist(), columns[key][changed].tolist(), strict=True):
                 infos[row][key] = value
             rows.columns[key] = columns[key]
@@ -81,3 +93,14 @@ def some_infos(columns: Info, rows: Array) -> list[Info]:
         {"action_mask": mask, "deal": deal, "score": score, "is_success": won, "illegal": illegal}
         for mask, deal, score, won, illegal in zip(*values, strict=True)
     ]
+
+
+def columns_of(shown: Shown) -> Info:
+    return dict(zip(("action_mask", *_NUMBERS), shown[1:], strict=True))
+
+
+def as_reset_info(info: Info) -> Info:
+    """Make a step's info into that of a new game. It is kept for long, so it gets its own mask."""
+    del info["TimeLimit.truncated"]
+    info["action_mask"] = info["action_mask"].copy()
+    return info

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.engine.kernels import NEXT_STEP, SAME_STEP, WAIT, Shown
+from solitario_env.engine.kernels import NEXT_STEP, SAME_STEP, WAIT, Outputs, Shown
 from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.states import States, states_of
 from solitario_env.envs import arguments
@@ -122,19 +122,14 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action in each env."""
-        self._require_reset("step()")
-        autoreset = _AUTORESETS[self.autoreset_mode.value]
         with self._batch.lock:
-            out, final = self._batch.step(self._checked_actions(actions), autoreset)
-            shown, rewards, terminated, truncated = out
+            (shown, rewards, terminated, truncated), final = self._step(actions)
             observations, infos = as_given(shown.observations), _infos(shown, True)
-            if autoreset == SAME_STEP:
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
                 _add_final(infos, final, terminated | truncated)
         if not self.copy:  # The next step relies on the values that its moves leave as they are.
             observations = observations.view()
             observations.flags.writeable = False
-        if self.render_mode == "human":
-            self.render()
         return observations, rewards, terminated, truncated, infos
 
     def set_deals(self, deals: Deals | None) -> None:
@@ -178,6 +173,15 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()
         self._batch.close()
+
+    def _step(self, actions: Any) -> tuple[Outputs, Shown]:
+        """As the batch gives it, from which `make_sb3_env` makes infos of its own kind."""
+        self._require_reset("step()")
+        autoreset = _AUTORESETS[self.autoreset_mode.value]
+        stepped = self._batch.step(self._checked_actions(actions), autoreset)
+        if self.render_mode == "human":
+            self.render()
+        return stepped
 
     def _games(self) -> tuple[Game, ...]:
         self._require_reset("reading or rendering the games")

@@ -7,6 +7,7 @@ from helpers import wander
 from solitario_agents import make_ppo
 from solitario_agents.ppo.network import forward
 from solitario_agents.training.ppo.embedding import embedding_bag
+from solitario_agents.training.ppo.muon import Muon
 from solitario_env import Game, States, load_policy, observe, sparse_features
 
 
@@ -69,12 +70,44 @@ def test_the_entropys_pull_fades_with_the_learning_rate(rated):
     torch.testing.assert_close(entropy_and_pull(), (entropy, pull / 4))
 
 
-def test_the_buffer_has_two_lambdas_and_skips_only_forced_moves():
-    buffer = make_ppo(width=8, n_steps=2, gamma=1, gae_lambda=0.5).rollout_buffer
+@pytest.mark.parametrize(
+    ("steps", "critics_lambda", "forced_kept"),
+    [(0, 1, range(505, 513)), (500_000, 0.925, range(260, 350)), (2_000_000, 0.85, range(61, 150))],
+)
+def test_the_buffer_has_two_lambdas_and_skips_only_forced_moves(steps, critics_lambda, forced_kept):
+    model = make_ppo(width=8, n_steps=2, gamma=1, gae_lambda=0.5)
+    buffer, model.rollout_buffer_kwargs["trained_for"]["steps"] = model.rollout_buffer, steps
     buffer.rewards[1], buffer.full = 1, True
     buffer.action_masks[0, :, 1:] = 0
     buffer.compute_returns_and_advantage(torch.zeros(512), np.zeros(512))
-    assert (buffer.advantages[0, 0], buffer.returns[0, 0]) == pytest.approx((0.5, 0.95))
+    assert (buffer.advantages[0, 0], buffer.returns[0, 0]) == pytest.approx((0.5, critics_lambda))
     advantages = torch.cat([batch.advantages for batch in buffer.get(100)])
     assert (advantages == 1).sum() == 512
-    assert 60 < (advantages == 0.5).sum() < 150
+    assert int((advantages == 0.5).sum()) in forced_kept
+
+
+def test_muon_steps_as_torchs_muon_and_adamw_do():
+    torch.manual_seed(0)
+    shapes, shared = [(6,), (5, 9), (9, 4), (7, 7)], {"lr": 0.1, "weight_decay": 0.2}
+    ours = [torch.randn(shape) for shape in shapes]
+    theirs = [each.clone() for each in ours]
+    optimizers = (
+        Muon([{"params": ours[:1]}, {"params": ours[1:], "muon": True}], **shared),
+        torch.optim.AdamW(theirs[:1], **shared),
+        torch.optim.Muon(theirs[1:], momentum=0.9, adjust_lr_fn="match_rms_adamw", **shared),
+    )
+    for _ in range(4):
+        for mine, other in zip(ours, theirs, strict=True):
+            mine.grad = other.grad = torch.randn_like(mine)
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs, atol=0.004, rtol=0)  # torch's works in bfloat16.
+
+
+def test_muon_takes_the_hidden_layers_unless_another_optimiser_is_named():
+    policy = make_ppo(width=8).policy
+    others, hidden = (group["params"] for group in policy.optimizer.param_groups)
+    assert [tuple(each.shape) for each in hidden] == [(8, 16), (8, 16), (16, 8), (8, 8)]
+    assert {*others, *hidden} == set(policy.parameters())
+    plain = make_ppo(policy_kwargs={"optimizer_class": torch.optim.AdamW}).policy.optimizer
+    assert (type(plain), len(plain.param_groups)) == (torch.optim.AdamW, 1)

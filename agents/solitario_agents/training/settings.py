@@ -29,7 +29,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class PpoSettings(Settings):
-    steps: int = 6_000_000
+    steps: int = 5_500_000
     width: int = 32
     learning_rate: float = 4e-3  # at the start; it falls to 0
     batch_size: int = 1024

@@ -10,9 +10,11 @@ from torch import Tensor
 from solitario_agents.training.ppo.embedding import one_thread
 from solitario_env.engine.observation.decode import variant_shown
 
-_CRITIC_LAMBDA = 0.95
-_FORCED_STEPS_KEPT = 0.2
-_FIRST_BATCH, _GROWN_AT = 256, 1_000_000  # steps
+_WARM_UP = 1_000_000  # steps
+# Each goes from its first value to its second during the warm-up.
+_CRITIC_LAMBDA = 1.0, 0.85
+_FORCED_STEPS_KEPT = 1.0, 0.2
+_FIRST_BATCH = 256
 _COLUMNS = (
     "observations",
     "actions",
@@ -28,7 +30,8 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
     """It has a lambda for the actor and a higher one for the critic, and skips most forced moves.
 
     The luck of later draws drowns a move's advantage, so the actor looks only a few steps ahead.
-    That needs a critic that learns quickly of distant wins.
+    That needs a critic that learns quickly of distant wins. So at first the critic sees every step
+    and looks far ahead, and later it relies more on its own values, which are less noisy.
     """
 
     def __init__(
@@ -43,11 +46,15 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
         """Each update notes its game and its steps in `trained_for`, which the model saves."""
         super().__init__(*args, **kwargs)
         self._trained_for = {} if trained_for is None else trained_for
-        self._critic_lambda = _CRITIC_LAMBDA if two_lambdas else 0
-        self._forced_kept, self._grows = _FORCED_STEPS_KEPT if skip_forced else 1, grow_batches
+        self._two_lambdas, self._skips, self._grows = two_lambdas, skip_forced, grow_batches
+
+    def _by_now(self, values: tuple[float, float]) -> float:
+        return float(np.interp(self._trained_for.get("steps", 0), (0, _WARM_UP), values))
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: Any) -> None:
-        actor_lambda, self.gae_lambda = self.gae_lambda, max(self.gae_lambda, self._critic_lambda)
+        actor_lambda = self.gae_lambda
+        if self._two_lambdas:
+            self.gae_lambda = max(actor_lambda, self._by_now(_CRITIC_LAMBDA))
         super().compute_returns_and_advantage(last_values, dones)
         returns, self.gae_lambda = self.returns, actor_lambda
         super().compute_returns_and_advantage(last_values, dones)
@@ -66,10 +73,11 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
                 self._trained_for.update(variant.env_kwargs)
             self._trained_for["steps"] = self._trained_for.get("steps", 0) + len(self.actions)
         if batch_size and self._grows:  # Early on, more steps of the optimiser beat better ones.
-            grown = batch_size * self._trained_for["steps"] // _GROWN_AT
+            grown = batch_size * self._trained_for["steps"] // _WARM_UP
             batch_size = min(max(grown, _FIRST_BATCH), batch_size)
         has_choice = self.action_masks.sum(axis=1) > 1
-        kept = has_choice | (np.random.random(len(has_choice)) < self._forced_kept)
+        share = self._by_now(_FORCED_STEPS_KEPT) if self._skips else 1
+        kept = has_choice | (np.random.random(len(has_choice)) < share)
         rows = np.random.permutation(kept.nonzero()[0] if kept.sum() > 1 else len(kept))
         with one_thread():  # The caller's whole update runs while this waits at `yield`.
             for part in np.array_split(rows, max(len(rows) // (batch_size or len(rows)), 1)):

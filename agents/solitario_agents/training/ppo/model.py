@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv
 
 from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
+from solitario_agents.training.ppo.muon import Muon
 from solitario_agents.training.ppo.policy import FadingEntropy, SparsePolicy
 from solitario_agents.training.ppo.rewards import WinBonus, with_win_bonus
 from solitario_agents.training.ppo.schedule import FallingRate
@@ -124,6 +125,7 @@ def _arguments(
     elif envs.observation_space.shape in ((OBSERVATION_SIZE,), CARDS_SHAPE):
         policy = SparsePolicy
         of_policy |= {"net_arch": [chosen.width], "fade_entropy": switches["fade_entropy"]}
+        of_policy["optimizer_class"] = Muon
         of_policy["impute_waste"] = variant is not None and variant.view == "table"
     else:
         raise ValueError(

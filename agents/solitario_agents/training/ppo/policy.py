@@ -17,9 +17,11 @@ from solitario_agents.ppo.network import (
     shapes,
 )
 from solitario_agents.training.ppo.embedding import embedding_bag, one_thread
+from solitario_agents.training.ppo.muon import Muon
 from solitario_env import ACTIONS, sparse_features
 
 _GAINS = {"pool": 0.3, "rating": 0.01, "worth": 0.01}
+_HIDDEN = ("deep", "pool", "context", "rethink")
 BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
 
 
@@ -187,6 +189,9 @@ class SparsePolicy(MaskableActorCriticPolicy):
         me.mlp_extractor, me.action_net = self.extractor_class(layers), nn.Identity()
         self.value_net = nn.Linear(2 * width, 1)
         self.init_weights(self.value_net, 0.1)
-        self.optimizer = me.optimizer_class(
-            self.parameters(), lr_schedule(1), **self.optimizer_kwargs
-        )
+        weights: Any = self.parameters()
+        if me.optimizer_class is Muon:
+            hidden = [layers[name].weight for name in _HIDDEN]
+            others = [each for each in weights if all(each is not own for own in hidden)]
+            weights = [{"params": others}, {"params": hidden, "muon": True}]
+        self.optimizer = me.optimizer_class(weights, lr_schedule(1), **self.optimizer_kwargs)
