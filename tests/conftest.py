@@ -1,3 +1,4 @@
+import compileall
 import os
 import subprocess
 import sys
@@ -35,6 +36,8 @@ def pytest_configure(config):
         return
     # XLA's programs are shared too, between tests and with the processes that they start.
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.cache.mkdir("jax"))
+    for source in ("solitario_env", "agents"):  # Where Python is told to keep no bytecode itself.
+        compileall.compile_dir(config.rootpath / source, quiet=1)
     commands = ([sys.executable, "-c", f"import solitario_env as s; {half}"] for half in _KERNELS)
     for process in list(map(subprocess.Popen, commands)):
         process.wait()

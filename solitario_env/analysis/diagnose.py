@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.analysis.diagnosis import Diagnosis, Totals, turn_rows
+from solitario_env.analysis.diagnosis import Diagnosis, Totals, summary_of, turn_rows
 from solitario_env.analysis.turn_costs import CostFinder
 from solitario_env.envs.deals import Deals
 from solitario_env.evaluation.deal_sets import DealSet, useful_workers
@@ -62,9 +62,8 @@ def diagnose(
 
     def all_rows() -> Array:
         batches = kept or list[Array]()
-        if (
-            not kept
-            and case.run(chosen, workers, None, batches.append)._summary() != found._summary()
+        if not kept and summary_of(case.run(chosen, workers, None, batches.append)) != summary_of(
+            found
         ):
             raise ValueError("the policy plays otherwise by now: give diagnose rows=True")
         return np.concatenate(batches)

@@ -151,19 +151,6 @@ class Diagnosis:
         panels: dict[str, Any] = {"By stage": self.by_stage, "By kind of turn": self.by_kind}
         return loss_chart(f"{self._name} {rates}: {self._title}", panels)
 
-    def _summary(self) -> dict[str, Any]:
-        """What `solitario diagnose --json` prints."""
-        stages = [row._asdict() | {"stock": [row.stock[0], row.stock[-1]]} for row in self.by_stage]
-        figures = ("games", "win_rate", "reference", "reference_win_rate", "notes")
-        return {name: getattr(self, name) for name in figures} | {
-            "by_stage": stages,
-            "by_kind": [row._asdict() for row in self.by_kind],
-            "examples": [
-                {"kind": KINDS[kind], "game": as_json(game.rules, game.start, game.history)}
-                for _, kind, game in self._examples
-            ],
-        }
-
     def __repr__(self) -> str:
         return text_of([textwrap.fill(" ".join(self._findings()), 88), *self._tables()])
 
@@ -204,6 +191,20 @@ class Diagnosis:
         for place, (_, kind, game) in enumerate(self._examples):
             deal = f"deal {game.start}" if isinstance(game.start, int) else "a given start"
             yield f"Example {place}: on {deal}, after {len(game.history)} moves, it {KINDS[kind]}."
+
+
+def summary_of(found: Diagnosis) -> dict[str, Any]:
+    """What `solitario diagnose --json` prints."""
+    stages = [row._asdict() | {"stock": [row.stock[0], row.stock[-1]]} for row in found.by_stage]
+    figures = ("games", "win_rate", "reference", "reference_win_rate", "notes")
+    return {name: getattr(found, name) for name in figures} | {
+        "by_stage": stages,
+        "by_kind": [row._asdict() for row in found.by_kind],
+        "examples": [
+            {"kind": KINDS[kind], "game": as_json(game.rules, game.start, game.history)}
+            for _, kind, game in found._examples
+        ],
+    }
 
 
 def _stage_label(stocks: range) -> str:

@@ -18,6 +18,10 @@ from solitario_env.support.checks import whole_number
 from solitario_env.support.efforts import REVIEW_EFFORT
 
 _HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
+_ONLY_SAMPLING = (
+    "An estimate's interval covers the luck of its trial games, but not the errors of their player."
+    " The true loss often lies outside it."
+)
 _EXACT_SHARE = 8  # The exact search has so many times the effort. Its positions take less time.
 _MISTAKES_SHOWN, _MOVES_SHOWN = 5, 8
 
@@ -83,6 +87,8 @@ class Review:
             )
         if hidden := len(self.mistakes[_MISTAKES_SHOWN:]):
             lines.append(f"  And {hidden} smaller.")
+        if any(each.interval and not each.exact for each in self.mistakes[:_MISTAKES_SHOWN]):
+            lines.append(textwrap.fill(_ONLY_SAMPLING, 88))
         if unknown := self.values[:-1].count(None):
             why = "" if self.game.rules == STANDARD else ", and estimates need the standard rules"
             lines.append(f"{unknown} moves were not judged: the effort ran out{why}.")

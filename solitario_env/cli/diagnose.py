@@ -44,6 +44,7 @@ def diagnose(
     source = options.chosen_deals(deals, validation, first_deal)
     with options.outputs(csv_path, plot, overwrite, deals, agent, value):
         from solitario_env.analysis.diagnose import Case
+        from solitario_env.analysis.diagnosis import summary_of
         from solitario_env.policies.load_value import load_value
         from solitario_env.policies.loading import imported, is_import_path
 
@@ -61,7 +62,7 @@ def diagnose(
                 "format": FORMAT,
                 "version": __version__,
                 **case.variant.env_kwargs,
-                **found._summary(),
+                **summary_of(found),
             }
             out.print(json.dumps(summary, indent=2) if as_json else str(found))
         if plot:

@@ -78,6 +78,7 @@ def test_a_whole_game_has_estimates_and_then_exact_values():
     estimated = [each for each in found.mistakes if not each.exact]
     assert estimated
     assert re.search(r"\(an estimate: \d+ to \d+ points\)", str(found))
+    assert "not the errors of their player" in " ".join(str(found).split())
     for each in estimated:
         stage = stages[each.number - 1]
         assert each.line != (each.played,)
