@@ -18,7 +18,7 @@ from solitario_env import (
     review,
 )
 from solitario_env.analysis.advice import advice_for
-from solitario_env.analysis.mistakes import by_estimates, exactly, turns_of
+from solitario_env.analysis.mistakes import by_estimates, decisions_of, exactly
 from solitario_env.game.deck import VALIDATION_START
 from solitario_env.game.moves import is_rearrangement
 from solitario_env.search.exact.solver import ExactSolver
@@ -77,7 +77,9 @@ def reviews(agent: str = "ppo", games: int = 100) -> None:
     for deal in range(VALIDATION_START, VALIDATION_START + games):
         game = record(agent, deal)
         seconds.append(_seconds(review, game))
-        hints += [_seconds(advice_for, turn.game) for turn in turns_of(game)[deal % 10 : -1 : 10]]
+        hints += [
+            _seconds(advice_for, turn.game) for turn in decisions_of(game)[deal % 10 : -1 : 10]
+        ]
     for what, times in (("review", seconds), ("hint", hints)):
         print(f"A {what} takes {np.mean(times):.2f} s on average, and at most {max(times):.1f} s.")
 
@@ -93,7 +95,7 @@ def calls(agents: list[str], games: int = 600, first: int = 0, stocks: str = "5,
     """Judge by rollouts the turns whose truth is known. The exact search sees no such turn."""
     named = real = large = found_large = covered = 0
     for agent, deal in product(agents, range(first, first + games)):
-        turns = turns_of(record(agent, VALIDATION_START + deal))
+        turns = decisions_of(record(agent, VALIDATION_START + deal))
         for stock in map(int, stocks.split(",")):
             latest_first = [turn for turn in turns[::-1] if len(turn.game.table.stock) == stock]
             truth = exactly(ExactSolver(latest_first[-1].deal, 3_000_000), latest_first)

@@ -116,7 +116,7 @@ class Case:
                 progress(totals.games, f"wins {totals.wins / totals.games:.1%}")
         title = deals.title(variant)
         is_benchmark = deals.given is None and deals.numbers[0] in NAMED_SETS["benchmark"]
-        notes = self._notes + [_NOT_FOR_TUNING] * is_benchmark
+        notes = self._notes + deals.notes() + [_NOT_FOR_TUNING] * is_benchmark
         return Diagnosis(totals, self._name, self._reference, title, notes)
 
 

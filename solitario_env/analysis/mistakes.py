@@ -59,7 +59,7 @@ class Mistake:
         return self.line[0]
 
 
-class Turn(NamedTuple):
+class Decision(NamedTuple):
     """A position, and the move played from it. After the game's last move there is none."""
 
     moves: int  # played so far
@@ -74,10 +74,10 @@ class Turn(NamedTuple):
 Valued = tuple[dict[int, float], list[Mistake]]
 
 
-def turns_of(game: Game) -> list[Turn]:
+def decisions_of(game: Game) -> list[Decision]:
     stages = Positions(game)
     return [
-        Turn(moves, stages[moves], move)
+        Decision(moves, stages[moves], move)
         for moves, move in enumerate((*game.history, None))
         if move is None or not is_rearrangement(move)
     ]
@@ -91,11 +91,12 @@ def values_and_mistakes(
     The exact search works back from the end for as long as `effort` lasts. The estimates need the
     standard rules, so with others the earlier values are None.
     """
-    turns, played = turns_of(game), (*game.history, None)
-    root = next((turn for turn in turns if len(turn.game.table.stock) <= LARGEST_STOCK), turns[-1])
+    decisions, played = decisions_of(game), (*game.history, None)
+    late = (each for each in decisions if len(each.game.table.stock) <= LARGEST_STOCK)
+    root = next(late, decisions[-1])
     solver, mistakes = ExactSolver(root.deal, effort), list[Mistake]()
     known: dict[int, tuple[float | None, bool]] = {}
-    for stock, same_stock in groupby(reversed(turns), lambda turn: len(turn.game.table.stock)):
+    for stock, same_stock in groupby(reversed(decisions), lambda each: len(each.game.table.stock)):
         latest_first = list(same_stock)
         found = exactly(solver, latest_first) if stock <= LARGEST_STOCK else None
         is_exact = found is not None
@@ -112,20 +113,22 @@ def values_and_mistakes(
     return values, tuple(sorted(mistakes, key=lambda each: (-each.loss, each.number))), exact
 
 
-def exactly(solver: ExactSolver, latest_first: Sequence[Turn]) -> Valued | None:
+def exactly(solver: ExactSolver, latest_first: Sequence[Decision]) -> Valued | None:
     values, mistakes = {}, []
-    for turn in latest_first:
-        deal = turn.deal
+    for decision in latest_first:
+        deal = decision.deal
         before = solver.value(deal)
-        left = solver.value(deal, ACTIONS.index(turn.played)) if turn.played else before
+        left = solver.value(deal, ACTIONS.index(decision.played)) if decision.played else before
         if before is None or left is None:
             return None
-        values[turn.moves] = float(before)
-        if turn.played and left < before:
+        values[decision.moves] = float(before)
+        if decision.played and left < before:
             if (line := best_line(solver, deal)) is None:
                 return None
             loss = float(before - left)
-            mistakes.append(Mistake(turn.moves + 1, turn.played, line, loss, True, (loss, loss)))
+            mistakes.append(
+                Mistake(decision.moves + 1, decision.played, line, loss, True, (loss, loss))
+            )
     return values, mistakes
 
 
@@ -135,31 +138,31 @@ def best_line(solver: ExactSolver, deal: Record) -> Line | None:
     return up_to_an_irreversible_move(actions) if actions else None
 
 
-def by_estimates(latest_first: Sequence[Turn]) -> Valued:
+def by_estimates(latest_first: Sequence[Decision]) -> Valued:
     """For one turn's positions. A few rollouts nominate mistakes, and fresh ones judge them."""
-    turns = latest_first[::-1]
-    deals = deals_of_turn([turn.game for turn in turns])
-    candidates, latest = _candidates(deals, drew=turns[-1].played is not None)
+    decisions = latest_first[::-1]
+    deals = deals_of_turn([decision.game for decision in decisions])
+    candidates, latest = _candidates(deals, drew=decisions[-1].played is not None)
     estimates = one_draw_ahead(candidates)
     screened = estimates
     if np.ptp(latest) and estimates.max() > _SETTLED and estimates.min() < 1 - _SETTLED:
         screened = (estimates + play_out(candidates, _FEW_TRIALS, 0).mean(axis=1)) / 2
     # Going back through the turn, `kept` is the best that the player could still have had.
     kept = int(np.where(latest == latest.max(), screened, -1).argmax())
-    losses, mistakes, base = np.zeros(len(turns)), [], estimates[kept]
+    losses, mistakes, base = np.zeros(len(decisions)), [], estimates[kept]
     for at in reversed(range(latest.max())):
         best = int(np.where(latest == at, screened, -1).argmax())
         if latest[best] != at or screened[best] - screened[kept] < _NOMINATED:
             continue
         better, worse = play_out(candidates[[best, kept]], _MANY_TRIALS, 1)
         loss, interval = float((better - worse).mean()), of_mean((better - worse).tolist())
-        if loss >= SMALLEST_ESTIMATED_LOSS and interval[0] > 0 and (played := turns[at].played):
+        if loss >= SMALLEST_ESTIMATED_LOSS and interval[0] > 0 and (played := decisions[at].played):
             line = _better_line(deals[at : at + 1], candidates[best : best + 1])
-            mistakes.append(Mistake(turns[at].moves + 1, played, line, loss, False, interval))
+            mistakes.append(Mistake(decisions[at].moves + 1, played, line, loss, False, interval))
             losses[at], kept = loss, best
     still_to_lose = losses[::-1].cumsum()[::-1]
     values = (min(base, 1 - still_to_lose[0]) + still_to_lose).clip(0, 1)
-    return {turn.moves: float(value) for turn, value in zip(turns, values, strict=True)}, mistakes
+    return dict(zip((each.moves for each in decisions), values.tolist(), strict=True)), mistakes
 
 
 def _candidates(deals: Array, drew: bool) -> tuple[Array, Array]:

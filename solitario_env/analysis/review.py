@@ -117,21 +117,21 @@ class Review:
         return [*findings, f"Last proven winnable: {_when(winnable)}.{barred if between else ''}"]
 
 
-class Verdict(NamedTuple):
+class Explanation(NamedTuple):
     text: str
     move: int | None = None  # the number of the one that it names
 
 
-def verdict_on(found: Review) -> Verdict:
+def verdict_on(found: Review) -> Explanation:
     game = found.game
     if found.first_lost is None and not game.is_stuck:
-        return Verdict("")
+        return Explanation("")
     if found.first_lost == 0:
-        return Verdict("This game could not be won, even with the order of the stock known.")
+        return Explanation("This game could not be won, even with the order of the stock known.")
     if found.mistakes:
         worst, count = found.mistakes[0], len(found.mistakes)
         which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
-        return Verdict(
+        return Explanation(
             f"The game was lost after {which} move {worst.number}, which cost"
             f" {100 * worst.loss:.0f} points of the chance of winning.",
             worst.number,
@@ -142,12 +142,13 @@ def verdict_on(found: Review) -> Verdict:
         if before is not None and after is not None and game.history[number - 1] == DRAW
     }
     number = max(drops, key=lambda each: drops[each][0] - drops[each][1], default=0)
-    if not number or drops[number][0] <= drops[number][1]:
+    is_unjudged = bool(found.first_lost) and None in found.values[: found.first_lost][-1:]
+    if is_unjudged or not number or drops[number][0] <= drops[number][1]:
         when = f" by move {found.first_lost}" if found.first_lost else ""
         text = f"The game was lost{when}, among the moves that could not be judged."
-        return Verdict(text, found.first_lost)
+        return Explanation(text, found.first_lost)
     card, draw = Positions(game)[number].table.waste.top, game.history[:number].count(DRAW)
-    return Verdict(
+    return Explanation(
         f"As far as can be told, the game was lost by bad luck. The worst was draw {draw}, at"
         f" move {number}: {card} took the chance of winning from {drops[number][0]:.0%} to"
         f" {drops[number][1]:.0%}.",

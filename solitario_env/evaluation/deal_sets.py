@@ -43,6 +43,16 @@ class DealSet:
         numbers = self.numbers  # `len` fails on a range of 2**63.
         return numbers.stop - numbers.start if isinstance(numbers, range) else len(numbers)
 
+    def notes(self) -> list[str]:
+        """A policy's seed follows from the deal, so a repeat is no further trial."""
+        numbers = self.numbers
+        if isinstance(numbers, range) or not (repeats := len(numbers) - len(set(numbers))):
+            return []
+        return [
+            f"{repeats:,} of the {self.size:,} games repeat a deal. A policy gets the same seed for"
+            " it each time, so they may be the same games, and the intervals too narrow."
+        ]
+
     def batches(self) -> Iterator["DealSet"]:
         return (self[start : start + BATCH] for start in range(0, self.size, BATCH))
 

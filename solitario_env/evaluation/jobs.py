@@ -21,7 +21,7 @@ Task = tuple[int, int, DealSet]
 _SEARCH_SECONDS = 60
 
 
-class Batch(NamedTuple):
+class BatchResults(NamedTuple):
     played: dict[int, Played]  # by the place of the condition
     failures: dict[int, str]  # by the place of the run, whose results are then blank
 
@@ -36,12 +36,12 @@ class Job:
         self._names, self._tolerates, self._timeout = players[0].names, tolerates, timeout
         self._failures: dict[int, str] = {}
 
-    def __call__(self, piece: tuple[Sequence[int], DealSet]) -> Batch:
+    def __call__(self, piece: tuple[Sequence[int], DealSet]) -> BatchResults:
         (conditions, deals), runs = piece, range(len(self._names))
         played: dict[int, Played] = {
             each: [self._results((each, run, deals)) for run in runs] for each in conditions
         }
-        return Batch(played, dict(self._failures))
+        return BatchResults(played, dict(self._failures))
 
     def close(self) -> None:
         if isinstance(self._play, Isolated):

@@ -89,7 +89,22 @@ def _method(name: str, given: Any) -> Method:
                 left_out[folder / RECORD] = "is missing or damaged, so runs may be missing too"
         else:
             runs.append(each)
+    runs, repeated = _once_each(runs)
+    left_out |= dict.fromkeys(repeated, "where it is named again, so it counts only once")
     if not runs:
         why = "; ".join(f"{folder} {fault}" for folder, fault in left_out.items())
         raise ValueError(f"the method {quoted(name)} has no runs{why and ' to rate: '}{why}")
     return Method(name, runs, left_out)
+
+
+def _once_each(runs: list[Any]) -> tuple[list[Any], list[Path]]:
+    """A run has two model files, so a pattern may well name it twice. It is still one seed."""
+    kept, repeated = dict[object, Any](), list[Path]()
+    for at, run in enumerate(runs):
+        is_stored = _is_name(run) and not (isinstance(run, str) and run in registered_agents())
+        path = (folder_of(run) or existing_path(run)) if is_stored else None
+        if path and path.resolve() in kept:
+            repeated.append(path)
+        else:
+            kept[path.resolve() if path else at] = run
+    return list(kept.values()), repeated

@@ -81,7 +81,7 @@ def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> Array:
     else:
         games = WrappedLockstep(starts, setup.env_kwargs, setup.wrapper, seeds_of(deals.numbers))
     try:
-        play_out(wrapped, games, deals.numbers, deals.noun)
+        play_to_the_end(wrapped, games, deals.numbers, deals.noun)
     except PolicyError as error:
         if error.__cause__ is not None and deals.size > 1:
             # An exception does not say which row caused it, so look for a deal that raises alone.
@@ -100,7 +100,7 @@ def seeds_of(starts: Sequence[Game | Start]) -> list[int]:
     return [int.from_bytes(hashlib.blake2b(label, digest_size=4).digest()) for label in labels]
 
 
-def play_out(
+def play_to_the_end(
     policy: Policy,
     games: VectorLockstep | WrappedLockstep,
     starts: Sequence[Game | Start],

@@ -7,7 +7,7 @@ from typing import Any
 from solitario_env.envs.observing import action_mask, observe
 from solitario_env.evaluation.lockstep import WrappedLockstep, Wrapper
 from solitario_env.evaluation.methods import name_of, unfinished
-from solitario_env.evaluation.playing import Setup, ask, play_out, seeds_of
+from solitario_env.evaluation.playing import Setup, ask, play_to_the_end, seeds_of
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.starts import Start
@@ -35,7 +35,7 @@ def record(
     games = WrappedLockstep(starts, setup.env_kwargs, setup.wrapper, seeds_of(starts))
     env = games.envs[0].unwrapped
     known = len(env.game.history) if game.history else 0
-    play_out(setup.wrapped(player), games, starts)
+    play_to_the_end(setup.wrapped(player), games, starts)
     for move in env.game.history[known:]:
         game.play(move)
     return game

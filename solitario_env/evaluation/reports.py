@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from solitario_env.evaluation.jobs import Batch
+from solitario_env.evaluation.jobs import BatchResults
 from solitario_env.evaluation.results import Tally
 from solitario_env.evaluation.scoreboard import Scoreboard
 from solitario_env.evaluation.study import Study
@@ -23,14 +23,14 @@ _FIGURES = ("mean_score", "cut_off_rate", "seconds_per_game")
 
 
 @contextmanager
-def result_file(path: Path, study: Study) -> Iterator[Callable[[Batch], None]]:
+def result_file(path: Path, study: Study) -> Iterator[Callable[[BatchResults], None]]:
     """Give `write(batch)`. The file takes its place once all is written, less any failed runs."""
     names = [_as_text(name) for method in study.methods for name in method.run_names]
     conditions = [[_as_text(name)] if name else [] for name in study.deals]
     headers, labels = zip(*(deals.column() for deals in study.deals.values()), strict=True)
     failed: set[int] = set()
 
-    def write(batch: Batch) -> None:
+    def write(batch: BatchResults) -> None:
         failed.update(batch.failures)
         for place, played in batch.played.items():
             for same_deal in zip(*(results.tolist() for results, _ in played), strict=True):

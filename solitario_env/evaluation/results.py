@@ -116,7 +116,8 @@ class Evaluation(Tally):
     `results` is a NumPy record array with one row a deal and the fields `deal`, `won`, `score`,
     `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
     `deal` is -1 for a start with no number. For endgames it is the row of `starts` where the game
-    began. `notes` says if the policy was trained for another game, or its run is unfinished.
+    began. `notes` says if the policy was trained for another game, its run is unfinished, or
+    deals are repeated.
     """
 
     results: Array = field(default_factory=lambda: np.zeros(0, RESULT))

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from solitario_env.evaluation.deal_sets import DealSet, useful_workers
-from solitario_env.evaluation.jobs import Batch, Job
+from solitario_env.evaluation.jobs import BatchResults, Job
 from solitario_env.evaluation.match import Match
 from solitario_env.evaluation.methods import Method
 from solitario_env.evaluation.scoreboard import Scoreboard
@@ -47,13 +47,13 @@ class Study:
         self,
         workers: int = 1,
         executor: Executor | None = None,
-        on_batch: Callable[[Batch], None] | None = None,
+        on_batch: Callable[[BatchResults], None] | None = None,
         tolerates: bool = False,
         timeout: float | None = None,
     ) -> StudyBoard:
         """Play and tally behind a progress bar. If it `tolerates` that, runs that fail drop out."""
         boards = {
-            name: Scoreboard(self.methods, deals, match.setup.variant, match.notes)
+            name: Scoreboard(self.methods, deals, match.setup.variant, match.notes + deals.notes())
             for (name, deals), match in zip(self.deals.items(), self._matches, strict=True)
         }
         board, runs = StudyBoard(boards), self._matches[0].players.names

@@ -8,6 +8,7 @@ from solitario_agents import make_ppo
 from solitario_agents.ppo.network import forward
 from solitario_agents.training.ppo.embedding import embedding_bag
 from solitario_agents.training.ppo.muon import Muon
+from solitario_agents.training.ppo.policy import SparsePolicy
 from solitario_env import Game, States, load_policy, observe, sparse_features
 
 
@@ -92,7 +93,7 @@ def test_muon_steps_as_torchs_muon_and_adamw_do():
     ours = [torch.randn(shape) for shape in shapes]
     theirs = [each.clone() for each in ours]
     optimizers = (
-        Muon([{"params": ours[:1]}, {"params": ours[1:], "muon": True}], **shared),
+        Muon(ours, matrices=[1, 2, 3], **shared),
         torch.optim.AdamW(theirs[:1], **shared),
         torch.optim.Muon(theirs[1:], momentum=0.9, adjust_lr_fn="match_rms_adamw", **shared),
     )
@@ -104,10 +105,22 @@ def test_muon_steps_as_torchs_muon_and_adamw_do():
     torch.testing.assert_close(ours, theirs, atol=0.004, rtol=0)  # torch's works in bfloat16.
 
 
-def test_muon_takes_the_hidden_layers_unless_another_optimiser_is_named():
+def test_muon_takes_the_hidden_layers_also_after_it_loads_adamws_state():
     policy = make_ppo(width=8).policy
-    others, hidden = (group["params"] for group in policy.optimizer.param_groups)
+    plain = make_ppo(width=8, policy_kwargs={"optimizer_class": torch.optim.AdamW}).policy
+    assert type(plain.optimizer) is torch.optim.AdamW
+    policy.optimizer.load_state_dict(plain.optimizer.state_dict())
+    hidden = [[*policy.parameters()][place] for place in policy.optimizer.defaults["matrices"]]
     assert [tuple(each.shape) for each in hidden] == [(8, 16), (8, 16), (16, 8), (8, 8)]
-    assert {*others, *hidden} == set(policy.parameters())
-    plain = make_ppo(policy_kwargs={"optimizer_class": torch.optim.AdamW}).policy.optimizer
-    assert (type(plain), len(plain.param_groups)) == (torch.optim.AdamW, 1)
+
+
+def test_an_optimiser_of_another_kind_gets_none_of_adams_settings():
+    policy = make_ppo(policy_kwargs={"optimizer_class": torch.optim.RMSprop}).policy
+    assert policy.optimizer.defaults["weight_decay"] == 0
+
+
+def test_a_subclass_of_our_policy_keeps_the_recipe():
+    mine = type("Mine", (SparsePolicy,), {})
+    policy = make_ppo(policy=mine, width=8, view="table", fade_entropy=False).policy
+    assert (type(policy), type(policy.optimizer), policy.net_arch) == (mine, Muon, [8])
+    assert (policy.impute_waste, policy.fades_entropy) == (True, False)

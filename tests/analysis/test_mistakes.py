@@ -19,7 +19,7 @@ from solitario_env import (
     solve,
 )
 from solitario_env.analysis.detours import after
-from solitario_env.analysis.mistakes import by_estimates, exactly, turns_of
+from solitario_env.analysis.mistakes import by_estimates, decisions_of, exactly
 from solitario_env.game.game import Positions
 from solitario_env.search.exact.solver import ExactSolver
 
@@ -142,6 +142,12 @@ def test_a_lost_game_gets_a_verdict_in_words():
     assert str(Positions(game)[int(number)].table.waste.top) == card
 
 
+def test_bad_luck_is_not_blamed_for_a_game_that_was_lost_before_the_judged_moves():
+    found = review(record("random", 5, ranks=8), 3000)
+    assert found.values[found.first_lost - 1] is None
+    assert f"by move {found.first_lost}, among the moves that could not be judged" in found.verdict
+
+
 def lost_by_a_draw():
     """One of the two orders of its stock is lost after that draw."""
     games = (Game(States(blundered().start).shuffled(seed).game(0).table) for seed in range(9))
@@ -153,7 +159,9 @@ def lost_by_a_draw():
 def test_rollouts_find_the_costly_mistakes_that_the_exact_search_finds():
     named = real = costly = found = 0
     for deal in range(60):
-        turns = [t for t in turns_of(record("greedy", deal))[::-1] if len(t.game.table.stock) == 6]
+        turns = [
+            t for t in decisions_of(record("greedy", deal))[::-1] if len(t.game.table.stock) == 6
+        ]
         truth = {m.number: m.loss for m in exactly(ExactSolver(turns[-1].deal, 10**7), turns)[1]}
         estimated = {each.number for each in by_estimates(turns)[1]}
         large = {number for number, loss in truth.items() if loss >= 0.1}

@@ -210,3 +210,8 @@ def test_the_share_of_winnable_deals_is_given_for_the_standard_game_only():
     winnable = found.results[found.results["known_winnable"]]
     assert found.winnable_win_rate == winnable["won"].mean() > found.win_rate
     assert evaluate("greedy", 10, ranks=5).winnable_win_rate is None
+
+
+def test_repeated_deals_are_noted():
+    assert "2 of the 4 games repeat a deal" in str(evaluate("random", deals=[5, 6, 5, 5]))
+    assert not evaluate("random", deals=[5, 6]).notes

@@ -117,6 +117,25 @@ def test_the_models_and_logs_of_release_2(expected_of_release_2):
     assert found.plot().axes[0].lines[0].get_xdata().tolist() == [0, 8192, 16384]
     model = MaskablePPO.load("made.zip", make_ppo(**SMALL_GAME).get_env())
     assert model.learn(1, reset_num_timesteps=False).num_timesteps == 24_576
+    assert model.rollout_buffer._by_now((0, 1)) == 1  # It does not warm up again.
+    for name in ("_trained_for", "_two_lambdas", "_skips", "_grows"):  # Its pickles lack these.
+        delattr(model.rollout_buffer, name)
+    assert model.learn(1, reset_num_timesteps=False).num_timesteps == 32_768
+    model = make_ppo(width=4, **SMALL_GAME)
+    model.set_parameters("made.zip")
+    results = evaluate(model, 20, 0).results[["score", "steps"]]
+    assert digest(results.tolist()) == expected_of_release_2["made.zip"]
+    assert model.learn(1).num_timesteps == 8192
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("expected_of_release_2")
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_run_that_is_named_twice_counts_once():
+    for names, runs in (("sweep/seed-0/model.*", 1), ("sweep,sweep,./sweep/seed-1", 2)):
+        found = compare([f"x={names}"], 5, 0)
+        assert found.to_dataframe()["runs"].tolist() == [runs]
+        assert "counts only once" in str(found)
 
 
 @pytest.mark.filterwarnings("ignore:.*draws nothing")

@@ -1,6 +1,7 @@
 """The rollout buffer of `make_ppo`. Saved models name its class by this module's path."""
 
 from collections.abc import Generator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,9 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
     and looks far ahead, and later it relies more on its own values, which are less noisy.
     """
 
+    # For the buffers in release 0.2's pickled models.
+    _two_lambdas, _skips, _grows = True, True, False
+
     def __init__(
         self,
         *args: Any,
@@ -45,8 +49,14 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
     ) -> None:
         """Each update notes its game and its steps in `trained_for`, which the model saves."""
         super().__init__(*args, **kwargs)
-        self._trained_for = {} if trained_for is None else trained_for
+        if trained_for is not None:
+            self._trained_for = trained_for
         self._two_lambdas, self._skips, self._grows = two_lambdas, skip_forced, grow_batches
+
+    @cached_property
+    def _trained_for(self) -> dict[str, Any]:
+        """Release 0.2's models do not count their steps here, and get no warm-up."""
+        return {"steps": _WARM_UP}
 
     def _by_now(self, values: tuple[float, float]) -> float:
         return float(np.interp(self._trained_for.get("steps", 0), (0, _WARM_UP), values))

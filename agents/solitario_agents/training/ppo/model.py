@@ -47,6 +47,7 @@ _SHORTEST_ROLLOUT = ROLLOUT // ENVS
 OWN_SETTINGS = [field.name for field in fields(PpoSettings) if field.name not in ("steps", "deals")]
 _OF_BUFFER = ("two_lambdas", "skip_forced", "grow_batches")
 _SWITCHES = ("win_bonus", *_OF_BUFFER, "fade_entropy")
+_ADAM = {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.2, "fused": True}
 _NOT_GIVEN = object()
 
 
@@ -88,9 +89,7 @@ def make_ppo(env: gymnasium.Env[Any, Any] | VecEnv | None = None, **settings: An
     turns = envs.observation_space.shape == (getattr(envs.action_space, "n", 0), *CARDS_SHAPE)
     if ours.get("turns", turns) != turns:
         raise ValueError("turns: that follows from the env, so leave it out")
-    if "width" in ours and (
-        "policy" in settings or "features_extractor_class" in (settings.get("policy_kwargs") or {})
-    ):
+    if "width" in ours and not _is_our_network(settings):
         raise ValueError("width is that of make_ppo's own network: size yours in policy_kwargs")
     chosen = PpoSettings(**(TURN_DEFAULTS if turns else {}) | ours | dict[str, Any](turns=turns))
     arguments = _arguments(chosen, envs, switches, settings)
@@ -113,25 +112,24 @@ def _arguments(
     chosen: PpoSettings, envs: VecEnv, switches: dict[str, bool], given: dict[str, Any]
 ) -> dict[str, Any]:
     """Those of MaskablePPO, where the user's own come before ours."""
-    variant, adam = variant_of_envs(envs), {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.2}
-    of_policy = {"optimizer_class": torch.optim.AdamW, "optimizer_kwargs": adam | {"fused": True}}
-    theirs = given.pop("policy_kwargs", None) or {}
-    policy = given.pop("policy", "MlpPolicy" if "features_extractor_class" in theirs else None)
-    if policy is not None:
-        policy = _own_policy(policy, switches["fade_entropy"])
+    variant, is_ours = variant_of_envs(envs), _is_our_network(given)
+    policy, theirs = given.pop("policy", None), given.pop("policy_kwargs", None) or {}
+    of_policy: dict[str, Any] = {"optimizer_class": torch.optim.AdamW}
+    ours = {"net_arch": [chosen.width], "fade_entropy": switches["fade_entropy"]}
+    if not is_ours:
+        policy = _own_policy(policy or "MlpPolicy", switches["fade_entropy"])
     elif chosen.turns:
-        policy = AfterstatePolicy
-        of_policy |= {"net_arch": [chosen.width], "fade_entropy": switches["fade_entropy"]}
+        policy, of_policy = policy or AfterstatePolicy, of_policy | ours
     elif envs.observation_space.shape in ((OBSERVATION_SIZE,), CARDS_SHAPE):
-        policy = SparsePolicy
-        of_policy |= {"net_arch": [chosen.width], "fade_entropy": switches["fade_entropy"]}
-        of_policy["optimizer_class"] = Muon
+        policy, of_policy = policy or SparsePolicy, ours | {"optimizer_class": Muon}
         of_policy["impute_waste"] = variant is not None and variant.view == "table"
     else:
         raise ValueError(
             "the network of make_ppo needs the plain observations of Solitario-v0, not those of"
             f' shape {envs.observation_space.shape}: give your own, as with policy="MlpPolicy"'
         )
+    optimizer = (of_policy | theirs)["optimizer_class"]
+    of_policy["optimizer_kwargs"] = _optimizer_kwargs(optimizer)
     arguments = {
         "policy": policy,
         "policy_kwargs": of_policy | theirs,
@@ -158,15 +156,26 @@ def _arguments(
     return arguments | given
 
 
+def _is_our_network(given: dict[str, Any]) -> bool:
+    if (policy := given.get("policy")) is None:
+        return "features_extractor_class" not in (given.get("policy_kwargs") or {})
+    return isinstance(policy, type) and issubclass(policy, SparsePolicy)
+
+
+def _optimizer_kwargs(optimizer: Any) -> dict[str, Any]:
+    """Adam's settings, unless the optimiser is of another kind."""
+    taken = signature(optimizer).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
+    return dict(_ADAM) if takes_any or taken.keys() >= _ADAM.keys() else {}
+
+
 def _own_policy(policy: Any, fades_entropy: bool) -> Any:
     found = MaskablePPO.policy_aliases.get(policy, policy)
     if not (isinstance(found, type) and issubclass(found, MaskableActorCriticPolicy)):
         raise ValueError(
             f'policy must be "MlpPolicy" or a subclass of MaskableActorCriticPolicy, not {policy!r}'
         )
-    if not fades_entropy or issubclass(found, SparsePolicy):
-        return found
-    return type(found.__name__, (FadingEntropy, found), {})
+    return type(found.__name__, (FadingEntropy, found), {}) if fades_entropy else found
 
 
 def _seeded_model(envs: VecEnv, seed: Any, arguments: dict[str, Any]) -> MaskablePPO:

@@ -1,6 +1,7 @@
 """The optimiser of `make_ppo`'s network. Saved models name its class by this module's path."""
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -13,27 +14,27 @@ _adamw_step = inspect.unwrap(torch.optim.AdamW.step)  # Its wrapper would run th
 
 
 class Muon(torch.optim.AdamW):
-    """AdamW, but the matrices of a group with `"muon": True` take orthogonalised steps.
+    """AdamW, but the parameters in the places `matrices` take orthogonalised steps.
 
-    torch's own Muon takes no other parameters, and works in bfloat16, which is slow on most CPUs.
+    Its state is that of AdamW, so either loads the other's. torch's own Muon takes no other
+    parameters, and works in bfloat16, which is slow on most CPUs.
     """
+
+    def __init__(self, *args: Any, matrices: Sequence[int] = (), **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.defaults["matrices"] = tuple(matrices)  # Unlike a group's keys, it outlasts a load.
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        rates = [(group, group["lr"]) for group in self.param_groups if group.get("muon")]
-        try:
-            for group, _ in rates:
-                group["lr"] = 0.0  # AdamW then only keeps their momentum.
-            loss = _adamw_step(self, closure)
-        finally:
-            for group, rate in rates:
-                group["lr"] = rate
-        for group, rate in rates:
-            weights = [each for each in group["params"] if each.grad is not None]
-            ahead = [w.grad.lerp(self.state[w]["exp_avg"], group["betas"][0]) for w in weights]
-            for weight, update in zip(weights, orthogonalised(ahead), strict=True):
-                weight.mul_(1 - rate * group["weight_decay"])
-                weight.sub_(update, alpha=rate * _STEP_SIZE * max(weight.shape) ** 0.5)
+        group = self.param_groups[0]
+        weights = [group["params"][place] for place in self.defaults["matrices"]]
+        decayed = [weight * (1 - group["lr"] * group["weight_decay"]) for weight in weights]
+        loss = _adamw_step(self, closure)  # Of the matrices' step, only the momentum is kept.
+        pairs = [pair for pair in zip(weights, decayed, strict=True) if pair[0].grad is not None]
+        ahead = [w.grad.lerp(self.state[w]["exp_avg"], group["betas"][0]) for w, _ in pairs]
+        for (weight, start), update in zip(pairs, orthogonalised(ahead), strict=True):
+            size = group["lr"] * _STEP_SIZE * max(weight.shape) ** 0.5
+            weight.copy_(start.sub_(update, alpha=size))
         return loss
 
 

@@ -189,9 +189,8 @@ class SparsePolicy(MaskableActorCriticPolicy):
         me.mlp_extractor, me.action_net = self.extractor_class(layers), nn.Identity()
         self.value_net = nn.Linear(2 * width, 1)
         self.init_weights(self.value_net, 0.1)
-        weights: Any = self.parameters()
+        arguments = self.optimizer_kwargs
         if me.optimizer_class is Muon:
-            hidden = [layers[name].weight for name in _HIDDEN]
-            others = [each for each in weights if all(each is not own for own in hidden)]
-            weights = [{"params": others}, {"params": hidden, "muon": True}]
-        self.optimizer = me.optimizer_class(weights, lr_schedule(1), **self.optimizer_kwargs)
+            places: Any = {weight: place for place, weight in enumerate(self.parameters())}
+            arguments = arguments | {"matrices": [places[layers[name].weight] for name in _HIDDEN]}
+        self.optimizer = me.optimizer_class(self.parameters(), lr_schedule(1), **arguments)
