@@ -73,7 +73,7 @@ def ppo(
     workers: Workers = None,
     cluster: Cluster = None,
 ) -> None:
-    """Train MaskablePPO. The defaults take three or four minutes."""
+    """Train MaskablePPO. The defaults take two to four minutes."""
     settings = given(steps=steps, seed=seed, width=width, learning_rate=learning_rate)
     settings |= given(batch_size=batch_size, entropy=entropy, gae_lambda=gae_lambda)
     settings |= given(ranks=ranks, work_piles=work_piles, view=view, deals=deals)
