@@ -85,7 +85,7 @@ def test_the_game_needs_only_the_standard_library():
     "path",
     [
         *(AGENTS / name for name in ("uniform.py", "greedy.py")),
-        *(AGENTS / "training/ppo" / name for name in ("policy.py", "embedding.py")),
+        *(AGENTS / "training/ppo" / name for name in ("policy.py", "embedding.py", "muon.py")),
         *(AGENTS / "ppo" / name for name in ("agent.py", "network.py")),
         *sorted(ROOT.glob("agents/examples/*.py")),
     ],
@@ -94,7 +94,10 @@ def test_the_game_needs_only_the_standard_library():
 def test_it_uses_only_the_public_api(path):
     allowed = {"solitario_env", *(f"solitario_env.{name}" for name in solitario_env.__all__)}
     if path.is_relative_to(AGENTS):
-        own = "solitario_agents.ppo.", "solitario_agents.training.ppo.embedding."
+        own = (
+            "solitario_agents.ppo.",
+            *(f"solitario_agents.training.ppo.{x}." for x in ("embedding", "muon")),
+        )
         allowed |= {name for name in imports(path) if name.startswith(own)}
     else:
         allowed.add("solitario_agents.make_ppo")

@@ -12,10 +12,11 @@ from solitario_agents.training.ppo.policy import SparsePolicy
 from solitario_env import Game, States, load_policy, observe, sparse_features
 
 
-def test_the_embedding_bag_and_its_gradient_equal_torchs():
+@pytest.mark.parametrize("width", [5, 32, 70])
+def test_the_embedding_bag_and_its_gradient_equal_torchs(width):
     torch.manual_seed(0)
     indices, offsets = torch.tensor([3, 0, 3, 5, 1, 3]), torch.tensor([0, 3, 3, 6])
-    table, slope = torch.randn(7, 5, requires_grad=True), torch.randn(4, 5)
+    table, slope = torch.randn(7, width, requires_grad=True), torch.randn(4, width)
     ours = embedding_bag(table, indices, offsets)
     theirs = torch.nn.functional.embedding_bag(indices, table, offsets, mode="sum")
     torch.testing.assert_close(ours, theirs)

@@ -1,7 +1,12 @@
 """The sums of the network and of its gradient, compiled and cached."""
 
 from solitario_env.jit.arrays import Array
+from solitario_env.jit.bits import index
 from solitario_env.jit.decorators import kernel
+from solitario_env.jit.simd.floats import add, loader, store
+
+_LANES = 32
+_load = loader(_LANES)
 
 
 @kernel
@@ -26,9 +31,16 @@ def add_product(x: Array, weight: Array, outputs: Array) -> None:
 
 @kernel
 def add_to_rows(table: Array, indices: Array, offsets: Array, of_bags: Array) -> None:
+    """Both matrices are contiguous. Their rows are too short for LLVM's own vectorised loop."""
+    width = table.shape[1]
+    in_vectors = width - width % _LANES
     for bag in range(len(offsets)):
         end = offsets[bag + 1] if bag + 1 < len(offsets) else len(indices)
-        for i in range(offsets[bag], end):
-            row = indices[i]
-            for column in range(table.shape[1]):
-                table[row, column] += of_bags[bag, column]
+        for column in range(0, in_vectors, _LANES):
+            added = _load(of_bags, bag * width + column)
+            for i in range(offsets[bag], end):
+                at = indices[index(i)] * width + column
+                store(table, at, add(_load(table, at), added))
+        for column in range(in_vectors, width):
+            for i in range(offsets[bag], end):
+                table[indices[i], column] += of_bags[bag, column]

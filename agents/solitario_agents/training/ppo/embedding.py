@@ -53,7 +53,7 @@ class _CpuEmbeddingBag(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        of_table = torch.zeros(context.shape)
+        of_table = gradients[0].new_zeros(context.shape)
         arrays = (each.contiguous().numpy() for each in (*context.saved_tensors, gradients[0]))
         add_to_rows(of_table.numpy(), *arrays)
         return of_table, None, None
