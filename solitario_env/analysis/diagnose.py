@@ -61,10 +61,11 @@ def diagnose(
     found = case.run(chosen, workers, executor, kept.append if checked_flag("rows", rows) else None)
 
     def all_rows() -> Array:
-        batches = kept or list[Array]()
-        if not kept and summary_of(case.run(chosen, workers, None, batches.append)) != summary_of(
-            found
-        ):
+        if kept:
+            return np.concatenate(kept)
+        batches: list[Array] = []
+        again = case.run(chosen, workers, None, batches.append)
+        if summary_of(again) != summary_of(found):
             raise ValueError("the policy plays otherwise by now: give diagnose rows=True")
         return np.concatenate(batches)
 

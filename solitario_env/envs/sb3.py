@@ -21,9 +21,9 @@ from solitario_env.envs.arguments import checked_options, checked_seed
 from solitario_env.envs.attributes import DEALS_ATTRIBUTE
 from solitario_env.envs.deals import Deals
 from solitario_env.envs.rendering import METADATA
-from solitario_env.envs.sb3_infos import Lists, as_reset_info, columns_of, some_infos
+from solitario_env.envs.sb3_infos import Lists, as_reset_info, some_infos
 from solitario_env.envs.single import SolitarioEnv
-from solitario_env.envs.vector import SolitarioVectorEnv
+from solitario_env.envs.vector import SolitarioVectorEnv, columns_of
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array
 from solitario_env.support.checks import one_of
@@ -115,9 +115,8 @@ class SolitarioVecEnv(VecEnv):
         self._envs.set_deals(deals)
 
     def has_attr(self, attr_name: str) -> bool:
-        return attr_name in (*_METHODS, "game", "states", "set_deals") or super().has_attr(
-            attr_name
-        )
+        known = (*_METHODS, "game", "states", "set_deals")
+        return attr_name in known or super().has_attr(attr_name)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         rows = self._rows(indices)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.engine.kernels import Shown
 from solitario_env.jit.arrays import Array
 
 Info = dict[str, Any]
@@ -93,10 +92,6 @@ def some_infos(columns: Info, rows: Array) -> list[Info]:
         {"action_mask": mask, "deal": deal, "score": score, "is_success": won, "illegal": illegal}
         for mask, deal, score, won, illegal in zip(*values, strict=True)
     ]
-
-
-def columns_of(shown: Shown) -> Info:
-    return dict(zip(("action_mask", *_NUMBERS), shown[1:], strict=True))
 
 
 def as_reset_info(info: Info) -> Info:

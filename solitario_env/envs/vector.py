@@ -246,16 +246,22 @@ def _checked_mode(mode: object) -> AutoresetMode:
     )
 
 
-def _infos(shown: Shown, present: Array | bool) -> dict[str, Any]:
-    """`present` says which envs have infos."""
-    flags = np.empty((5, len(shown.masks)), np.bool_)
-    flags[:] = present
+def columns_of(shown: Shown) -> dict[str, Any]:
+    """The values of the infos by their keys, each with a row for every env."""
     return {
         "action_mask": shown.masks,
         "deal": shown.deals,
         "score": shown.scores,
         "is_success": shown.won,
         "illegal": shown.illegal,
+    }
+
+
+def _infos(shown: Shown, present: Array | bool) -> dict[str, Any]:
+    """`present` says which envs have infos."""
+    flags = np.empty((5, len(shown.masks)), np.bool_)
+    flags[:] = present
+    return columns_of(shown) | {
         "_action_mask": flags[0],
         "_deal": flags[1],
         "_score": flags[2],

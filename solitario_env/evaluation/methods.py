@@ -44,9 +44,7 @@ def methods_of(policies: Any) -> list[Method]:
 
 def folder_of(run: Any) -> Path | None:
     """The run's folder, if the name is that of a folder or of the model in one."""
-    if not _is_name(run) or (isinstance(run, str) and run in registered_agents()):
-        return None
-    path = existing_path(run)
+    path = _path_of(run)
     if path and path.is_file() and path.stem == "model":
         path = path.parent
     return path if path and path.is_dir() else None
@@ -64,6 +62,13 @@ def unfinished(runs: Iterable[Any]) -> list[str]:
 
 def _is_name(run: Any) -> bool:
     return isinstance(run, str | os.PathLike)
+
+
+def _path_of(run: Any) -> Path | None:
+    """The file or folder that it names. A registered agent's name never means one."""
+    if not _is_name(run) or (isinstance(run, str) and run in registered_agents()):
+        return None
+    return existing_path(run)
 
 
 def _named(policy: Any, place: int) -> tuple[str, Any]:
@@ -101,8 +106,7 @@ def _once_each(runs: list[Any]) -> tuple[list[Any], list[Path]]:
     """A run has two model files, so a pattern may well name it twice. It is still one seed."""
     kept, repeated = dict[object, Any](), list[Path]()
     for at, run in enumerate(runs):
-        is_stored = _is_name(run) and not (isinstance(run, str) and run in registered_agents())
-        path = (folder_of(run) or existing_path(run)) if is_stored else None
+        path = folder_of(run) or _path_of(run)
         if path and path.resolve() in kept:
             repeated.append(path)
         else:
