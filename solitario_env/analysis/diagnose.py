@@ -39,6 +39,7 @@ def diagnose(
     executor: Executor | None = None,
     value: Value | None = None,
     rows: bool = False,
+    trust: bool = False,
     **env_kwargs: Any,
 ) -> Diagnosis:
     """Find at which stages, and by which kinds of turn, a policy loses its games.
@@ -55,7 +56,7 @@ def diagnose(
 
     The other arguments are those of `evaluate`.
     """
-    case = Case(policy, wrapper, env_kwargs, value)
+    case = Case(policy, wrapper, env_kwargs | {"trust": trust}, value)
     chosen = case.deal_set(deals, games, first_deal)
     kept: list[Array] = []
     found = case.run(chosen, workers, executor, kept.append if checked_flag("rows", rows) else None)

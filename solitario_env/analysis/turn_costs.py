@@ -5,7 +5,6 @@ R(t) - R(t + 1), and after the last turn R is whether the policy won. So a game'
 the reference's result less the policy's, exactly.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.load_value import Value
-from solitario_env.policies.policy import Policy, reset
 from solitario_env.policies.searcher import rate_of
 from solitario_env.search.afterstates import LAST_CARD, can_be_won, class_keys, distinct_classes
 from solitario_env.search.choosing import Rate, choose
@@ -63,23 +61,6 @@ class Costs(NamedTuple):
     examples: list[Example]
 
 
-class _Recorder:
-    """A policy that notes each step's actions, with -1 for the games that have ended."""
-
-    def __init__(self, policy: Policy) -> None:
-        self._policy, self.actions = policy, list[Array]()
-
-    def reset(self, seeds: Sequence[int]) -> None:
-        reset(self._policy, seeds)
-
-    def __call__(self, observations: Any, masks: Array) -> Any:
-        is_live = masks.any(axis=1)
-        actions = self._policy(observations, masks)
-        if np.shape(actions) == is_live.shape:  # Or else the caller is about to say what is wrong.
-            self.actions.append(np.where(is_live, np.asarray(actions).astype(np.int64), -1))
-        return actions
-
-
 class CostFinder:
     """The job of finding the costs in a batch of deals."""
 
@@ -87,15 +68,14 @@ class CostFinder:
         self._players, self._value = players, value
 
     def __call__(self, deals: DealSet) -> Costs:
-        recorder, rate = _Recorder(self._players.policies[0]), rate_of(self._value)
-        results = self._players.play(0, deals, recorder)
-        starts = deals.starts()
+        games, rate = self._players.play(0, deals), rate_of(self._value)
+        results, starts = games.results, deals.starts()
         first = (
             starts
             if isinstance(starts, States)
             else States(starts, self._players.setup.variant.rules)
         )
-        actions = np.array(recorder.actions)
+        actions = np.array(games.actions)
         turns, begun, drawn_from = _replayed(first, actions, results)
         wins, theirs = _finished(rate, begun, turns["game"])
         is_last = np.r_[np.diff(turns["game"]) > 0, True]

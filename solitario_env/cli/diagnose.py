@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.support.commands import Cluster, Overwrite, Workers, given
+from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, given
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import computing
@@ -39,6 +39,7 @@ def diagnose(
     overwrite: Overwrite = False,
     workers: Workers = None,
     cluster: Cluster = None,
+    trust: Trust = False,
 ) -> None:
     """Find at which stages, and by which kinds of turn, an agent loses its games."""
     source = options.chosen_deals(deals, validation, first_deal)
@@ -52,7 +53,7 @@ def diagnose(
             import solitario_env.evaluation.charts  # noqa: F401
 
         read = imported if value and is_import_path(value) else load_value
-        named = given(ranks=ranks, work_piles=work_piles, view=view)
+        named = given(ranks=ranks, work_piles=work_piles, view=view, trust=trust)
         case = Case(agent, None, named, read(value) if value else None)
         chosen = case.deal_set(source, games, first_deal)
         with _turn_file(csv_path) if csv_path else nullcontext() as write:

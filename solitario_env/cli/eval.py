@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.support.commands import Cluster, Overwrite, Workers, given
+from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, given
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import computing
@@ -58,6 +58,7 @@ def evaluate(
     overwrite: Overwrite = False,
     workers: Workers = None,
     cluster: Cluster = None,
+    trust: Trust = False,
     conditions: Annotated[
         list[str] | None, Option("--condition", metavar="NAME:KEY=VALUE,...", help=_CONDITION)
     ] = None,
@@ -78,7 +79,7 @@ def evaluate(
             from solitario_env.evaluation.charts import comparison_chart, validation_curves
 
             validation_curves(folder_of(run) for method in methods for run in method.runs)
-        shared = given(deals=source, games=games, first_deal=first_deal)
+        shared = given(deals=source, games=games, first_deal=first_deal, trust=trust)
         study = Study(methods, shared | given(ranks=ranks, work_piles=work_piles, view=view), named)
         with reports.result_file(csv_path, study) if csv_path else nullcontext() as write:
             with computing(workers, cluster) as (processes, executor):

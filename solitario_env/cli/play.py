@@ -10,6 +10,7 @@ from solitario_env.cli.showing import check_style, uses_window
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.support.checks import one_of
+from solitario_env.support.commands import Trust
 from solitario_env.support.console import out
 
 
@@ -22,6 +23,7 @@ def play(
     card_style: options.Cards = "spanish",
     ranks: options.Ranks = 10,
     work_piles: options.WorkPiles = 4,
+    trust: Trust = False,
 ) -> None:
     """Play, in a window or in the terminal."""
     from solitario_env.game.variant import VIEWS
@@ -37,13 +39,14 @@ def play(
     if agent is not None:
         from solitario_env.policies.loading import load_policy
 
-        load_policy(agent, game.rules, view)  # to refuse a wrong name now, not at the first hint
+        # A wrong name is refused now, and not at the first hint.
+        load_policy(agent, game.rules, view, trust=trust)
     if uses_window(terminal):
         from solitario_env.interactive.play_mode import PlayMode
         from solitario_env.interactive.window import Window
 
-        Window(PlayMode(Controller(game, agent, view, card_style, file))).run()
+        Window(PlayMode(Controller(game, agent, view, card_style, file, trust))).run()
     else:
         from solitario_env.interactive.terminal import play_in_terminal
 
-        play_in_terminal(Controller(game, agent, view, file=file), out)
+        play_in_terminal(Controller(game, agent, view, file=file, trust=trust), out)

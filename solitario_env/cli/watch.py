@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from solitario_env.cli import options
 from solitario_env.cli.showing import check_style, show_game
-from solitario_env.support.commands import Overwrite, given
+from solitario_env.support.commands import Overwrite, Trust, given
 from solitario_env.support.files import check_apart, new_output
 
 
@@ -23,6 +23,7 @@ def watch(
     card_style: options.Cards = "spanish",
     ranks: options.AgentRanks = None,
     work_piles: options.AgentWorkPiles = None,
+    trust: Trust = False,
 ) -> None:
     """Watch an agent play."""
     from solitario_env.evaluation.record import record
@@ -34,7 +35,7 @@ def watch(
     with new_output(gif, overwrite):
         with new_output(save, overwrite):
             named = given(ranks=ranks, work_piles=work_piles, view=view)
-            game = record(agent, random_deal() if deal is None else deal, **named)
+            game = record(agent, random_deal() if deal is None else deal, trust=trust, **named)
             if save:
                 game.save(save)
         show_game(game, gif, terminal, speed, card_style)

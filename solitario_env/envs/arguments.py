@@ -9,9 +9,9 @@ from gymnasium import spaces
 from solitario_env.engine.batch import Batch
 from solitario_env.engine.kernels import FROM_STREAM
 from solitario_env.engine.observation.fields import CARDS_HIGH, CARDS_SHAPE, OBSERVATION_SIZE
-from solitario_env.engine.pool import Pool
+from solitario_env.engine.pool import NO_POOL, Pool
 from solitario_env.engine.states import pool_of_states
-from solitario_env.envs.deals import Deals, checked_pool, pool_of_source
+from solitario_env.envs.deals import checked_pool
 from solitario_env.game.starts import checked_list
 from solitario_env.game.variant import Variant
 from solitario_env.support.checks import checked_flag, one_of, quoted, whole_number
@@ -31,7 +31,6 @@ def new_batch(
     allow_repeats: bool,
     reward: str,
     on_illegal: str,
-    deals: Deals | None,
     step_limit: int | None = None,
     threads: int = 1,
     copy: bool = True,
@@ -39,15 +38,13 @@ def new_batch(
     """Check the envs' arguments and make the episodes that they describe."""
     one_of("reward", reward, ("cards", "win"))
     one_of("on_illegal", on_illegal, ("ignore", "raise"))
-    repeats = checked_flag("allow_repeats", allow_repeats)
-    pool = deals if isinstance(deals, Pool) else pool_of_source(deals, variant.rules, repeats)
     return Batch(
         size,
         variant.rules,
         variant.view,
-        repeats,
+        checked_flag("allow_repeats", allow_repeats),
         reward,
-        pool,
+        NO_POOL,
         step_limit,
         whole_number("threads", threads, 1, _MOST_THREADS),
         checked_flag("copy", copy),

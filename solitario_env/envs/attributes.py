@@ -1,8 +1,7 @@
-"""Two attributes that the envs share, since plain ones would mislead: `deals` and `spec`."""
+"""An env's `spec`, which can be written as JSON whatever form its deals came in."""
 
 import copy
 import os
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -15,21 +14,6 @@ from solitario_env.game.saving import as_json
 from solitario_env.game.starts import checked_start
 from solitario_env.game.table import Table
 from solitario_env.game.variant import DEFAULT
-
-
-def _warn_and_keep(env: Any, value: Any) -> None:
-    warnings.warn("assigning `deals` changes no episode: call set_deals(deals)", stacklevel=2)
-    vars(env)["deals"] = value
-
-
-def _kept(env: Any) -> Any:
-    if "deals" not in vars(env):
-        raise AttributeError("an env has no attribute 'deals': set_deals(deals) changes them")
-    return vars(env)["deals"]
-
-
-#: Release 0.1 let users assign it, so that only warns.
-DEALS_ATTRIBUTE = property(_kept, _warn_and_keep)
 
 
 class SpecWithDeals(EnvSpec):

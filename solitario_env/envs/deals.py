@@ -1,19 +1,21 @@
 """The one reader of `deals`, wherever that argument is taken."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of, pool_of_deals
-from solitario_env.engine.states import States, pool_of_states, states_of
+from solitario_env.engine.states import States, deals_of, pool_of_states, states_of
 from solitario_env.envs.endgame_sets import benchmark_games
 from solitario_env.game.deals_file import read_deals
-from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, deal_number
+from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, Deck, deal_number
 from solitario_env.game.game import Game, game_from_json
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.saving import is_saved_game
 from solitario_env.game.starts import Start, checked_list, checked_start, is_numeric
+from solitario_env.jit.arrays import Array
 from solitario_env.support.checks import quoted, whole_number
 from solitario_env.support.files import FilePath, existing_path
 
@@ -82,3 +84,37 @@ def checked_pool(name: str, starts: Any, rules: Rules, allow_repeats: bool) -> P
     if not len(pool.entries):
         raise ValueError(f"{name} is empty: give at least one start")
     return pool
+
+
+def benchmark_among(starts: Starts, pool: Pool, rules: Rules) -> str | None:
+    """In words, what some starts hold of the two benchmarks. `pool` has the same starts."""
+    if len(pool.packed) and _layouts(pool.packed) & _layouts(benchmark_games()):
+        return "the endgames that are a benchmark"
+    deal = first_shared(starts, "benchmark", rules)
+    return None if deal is None else f"the benchmark's deal {deal}"
+
+
+def first_shared(starts: Starts, name: str, rules: Rules) -> int | None:
+    """The first deal of the named set that is among the starts, by its number or by its cards."""
+
+    def number_of(start: Game | Start) -> int:
+        begun = start.start if isinstance(start, Game) else checked_start(start, rules)
+        if isinstance(begun, Deck):
+            return _numbers_of_decks(name, rules.ranks).get(begun, -1)
+        return begun if isinstance(begun, int) else -1
+
+    if isinstance(starts, States):
+        numbers = deals_of(starts)["number"].tolist()
+    else:
+        numbers = map(number_of, starts)
+    return min((number for number in numbers if number in NAMED_SETS[name]), default=None)
+
+
+@functools.cache
+def _numbers_of_decks(name: str, ranks: int) -> dict[Deck, int]:
+    return {Deck.numbered(number, ranks): number for number in NAMED_SETS[name]}
+
+
+def _layouts(deals: Array) -> set[bytes]:
+    """Where the cards of each `DEAL` lie."""
+    return {deal["start"].tobytes() + deal["talon"].tobytes() for deal in deals}

@@ -18,10 +18,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.states import States
 from solitario_env.envs.arguments import checked_options, checked_seed
-from solitario_env.envs.attributes import DEALS_ATTRIBUTE
 from solitario_env.envs.deals import Deals
 from solitario_env.envs.rendering import METADATA
 from solitario_env.envs.sb3_infos import Lists, as_reset_info, some_infos
+from solitario_env.envs.shared import FixedArguments
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv, columns_of
 from solitario_env.game.rules import STEP_LIMIT
@@ -34,14 +34,13 @@ _NOT_OF_ONE_ENV = ("max_episode_steps", "threads", "copy")
 _FIXED = (*signature(SolitarioVectorEnv).parameters, "observation_space", "action_space")
 
 
-class SolitarioVecEnv(VecEnv):
+class SolitarioVecEnv(FixedArguments, VecEnv):
     """Resets in the same step, and reports masks and episode statistics as SB3 expects."""
 
     #: What `set_attr` was given, by name and env. Pickles of release 0.1 lack it.
     _attributes: Mapping[str, dict[int, Any]] = MappingProxyType({})
     #: Those of the last step, if no reset has come since.
     _masks: Array | None = None
-    deals = DEALS_ATTRIBUTE
 
     def __init__(self, num_envs: int, env_id: str, **kwargs: Any) -> None:
         one_of("env_id", env_id, _IDS)

@@ -11,9 +11,9 @@ from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.states import States, states_of
 from solitario_env.envs import arguments
-from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
-from solitario_env.envs.deals import Deals, pool_of_source
+from solitario_env.envs.deals import Deals
 from solitario_env.envs.rendering import METADATA, Renderer
+from solitario_env.envs.shared import FixedArguments, SharedEnv
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
 from solitario_env.game.variant import Variant
@@ -22,7 +22,7 @@ from solitario_env.support.checks import whole_number
 Observation = NDArray[Any]
 
 
-class SolitarioEnv(gymnasium.Env[Observation, Any]):
+class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
     """One game of Solitario at a time. Make it with `gymnasium.make("Solitario-v0")`.
 
     Args:
@@ -40,8 +40,6 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
     """
 
     metadata = METADATA
-    deals, spec = DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
-    _given_seed: int | None = None  # at the latest reset that had one, for `make_ppo` to respect
 
     def __init__(
         self,
@@ -58,7 +56,8 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         card_style: str = "spanish",
     ) -> None:
         variant = Variant(Rules(ranks, work_piles), view, observation)
-        self._batch = arguments.new_batch(1, variant, allow_repeats, reward, on_illegal, deals)
+        self._batch = arguments.new_batch(1, variant, allow_repeats, reward, on_illegal)
+        self.set_deals(deals)
         self._renderer = Renderer(render_mode, card_style)
         self._raises = on_illegal == "raise"
         self._deck_size = variant.rules.deck_size
@@ -118,6 +117,10 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
             self._batch.refuse(0, action)
         observation, mask, reward, terminated, illegal, score = self._batch.step_one(action)
         self._playing = not terminated
+        if illegal:
+            self._count_masked(action, illegal)
+        else:
+            self._repeats = 0
         if self.render_mode == "human":
             self.render()
         info = {
@@ -129,9 +132,9 @@ class SolitarioEnv(gymnasium.Env[Observation, Any]):
         }
         return as_given(observation), reward, terminated, False, info
 
-    def set_deals(self, deals: Deals | None) -> None:
-        """From the next episode on, draw from these deals; with None, from all numbered ones."""
-        self._batch.set_pool(pool_of_source(deals, self._batch.rules, self._batch.allow_repeats))
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Set an attribute. Assigning one of the env's arguments raises, also through wrappers."""
+        return super().set_wrapper_attr(name, value, force=force or hasattr(FixedArguments, name))
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions `step` would play."""

@@ -15,9 +15,9 @@ from solitario_env.engine.kernels import NEXT_STEP, SAME_STEP, WAIT, Outputs, Sh
 from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.states import States, states_of
 from solitario_env.envs import arguments
-from solitario_env.envs.attributes import DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
-from solitario_env.envs.deals import Deals, pool_of_source
+from solitario_env.envs.deals import Deals
 from solitario_env.envs.rendering import METADATA, Renderer
+from solitario_env.envs.shared import SharedEnv
 from solitario_env.game.game import Game
 from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.variant import Variant
@@ -27,7 +27,7 @@ from solitario_env.support.checks import quoted, whole_number
 _AUTORESETS = {"NextStep": NEXT_STEP, "SameStep": SAME_STEP, "Disabled": WAIT}
 
 
-class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
+class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
     """Many games in one compiled loop. Make it with `gymnasium.make_vec("Solitario-v0", n)`.
 
     It takes the single env's arguments, and these:
@@ -40,9 +40,7 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
     """
 
     #: The attributes that all the envs have in common.
-    _shared: tuple[str, ...] = ("render_mode", "metadata", "spec", "_given_seed")
-    _given_seed: int | None = None
-    deals, spec = DEALS_ATTRIBUTE, SPEC_ATTRIBUTE
+    _shared: tuple[str, ...] = ("render_mode", "metadata", "spec", "_given_seed", "_benchmark")
     copy = True  # Pickles of release 0.1 lack it.
 
     def __init__(
@@ -70,8 +68,9 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         if max_episode_steps not in (None, -1):
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
         variant = Variant(Rules(ranks, work_piles), view, observation)
-        game = variant, allow_repeats, reward, on_illegal, deals
+        game = variant, allow_repeats, reward, on_illegal
         self._batch = arguments.new_batch(self.num_envs, *game, limit, threads, copy)
+        self.set_deals(deals)
         self.copy = copy
         self._renderer = Renderer(render_mode, card_style)
         self._raises = on_illegal == "raise"
@@ -132,10 +131,6 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
             observations.flags.writeable = False
         return observations, rewards, terminated, truncated, infos
 
-    def set_deals(self, deals: Deals | None) -> None:
-        """From the next episode on, draw from these deals; with None, from all numbered ones."""
-        self._batch.set_pool(pool_of_source(deals, self._batch.rules, self._batch.allow_repeats))
-
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions each env would play, of shape (num_envs, 22)."""
         self._require_reset("action_masks()")
@@ -178,7 +173,11 @@ class SolitarioVectorEnv(VectorEnv[Array, Array, Array]):
         """As the batch gives it, from which `make_sb3_env` makes infos of its own kind."""
         self._require_reset("step()")
         autoreset = _AUTORESETS[self.autoreset_mode.value]
-        stepped = self._batch.step(self._checked_actions(actions), autoreset)
+        stepped = self._batch.step(checked := self._checked_actions(actions), autoreset)
+        if not self._has_warned and np.count_nonzero(illegal := stepped[0].shown.illegal):
+            self._count_masked(checked, illegal)
+        else:
+            self._repeats = 0
         if self.render_mode == "human":
             self.render()
         return stepped

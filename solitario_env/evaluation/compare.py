@@ -82,6 +82,7 @@ def compare(
     deals: Deals | None = None,
     executor: Executor | None = None,
     conditions: Mapping[str, Mapping[str, Any]] | None = None,
+    trust: bool = False,
     **env_kwargs: Any,
 ) -> Comparison:
     """Rate several policies on the same deals, as `solitario eval` does.
@@ -94,5 +95,6 @@ def compare(
     `games`, `first_deal`, `wrapper` and the env's arguments, and takes the rest from this call.
     """
     arguments = {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
+    env_kwargs["trust"] = trust
     study = Study(methods_of(policies), arguments | env_kwargs, conditions)
     return Comparison(study.play(workers, executor))

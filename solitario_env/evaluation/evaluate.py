@@ -23,6 +23,7 @@ def evaluate(
     *,
     deals: Deals | None = None,
     executor: Executor | None = None,
+    trust: bool = False,
     **env_kwargs: Any,
 ) -> Evaluation:
     """Have a policy play `games` deals from `first_deal` on, once each.
@@ -39,10 +40,12 @@ def evaluate(
             "benchmark", "validation" or "endgames". For the last, the result has the `optimum`
             and the `regret`.
         executor: any `concurrent.futures.Executor` to use instead, such as Dask's.
+        trust: lets a model's file run the code that it holds, as that of your own network does.
         env_kwargs: the arguments of `Solitario-v0`. A model plays the rules and the view that it
             last trained on, unless these name others.
     """
     arguments = {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
+    env_kwargs["trust"] = trust
     study = Study([Method(name_of(policy), [policy])], arguments | env_kwargs)
     chosen, batches = study.deals[""], list[Array]()
     (board,) = study.play(

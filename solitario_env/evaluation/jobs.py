@@ -81,4 +81,4 @@ class _Timed:
 
     def __call__(self, task: Task) -> tuple[Array, float]:
         (condition, run, deals), began = task, time.perf_counter()
-        return self.players[condition].play(run, deals), time.perf_counter() - began
+        return self.players[condition].play(run, deals).results, time.perf_counter() - began

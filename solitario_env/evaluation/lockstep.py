@@ -1,6 +1,7 @@
 """Games in lockstep, one a row, as a policy sees them. A game that has ended keeps its row."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import gymnasium
@@ -9,9 +10,11 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from solitario_env.engine.states import States
 from solitario_env.envs.deals import Starts
+from solitario_env.envs.turn import TurnEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.evaluation.results import RESULT
 from solitario_env.game.game import Game
+from solitario_env.game.moves import ACTIONS
 from solitario_env.game.starts import Start
 from solitario_env.jit.arrays import Array
 
@@ -26,12 +29,19 @@ class VectorLockstep:
         self._envs = SolitarioVectorEnv(len(starts), **{**env_kwargs, "on_illegal": "ignore"})
         option = "states" if isinstance(starts, States) else "deals"
         self.observations, infos = self._envs.reset(options={option: starts})
-        self.masks: Array = infos["action_mask"].astype(bool)
+        self._allowed = infos["action_mask"]
+        self.masks: Array = self._allowed.astype(bool)
         self.results: Array = np.zeros(len(starts), RESULT)
+        #: For each step, the action of each game, or -1 if the game had ended.
+        self.actions: list[Array] = []
 
     def step(self, actions: Array) -> None:
         live = self.masks.any(axis=1)
-        observations, _, terminated, truncated, infos = self._envs.step(np.where(live, actions, 0))
+        self.actions.append(np.where(live, actions.astype(np.int64), -1))
+        # A row whose game has ended goes on with another, which is never shown.
+        played = np.where(live, self.actions[-1], self._allowed.argmax(axis=1))
+        observations, _, terminated, truncated, infos = self._envs.step(played)
+        self._allowed = infos["action_mask"]
         observations[~live] = self.observations[~live]
         self.observations = observations
         self.masks = infos["action_mask"].astype(bool) & (live & ~truncated)[:, None]
@@ -47,20 +57,21 @@ class WrappedLockstep:
     def __init__(
         self,
         starts: Starts,
-        env_kwargs: Mapping[str, Any],
+        make_env: Callable[[], Any],
         wrapper: Wrapper | None,
         seeds: Sequence[int],
     ) -> None:
-        self.envs: list[Any] = [gymnasium.make("Solitario-v0", **env_kwargs) for _ in seeds]
+        self.envs: list[Any] = [make_env() for _ in seeds]
         if wrapper is not None:
             self.envs = [wrapper(env) for env in self.envs]
             if not isinstance(self.envs[0], gymnasium.Env):
                 raise ValueError(f"wrapper must return an env, not {self.envs[0]!r}")
         self.results: Array = np.zeros(len(starts), RESULT)
-        self._observations = []
+        self._observations, self._known = [], []
         for row, (env, seed) in enumerate(zip(self.envs, seeds, strict=True)):
             start = _start_of(starts.game(row)) if isinstance(starts, States) else starts[row]
             self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
+            self._known.append(len(start.history) if isinstance(start, Game) else 0)
             if wrapper and not isinstance(start, Game) and not _began_at(env, start):
                 raise ValueError("the wrapper's reset() must pass options on: they pick the deal")
         self.masks: Array = np.array([_mask(env) for env in self.envs], bool)
@@ -71,8 +82,17 @@ class WrappedLockstep:
         batch: Any = create_empty_array(space, len(self.envs))
         return concatenate(space, self._observations, batch)
 
+    @property
+    def actions(self) -> list[Array]:
+        """The single moves of the games, in the form of `VectorLockstep.actions`."""
+        lines = (map(ACTIONS.index, self._moves(row)) for row in range(len(self.envs)))
+        return list(map(np.array, zip_longest(*lines, fillvalue=-1)))
+
+    def _moves(self, row: int) -> Any:
+        return self.envs[row].unwrapped.game.history[self._known[row] :]
+
     def step(self, actions: Array) -> None:
-        for row in np.flatnonzero(self.masks.any(axis=1)):
+        for row in np.flatnonzero(self.masks.any(axis=1)).tolist():
             env, result = self.envs[row], self.results[row]
             self._observations[row], _, terminated, truncated, _ = env.step(int(actions[row]))
             result["steps"] += 1
@@ -81,6 +101,8 @@ class WrappedLockstep:
                 game = env.unwrapped.game
                 result["won"], result["score"] = game.is_won, game.score
                 result["cut_off"] = not (game.is_won or game.is_stuck)
+                if isinstance(env.unwrapped, TurnEnv):  # Results count single moves.
+                    result["steps"] = len(self._moves(row))
                 env.close()
 
 

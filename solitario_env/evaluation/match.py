@@ -10,7 +10,6 @@ from solitario_env.evaluation.deal_sets import DealSet, deal_set
 from solitario_env.evaluation.lockstep import Wrapper
 from solitario_env.evaluation.methods import Method, unfinished
 from solitario_env.evaluation.playing import Setup, play_deals
-from solitario_env.jit.arrays import Array
 from solitario_env.policies.lineup import line_up
 from solitario_env.policies.loading import as_policy, registered_agents
 from solitario_env.policies.policy import Policy, PolicyError
@@ -24,7 +23,8 @@ class Match:
     ) -> None:
         runs = [run for method in methods for run in method.runs]
         names = [name for method in methods for name in method.run_names]
-        policies, variant, notes = line_up(runs, names, env_kwargs)
+        policies, variant, notes = line_up(runs, names, {**env_kwargs, "wrapper": wrapper})
+        env_kwargs = {name: value for name, value in env_kwargs.items() if name != "trust"}
         self.setup = Setup(wrapper, {**env_kwargs, **variant.env_kwargs})
         self.notes = notes + unfinished(runs)
         self.players = Players(runs, names, self.setup, policies)
@@ -56,10 +56,10 @@ class Players:
             self.setup,
         )
 
-    def play(self, place: int, deals: DealSet, policy: Policy | None = None) -> Array:
-        """An error names the player in that place, for whom `policy` may stand in."""
+    def play(self, place: int, deals: DealSet) -> Any:
+        """An error names the player in that place."""
         try:
-            return play_deals(self.policies[place] if policy is None else policy, deals, self.setup)
+            return play_deals(self.policies[place], deals, self.setup)
         except PolicyError as error:
             if name := self.names[place]:
                 error.args = (f"{name}: {error}",)

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from solitario_env.envs.deals import Starts
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.lockstep import VectorLockstep, WrappedLockstep, Wrapper
 from solitario_env.game.game import Game
@@ -15,6 +17,7 @@ from solitario_env.game.starts import Start
 from solitario_env.game.variant import DEFAULT
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.policy import Policy, PolicyError
+from solitario_env.policies.turn_policy import TurnPolicy
 from solitario_env.solver.shipped_verdicts import known_winnable
 from solitario_env.support.checks import one_of, quoted
 from solitario_env.support.stopping import Stopped
@@ -41,30 +44,35 @@ class Setup:
         self.env_kwargs, self.variant = dict(env_kwargs), DEFAULT.with_arguments(env_kwargs)
         if env_kwargs.get("allow_repeats") and env_kwargs.get("max_episode_steps", 1) in (None, -1):
             self.env_kwargs["max_episode_steps"] = _LONGEST_GAME
-        self.wrapper, self._vec_wrapper = wrapper, None
-        if wrapper is not None and _wants_vec_env(wrapper, self.env_kwargs):
-            self.wrapper, self._vec_wrapper = None, wrapper
+        self.wrapper = wrapper
 
-    def wrapped(self, policy: Policy) -> Policy:
-        if self._vec_wrapper is None:
-            return policy
-        from solitario_env.policies.sb3_wrappers import VecWrappedPolicy
+    def begin(
+        self, policy: Policy, starts: Starts, seeds: Sequence[int]
+    ) -> tuple[Policy, VectorLockstep | WrappedLockstep]:
+        """The games, and what plays them. A wrapper of a model of turns needs the env of turns."""
+        make, wrapper = partial(gymnasium.make, "Solitario-v0", **self.env_kwargs), self.wrapper
+        by_turns = False
+        if isinstance(policy, TurnPolicy) and (wrapper or policy.has_memory):
+            of_turns: Any = self.env_kwargs | {"observation": "cards", "afterstates": policy.room}
+            make = partial(gymnasium.make, "Solitario-Turn-v0", **of_turns)
+            policy, by_turns = policy.chooser, True
+        if wrapper and _wants_vec_env(wrapper, make()):
+            from solitario_env.policies.sb3_wrappers import VecWrappedPolicy
 
-        return VecWrappedPolicy(policy, self._vec_wrapper, self.variant.observation)
+            policy, wrapper = VecWrappedPolicy(policy, wrapper, make().observation_space), None
+        if wrapper or by_turns:
+            return policy, WrappedLockstep(starts, make, wrapper, seeds)
+        return policy, VectorLockstep(starts, self.env_kwargs)
 
     def warm_up(self) -> None:
         """Load the env's compiled code, so that no player is charged the time."""
-        kwargs, draw = {**self.env_kwargs, "render_mode": None}, np.zeros(1, int)
-        if self.wrapper is None:
-            VectorLockstep([0], kwargs).step(draw)
-        else:
-            WrappedLockstep([0], kwargs, None, [0]).step(draw)
+        VectorLockstep([0], {**self.env_kwargs, "render_mode": None}).step(np.zeros(1, int))
 
 
-def _wants_vec_env(wrapper: Wrapper, env_kwargs: Mapping[str, Any]) -> bool:
+def _wants_vec_env(wrapper: Wrapper, env: Any) -> bool:
     """SB3's `VecEnv` wrappers begin by asking their env for `num_envs`."""
     try:
-        wrapper(gymnasium.make("Solitario-v0", **env_kwargs))
+        wrapper(env)
     except AttributeError as error:
         if error.name != "num_envs":
             raise
@@ -72,14 +80,9 @@ def _wants_vec_env(wrapper: Wrapper, env_kwargs: Mapping[str, Any]) -> bool:
     return False
 
 
-def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> Array:
-    """Play each deal once, all in one batch, and give the results by deal."""
-    games: VectorLockstep | WrappedLockstep
-    wrapped, starts = setup.wrapped(policy), deals.starts()
-    if setup.wrapper is None:
-        games = VectorLockstep(starts, setup.env_kwargs)
-    else:
-        games = WrappedLockstep(starts, setup.env_kwargs, setup.wrapper, seeds_of(deals.numbers))
+def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> VectorLockstep | WrappedLockstep:
+    """Play each deal once, all in one batch."""
+    wrapped, games = setup.begin(policy, deals.starts(), seeds_of(deals.numbers))
     try:
         play_to_the_end(wrapped, games, deals.numbers, deals.noun)
     except PolicyError as error:
@@ -91,7 +94,7 @@ def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> Array:
     games.results["deal"] = np.maximum(deals.numbers, -1)
     if setup.variant.rules == STANDARD:
         games.results["known_winnable"] = known_winnable(games.results["deal"])
-    return games.results
+    return games
 
 
 def seeds_of(starts: Sequence[Game | Start]) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from solitario_env.envs.observing import action_mask, observe
-from solitario_env.evaluation.lockstep import WrappedLockstep, Wrapper
+from solitario_env.evaluation.lockstep import Wrapper
 from solitario_env.evaluation.methods import name_of, unfinished
 from solitario_env.evaluation.playing import Setup, ask, play_to_the_end, seeds_of
 from solitario_env.game.game import Game
@@ -17,7 +17,12 @@ from solitario_env.support.checks import quoted
 
 
 def record(
-    policy: Any, start: Game | Start, wrapper: Wrapper | None = None, **env_kwargs: Any
+    policy: Any,
+    start: Game | Start,
+    wrapper: Wrapper | None = None,
+    *,
+    trust: bool = False,
+    **env_kwargs: Any,
 ) -> Game:
     """The `Game` that a policy, or the agent of that name, plays from `start`.
 
@@ -26,18 +31,17 @@ def record(
     for name, size in asdict(start.rules).items() if isinstance(start, Game) else ():
         if env_kwargs.setdefault(name, size) != size:
             raise ValueError(f"the game has {name} {size}, not {quoted(env_kwargs[name])}")
-    (player,), variant, notes = line_up([policy], [name_of(policy)], env_kwargs)
+    named = env_kwargs | {"wrapper": wrapper, "trust": trust}
+    (player,), variant, notes = line_up([policy], [name_of(policy)], named)
     for note in (*notes, *unfinished([policy])):
         warnings.warn(note, stacklevel=2)
     setup = Setup(wrapper, env_kwargs | variant.env_kwargs)
     game = Game(start, variant.rules)
     starts = [game if game.history else game.start]
-    games = WrappedLockstep(starts, setup.env_kwargs, setup.wrapper, seeds_of(starts))
-    env = games.envs[0].unwrapped
-    known = len(env.game.history) if game.history else 0
-    play_to_the_end(setup.wrapped(player), games, starts)
-    for move in env.game.history[known:]:
-        game.play(move)
+    wrapped, games = setup.begin(player, starts, seeds_of(starts))
+    play_to_the_end(wrapped, games, starts)
+    for (action,) in games.actions:
+        game.play(ACTIONS[action])
     return game
 
 

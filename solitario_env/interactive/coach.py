@@ -31,8 +31,8 @@ class Coach:
     `on_wait` is told why, before anything that keeps the player waiting.
     """
 
-    def __init__(self, agent: Any, view: str, style: str | None) -> None:
-        self._agent, self._view, self._style = agent, view, style
+    def __init__(self, agent: Any, view: str, style: str | None, trust: bool = False) -> None:
+        self._agent, self._view, self._style, self._trust = agent, view, style, trust
         self._lineups: dict[Rules, Any] = {}
         self._advised: tuple[Game, Advice | None] | None = None
         self.on_wait: Callable[[str], None] = lambda _reason: None
@@ -85,7 +85,7 @@ class Coach:
         with on_compile(lambda: self.on_wait(_COMPILING)):
             if game.rules not in self._lineups:
                 agent = "greedy" if self._agent is None else self._agent
-                named = Variant(game.rules, self._view).env_kwargs
+                named = Variant(game.rules, self._view).env_kwargs | {"trust": self._trust}
                 self._lineups[game.rules] = line_up([agent], ["The agent"], named)
             (policy,), _, notes = self._lineups[game.rules]
             move = suggest(policy, game, self._view)

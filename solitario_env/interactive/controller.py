@@ -53,8 +53,9 @@ class Controller:
         view: str = "recall",
         style: str | None = None,
         file: Path | None = None,
+        trust: bool = False,
     ) -> None:
-        self.game, self.style, self.coach = game, style, Coach(agent, view, style)
+        self.game, self.style, self.coach = game, style, Coach(agent, view, style, trust)
         self.shows_chance = False
         #: The name to offer at Save or Load: that of the last file that was saved or loaded.
         self.file_name = str(file or "solitario.json")

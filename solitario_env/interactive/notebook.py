@@ -27,12 +27,13 @@ def play(
     agent: Any = None,
     view: str = "recall",
     card_style: str = "spanish",
+    trust: bool = False,
 ) -> "PlayWidget":
     """A table to play on in a notebook. Its `game` is a copy of the game so far.
 
     `start` may also be a game to go on with, or a saved game's path; the default is a random deal.
     Hints show the best few moves. With `agent`, which is a policy or its name and which sees
-    `view`, they lead with that agent's move.
+    `view`, they lead with that agent's move. `trust` is as for `load_policy`.
     """
     one_of("card_style", card_style, CARD_STYLES)
     one_of("view", view, VIEWS)
@@ -40,7 +41,8 @@ def play(
         from solitario_env.interactive.widgets import PlayWidget
 
     begun, file = _opened(start)
-    return PlayWidget(PlayMode(Controller(new_game(begun, rules), agent, view, card_style, file)))
+    controller = Controller(new_game(begun, rules), agent, view, card_style, file, trust)
+    return PlayWidget(PlayMode(controller))
 
 
 def replay(

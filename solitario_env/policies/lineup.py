@@ -26,10 +26,14 @@ def trained_for(policy: Policy) -> Variant | None:
 
 
 def line_up(players: Sequence[Any], names: Sequence[str], named: Mapping[str, Any]) -> Lineup:
-    """Load the players for one game. `named` holds the env arguments that the user gave."""
+    """Load the players for one game. `named` has env arguments, `wrapper` and `trust`."""
     asked = DEFAULT.with_arguments(named)
-    policies = [as_policy(player, asked) for player in players]
+    policies = [as_policy(player, asked, named.get("trust", False)) for player in players]
     names = [name or "The policy" for name in names]
+    for name, policy in zip(names, policies, strict=True):
+        for doubt, cures in getattr(policy, "doubts", {}).items():
+            if all(named.get(cure) is None for cure in cures):
+                raise ValueError(f"{name} cannot be rated: {doubt}")
     trained = {
         name: own for name, own in zip(names, map(trained_for, policies), strict=True) if own
     }
@@ -47,7 +51,7 @@ def line_up(players: Sequence[Any], names: Sequence[str], named: Mapping[str, An
     variant = replace(next(iter(games), asked), observation=observation)
     if variant != asked:  # An agent's factory is told the game.
         policies = [
-            policy if trained_for(policy) else as_policy(player, variant)
+            policy if trained_for(policy) else as_policy(player, variant, named.get("trust", False))
             for player, policy in zip(players, policies, strict=True)
         ]
     notes = [

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.variant import Variant
 from solitario_env.policies.policy import Policy, reset
 from solitario_env.policies.runs import Sweep
-from solitario_env.support.checks import quoted
+from solitario_env.support.checks import checked_flag, quoted
 from solitario_env.support.files import FilePath
 from solitario_env.support.stopping import Stopped
 
@@ -41,12 +41,14 @@ def registered_agents() -> list[str]:
     return sorted(entry_points(group="solitario.agents").names)
 
 
-def load_policy(name: FilePath, rules: Rules = STANDARD, view: str = "recall") -> Policy:
+def load_policy(
+    name: FilePath, rules: Rules = STANDARD, view: str = "recall", *, trust: bool = False
+) -> Policy:
     """Find a registered agent, a `module:attribute`, or the trained model at a path.
 
     Raises a ValueError if there is none, or if it cannot play these rules and this view. A model
-    that was trained for another game may play this one. Loading an SB3 `.zip` runs pickle, so load
-    only models that you trust.
+    that was trained for another game may play this one. A model's file that holds code, as that
+    of your own network does, is loaded only with `trust=True`.
     """
     variant = Variant(rules, view)
     if not isinstance(name, str | os.PathLike):
@@ -54,14 +56,19 @@ def load_policy(name: FilePath, rules: Rules = STANDARD, view: str = "recall") -
     if isinstance(name, str) and name in registered_agents():
         return cast("Policy", entry_points(group="solitario.agents")[name].load()(rules, view))
     if isinstance(name, str) and is_import_path(name):
-        return as_policy(imported(name), variant)
-    return _trained_model(Path(os.path.expanduser(name)), rules, view)  # noqa: PTH111
+        return as_policy(imported(name), variant, trust)
+    path = model_file(name)
+    if path.suffix.lower() == ".zip":
+        from solitario_env.policies.sb3_models import load_zip
+
+        return load_zip(path, checked_flag("trust", trust))
+    return cast("Policy", _loaders()[path.suffix.lower()].load()(path, rules, view))
 
 
-def as_policy(player: Any, variant: Variant) -> Policy:
+def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
     """The policy for a name, a path, an SB3 model or a policy."""
     if isinstance(player, str | os.PathLike):
-        policy = load_policy(player, variant.rules, variant.view)
+        policy = load_policy(player, variant.rules, variant.view, trust=trust)
         is_registered = isinstance(player, str) and player in registered_agents()
         expects_full = is_registered and not hasattr(policy, "trained_for")
         return _OnFull(policy) if expects_full and variant.observation != "full" else policy
@@ -95,9 +102,14 @@ def imported(name: str) -> Any:
         raise ValueError(f"cannot import {name}: {type(error).__name__}: {error}") from error
 
 
-def _trained_model(path: Path, rules: Rules, view: str) -> Policy:
-    loaders = {f".{each.name}": each for each in entry_points(group="solitario.loaders")}
-    suffixes = sorted(loaders, key=lambda suffix: suffix != ".safetensors")  # needs no torch
+def _loaders() -> dict[str, EntryPoint]:
+    return {f".{each.name}": each for each in entry_points(group="solitario.loaders")}
+
+
+def model_file(name: FilePath) -> Path:
+    """The file of the trained model that a path stands for."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    suffixes = dict.fromkeys([".safetensors", ".zip", *_loaders()])  # The first needs no torch.
     # A run's folder stands for its model, and SB3's `save("x")` writes x.zip.
     candidates = [path, *(path / f"model{suffix}" for suffix in suffixes), Path(f"{path}.zip")]
     found = next((each for each in candidates if each.is_file()), None)
@@ -111,6 +123,6 @@ def _trained_model(path: Path, rules: Rules, view: str) -> Policy:
             f"there is no agent or model {str(path)!r}: give one of"
             f" {', '.join(registered_agents())}, a module:attribute, or a trained model's path"
         )
-    if found.suffix.lower() not in loaders:
-        raise ValueError(f"cannot load {found}: a trained model ends in {' or '.join(loaders)}")
-    return cast("Policy", loaders[found.suffix.lower()].load()(found, rules, view))
+    if found.suffix.lower() not in suffixes:
+        raise ValueError(f"cannot load {found}: a trained model ends in {' or '.join(suffixes)}")
+    return found

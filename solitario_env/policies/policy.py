@@ -5,6 +5,9 @@ from typing import Any
 
 #: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
 Policy = Callable[[Any, Any], Any]
+#: A policy's attribute `doubts`: why it cannot be rated, and the arguments of which one must be
+#: given to settle that.
+Doubts = dict[str, tuple[str, ...]]
 
 
 class PolicyError(RuntimeError):

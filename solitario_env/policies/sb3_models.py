@@ -2,9 +2,7 @@
 
 import copy
 import io
-import re
 import threading
-import zipfile
 from collections.abc import Sequence
 from math import prod
 from pathlib import Path
@@ -13,43 +11,52 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from solitario_env.engine.observation.decode import variant_shown
+from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.observation.fields import CARDS_SHAPE
 from solitario_env.envs.observing import as_kind
-from solitario_env.game.rules import Rules
-from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.policies.policy import Policy
+from solitario_env.game.variant import Variant
+from solitario_env.policies.policy import Doubts, Policy
+from solitario_env.policies.sb3_evidence import (
+    evidence_in,
+    holds_mask,
+    unknown_wrappers,
+    variant_shown,
+    without_mask,
+)
 from solitario_env.policies.turn_policy import TurnPolicy
 from solitario_env.support.checks import needs_extra
 
 with needs_extra("train", "playing a stable-baselines3 model"):
     import torch
-    from stable_baselines3.common.save_util import load_from_zip_file
 
+    from solitario_env.policies.sb3_files import Fields, read_model
     from solitario_env.policies.sb3_wrappers import (
         Preprocessing,
-        load_statistics,
         preprocessing_of,
+        statistics_beside,
     )
+
+_UNKNOWN_GAME = (
+    "nothing tells which game this model trained on. Name it with ranks, work_piles and view, and"
+    " pass any wrapper that it trained behind as wrapper="
+)
+_UNKNOWN_WRAPPER = (
+    "this model may have trained on changed observations, and we cannot repeat the change. In"
+    " Python, pass the function that wrapped its env as wrapper=. Under VecNormalize that is"
+    " wrapper=lambda env: VecNormalize.load(path, env), and with no wrapper it is lambda env: env"
+)
 
 
 class ModelPolicy:
     """Plays the allowed action that a network rates highest, also if it never knew of masks."""
 
-    _preprocessing: Preprocessing | None = None  # Pickles of release 0.1 lack these three.
-    trained_for: Variant | None = None
-    _lstm: "_LstmState | None" = None
-
     def __init__(
-        self,
-        network: Any,
-        preprocessing: Preprocessing | None = None,
-        trained_for: Variant | None = None,
+        self, network: Any, preprocessing: Preprocessing | None, trained_for: Variant | None = None
     ) -> None:
         if not any(hasattr(network, head) for head in ("q_net", "quantile_net", "action_net")):
             raise ValueError(f"a {type(network).__name__} rates no actions: write a policy for it")
         self.network, self._preprocessing = network, preprocessing
-        self.trained_for = trained_for
+        self.trained_for, self.doubts = trained_for, Doubts()
         self._lstm = _LstmState(network) if hasattr(network, "lstm_actor") else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,13 +73,15 @@ class ModelPolicy:
             self._lstm.state = None
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
-        if self.trained_for:
-            observations = as_kind(observations, self.trained_for.observation)
-        if _reads_masks(self.network) and not isinstance(observations, dict):
+        shape = self.network.observation_space.shape
+        if self.trained_for or shape == CARDS_SHAPE:
+            kind = self.trained_for.observation if self.trained_for else "cards"
+            observations = as_kind(observations, kind)
+        if holds_mask(self.network.observation_space) and not isinstance(observations, dict):
             observations = {"obs": observations, "mask": np.asarray(action_masks, np.int8)}
         if self._preprocessing:
             observations = self._preprocessing(observations, len(action_masks))
-        _check_frames(self.network.observation_space.shape, observations)
+        _check_shape(shape, observations)
         self.network.set_training_mode(False)
         with torch.no_grad():
             tensors = self.network.obs_to_tensor(observations)[0]
@@ -100,22 +109,17 @@ class _LstmState(threading.local):
         return actions.distribution.logits
 
 
-def _check_frames(shape: tuple[int, ...] | None, observations: Any) -> None:
+def _check_shape(shape: tuple[int, ...] | None, observations: Any) -> None:
     """A saved model does not say which wrapper stacked its frames, and the two differ."""
-    given = np.shape(observations)[1:]
-    if shape and given and shape != given and (size := prod(shape)) % prod(given) == 0:
-        frames = size // prod(given)
-        raise ValueError(
-            f"the model's observation shape {shape} holds {frames} stacked frames. Give evaluate"
-            f" the wrapper that it trained with, as in wrapper=lambda env: VecFrameStack(env,"
-            f" {frames}), or one that applies Gymnasium's FrameStackObservation"
+    if shape and (given := np.shape(observations)[1:]) and shape != given:
+        frames = prod(shape) // prod(given)
+        example = (
+            f"lambda env: VecFrameStack(env, {frames})" if frames > 1 else "FlattenObservation"
         )
-
-
-def _reads_masks(network: Any) -> bool:
-    """Whether it was trained behind `MaskInObservation`."""
-    parts = getattr(network.observation_space, "spaces", None)
-    return isinstance(parts, dict) and parts.keys() == {"obs", "mask"}
+        raise ValueError(
+            f"the model reads observations of shape {shape}, not {given}. Pass the wrapper that it"
+            f" trained behind, as in wrapper={example}"
+        )
 
 
 def _unpickled(saved: bytes, *others: Any) -> ModelPolicy:
@@ -133,74 +137,61 @@ def _ratings(network: Any, observations: Any) -> Any:
     return network.action_net(network.extract_features(observations, network.features_extractor))
 
 
-def _policy_of(
-    network: Any, preprocessing: Preprocessing | None, attributes: dict[str, Any]
-) -> Policy:
-    """A network of `Solitario-Turn-v0` has an action for each afterstate of its observation."""
-    space, trained_for = network.observation_space, _trained_for(attributes)
-    shape: Any = (space["obs"] if _reads_masks(network) else space).shape or ()
-    if shape[:2] != (getattr(network.action_space, "n", 0), CARDS_SHAPE[0]):
-        return ModelPolicy(network, preprocessing, trained_for)
-    if shape[1:] != CARDS_SHAPE or hasattr(network, "lstm_actor"):
-        raise ValueError("a model of Solitario-Turn-v0 with a memory cannot be rated")
-    return TurnPolicy(ModelPolicy(network, preprocessing), shape[0], trained_for)
-
-
 def live_model(model: Any) -> Policy:
     """The policy of a model in memory, with the `VecNormalize` and `VecFrameStack` of its env."""
     if not hasattr(model, "policy"):
-        return _policy_of(model, None, vars(model))
-    preprocessing = preprocessing_of(getattr(model, "env", None))
-    if preprocessing is None and _was_normalised(vars(model)):  # It was loaded without its env.
-        preprocessing = Preprocessing.missing(model.observation_space)
-    return _policy_of(model.policy, preprocessing, vars(model))
+        return _policy_of(model, vars(model), None, False)
+    normaliser, raw = model.get_vec_normalize_env(), model._last_original_obs
+    is_own = raw is not None and hasattr(normaliser, "old_obs")  # A new one has seen nothing.
+    is_repeated = is_own and variant_shown(raw) and not unknown_wrappers(model.env, below=False)
+    return _policy_of(model.policy, vars(model), preprocessing_of(model.env, is_own), is_repeated)
 
 
-def load_zip(path: Path, _rules: Rules, _view: str) -> Policy:
-    """The loader for `.zip`: a saved model of any SB3 algorithm, which can play any game."""
-    if not zipfile.is_zipfile(path):
-        raise ValueError(f"cannot load {path}: it is not a zip file, or it is cut short")
+def load_zip(path: Path, trust: bool) -> Policy:
+    """A saved model of any SB3 algorithm."""
+    fields, weights = read_model(path, trust)
     try:
-        saved: Any = load_from_zip_file(path, device="cpu")
-        data, parameters, _ = saved
-        policy_class, spaces = (
-            data["policy_class"],
-            (data["observation_space"], data["action_space"]),
-        )
+        policy_class = fields["policy_class"]
+        spaces = fields["observation_space"], fields["action_space"]
         schedule = [] if _is_ars(policy_class) else [lambda _: 0.0]
-        network = policy_class(*spaces, *schedule, **data["policy_kwargs"])
-        network.load_state_dict(parameters["policy"])
+        with torch.random.fork_rng(devices=[]):  # The caller may be in the middle of training.
+            network = policy_class(*spaces, *schedule, **fields["policy_kwargs"])
+        network.load_state_dict(weights)
     except Exception as error:
         raise ValueError(f"cannot load {path} as an SB3 model: {error!r}") from error
-    preprocessing = None
-    if _was_normalised(data):
-        file = _statistics_file(path)
-        preprocessing = load_statistics(file) if file else Preprocessing.missing(spaces[0])
-    return _policy_of(network, preprocessing, data)
+    statistics = statistics_beside(path, fields["_last_obs"]) if _was_normalised(fields) else None
+    is_repeated = statistics and variant_shown(fields["_last_original_obs"])
+    return _policy_of(network, fields, statistics, is_repeated)
 
 
-def _trained_for(attributes: dict[str, Any]) -> Variant | None:
-    """The game that a model last trained on, from the best witness among its attributes.
-
-    The buffer of `make_ppo` notes it at each update. SB3 keeps any model's last observations, but
-    drops them at `set_env`. The attribute `solitario` has the game that a model was made for.
-    """
-    if "view" in (noted := attributes.get("rollout_buffer_kwargs", {}).get("trained_for", {})):
-        return DEFAULT.with_arguments(noted)
-    for name in ("_last_obs", "_last_original_obs"):
-        if shown := variant_shown(attributes.get(name)):
-            return shown
-    if made_for := attributes.get("solitario"):
-        return DEFAULT.with_arguments(made_for)
-    shape = getattr(attributes.get("observation_space"), "shape", None)
-    unknown = Variant(observation="cards") if shape == CARDS_SHAPE else None
-    return variant_of_envs(attributes.get("env")) or unknown
+def room_of(fields: Fields) -> int:
+    """How many afterstates a model of `Solitario-Turn-v0` chooses among. It is 0 for any other."""
+    size = prod(without_mask(fields["observation_space"]).shape or [1])
+    actions = int(getattr(fields["action_space"], "n", ACTION_COUNT))
+    row = prod(CARDS_SHAPE) if actions == ACTION_COUNT else 1  # A wrapper may have changed rows.
+    return 0 if size % (actions * row) else actions
 
 
-def variant_of_envs(envs: Any) -> Variant | None:
-    """The game of an SB3 `VecEnv`, if it is one of ours."""
-    spec = envs.get_attr("spec", 0)[0] if envs is not None and envs.has_attr("spec") else None
-    return DEFAULT.with_arguments(spec.kwargs) if spec and "Solitario" in spec.id else None
+def _policy_of(
+    network: Any, fields: Fields, preprocessing: Preprocessing | None, is_repeated: object
+) -> Policy:
+    """`is_repeated` says whether `preprocessing` does all that was done to its observations."""
+    variant, is_plain, _ = evidence_in(fields)
+    if preprocessing is None and _was_normalised(fields):
+        # It refuses raw observations itself, and says more exactly what is missing.
+        preprocessing, is_repeated = Preprocessing.missing(network.observation_space), True
+    policy: ModelPolicy | TurnPolicy = ModelPolicy(network, preprocessing, variant)
+    if room := room_of(fields):
+        is_stacked = without_mask(network.observation_space).shape != (room, *CARDS_SHAPE)
+        has_memory = hasattr(network, "lstm_actor") or bool(preprocessing and is_stacked)
+        policy = TurnPolicy(ModelPolicy(network, preprocessing), room, variant, has_memory)
+    if fields.get("num_timesteps") == 0:  # An untrained model plays whatever it is asked to.
+        return policy
+    if variant is None:
+        policy.doubts[_UNKNOWN_GAME] = "ranks", "work_piles", "view"
+    if not (is_plain or is_repeated):
+        policy.doubts[_UNKNOWN_WRAPPER] = ("wrapper",)
+    return policy
 
 
 def _is_ars(policy_class: type) -> bool:
@@ -208,17 +199,10 @@ def _is_ars(policy_class: type) -> bool:
     return any(base.__name__ == "ARSPolicy" for base in policy_class.__mro__)
 
 
-def _was_normalised(attributes: dict[str, Any]) -> bool:
+def _was_normalised(fields: Fields) -> bool:
     """SB3 keeps a model's last observations, and under `VecNormalize` the raw ones as well."""
-    last = attributes.get("_last_obs")
-    if attributes.get("_last_original_obs") is None or last is None:
+    last = fields.get("_last_obs")
+    if fields.get("_last_original_obs") is None or last is None:
         return False
     parts = last.values() if isinstance(last, dict) else [last]
     return any((part < 0).any() for part in parts)
-
-
-def _statistics_file(model: Path) -> Path | None:
-    """The file that `VecNormalize.save` wrote for a model, by the names that are in common use."""
-    of_checkpoint = re.sub(r"(_\d+_steps)?$", r"_vecnormalize\1", model.stem, count=1)
-    names = of_checkpoint, model.stem, f"{model.stem}/vecnormalize", "vecnormalize", "vec_normalize"
-    return next(filter(Path.is_file, (model.parent / f"{name}.pkl" for name in names)), None)

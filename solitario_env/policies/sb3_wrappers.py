@@ -6,8 +6,10 @@ observations. Their statistics stay as they are.
 
 import copy
 import pickle
+import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -15,19 +17,22 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 
 from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.envs.arguments import observation_space
 from solitario_env.policies.policy import reset
+from solitario_env.policies.sb3_evidence import vec_wrappers, without_mask
+from solitario_env.policies.sb3_files import SafeUnpickler
 
 VecWrapper = Callable[[VecEnv], VecEnv]
 
 _HOW_TO_NORMALISE = (
-    "the model was trained under VecNormalize, but these observations are not normalised. Save its"
-    " statistics beside it as vecnormalize.pkl, or give all its VecEnv wrappers, as in"
-    " wrapper=lambda env: VecNormalize.load(path, env)"
+    "the model was trained under VecNormalize, but these observations are not normalised. Save the"
+    " statistics together with the model, beside it as vecnormalize.pkl, or give all its VecEnv"
+    " wrappers, as in wrapper=lambda env: VecNormalize.load(path, env)"
 )
+_CONSTANT = 1e-4  # A value with less variance is the same under any statistics.
+_CONCLUSIVE = 0.1  # the share of values that must agree to six digits
 
 
 class _StandIn(VecEnv):
@@ -101,7 +106,7 @@ class Preprocessing(threading.local):
         stand_in: VecEnv = _StandIn(size, self._space)
         self._envs = reduce(lambda envs, wrap: wrap(envs), self._wrappers, stand_in)
         self._envs.unwrapped.observations = observations
-        for wrapper in _wrappers_of(self._envs):
+        for wrapper in vec_wrappers(self._envs):
             if isinstance(wrapper, VecNormalize):
                 wrapper.training = False
         return self._envs.reset()
@@ -110,11 +115,11 @@ class Preprocessing(threading.local):
 class VecWrappedPolicy:
     """A policy behind the user's function from `VecEnv` to `VecEnv`."""
 
-    def __init__(self, policy: Callable[[Any, Any], Any], wrapper: VecWrapper, kind: str) -> None:
-        if not isinstance(wrapped := wrapper(_StandIn(1, observation_space(kind))), VecEnv):
+    def __init__(self, policy: Callable[[Any, Any], Any], wrapper: VecWrapper, space: Any) -> None:
+        if not isinstance(wrapped := wrapper(_StandIn(1, space)), VecEnv):
             raise ValueError(f"wrapper must return an env, not {wrapped!r}")
         self._policy = policy
-        self._preprocessing = Preprocessing([wrapper], observation_space(kind), normalises=False)
+        self._preprocessing = Preprocessing([wrapper], space, normalises=False)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._preprocessing.reset()
@@ -124,12 +129,12 @@ class VecWrappedPolicy:
         return self._policy(self._preprocessing(observations, len(action_masks)), action_masks)
 
 
-def preprocessing_of(envs: Any) -> Preprocessing | None:
-    """What the `VecNormalize` and `VecFrameStack` of a model's env do to observations."""
+def preprocessing_of(envs: Any, normalised: bool) -> Preprocessing | None:
+    """What a live model's `VecFrameStack` does, and its `VecNormalize` if it was `normalised`."""
     wrappers: list[VecWrapper] = []
     space, normalises = None, False
-    for wrapper in _wrappers_of(envs):
-        if isinstance(wrapper, VecNormalize) and wrapper.norm_obs:
+    for wrapper in vec_wrappers(envs):
+        if isinstance(wrapper, VecNormalize) and wrapper.norm_obs and normalised:
             wrappers.insert(0, partial(_normalised, pickle.dumps(wrapper)))
             normalises = True
         elif isinstance(wrapper, VecFrameStack):
@@ -140,24 +145,43 @@ def preprocessing_of(envs: Any) -> Preprocessing | None:
     return Preprocessing(wrappers, space, normalises) if wrappers else None
 
 
-def load_statistics(path: Path) -> Preprocessing:
-    saved = path.read_bytes()
-    try:
-        statistics = pickle.loads(saved)
-    except Exception as error:
-        raise ValueError(f"cannot load the statistics in {path}: {error!r}") from error
-    if not isinstance(statistics, VecNormalize):
-        raise ValueError(f"{path} is named as a model's statistics, but holds no VecNormalize")
-    return Preprocessing([partial(_normalised, saved)], statistics.observation_space, True)
+def statistics_beside(model: Path, last_observations: Any) -> Preprocessing | None:
+    """The `VecNormalize` that was saved with a model, under a name that is in common use.
+
+    The user never named these files, so none of them may run code.
+    """
+    of_checkpoint = re.sub(r"(_\d+_steps)?$", r"_vecnormalize\1", model.stem, count=1)
+    names = of_checkpoint, model.stem, f"{model.stem}/vecnormalize", "vecnormalize", "vec_normalize"
+    for name in names:
+        with suppress(Exception), (model.parent / f"{name}.pkl").open("rb") as file:
+            if _gave(found := SafeUnpickler(file).load(), without_mask(last_observations)):
+                file.seek(0)
+                wrapper = partial(_normalised, file.read())
+                return Preprocessing([wrapper], found.observation_space, normalises=True)
+    return None
+
+
+def _gave(normaliser: VecNormalize, seen: Any) -> bool:
+    """Whether these statistics, and no other model's, made the observations that a model last saw.
+
+    Those are the normaliser's own last ones, or from one step earlier if a callback saved the two.
+    A step leaves most raw values as they are, so then we undo its update of the statistics.
+    """
+    raw: Any = without_mask(normaliser.get_original_obs())
+    now: Any = (
+        normaliser.obs_rms["obs"] if isinstance(normaliser.obs_rms, dict) else normaliser.obs_rms
+    )
+    before = now.copy()
+    before.update_from_moments(raw.mean(axis=0), raw.var(axis=0), -len(raw))
+    seen = seen[0, ..., -raw.shape[-1] :]  # the first env's newest frame
+    for moments in (now, before):
+        expected = (raw[0] - moments.mean) / np.sqrt(np.abs(moments.var) + normaliser.epsilon)
+        if np.isclose(expected, seen, rtol=1e-6, atol=0)[now.var > _CONSTANT].mean() > _CONCLUSIVE:
+            return True
+    return False
 
 
 def _normalised(saved: bytes, envs: VecEnv) -> VecEnv:
     wrapper: VecNormalize = pickle.loads(saved)
     wrapper.set_venv(envs)
     return wrapper
-
-
-def _wrappers_of(envs: Any) -> Iterator[VecEnvWrapper]:
-    while isinstance(envs, VecEnvWrapper):
-        yield envs
-        envs = envs.venv

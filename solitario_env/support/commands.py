@@ -14,6 +14,9 @@ from solitario_env.support.stopping import Stopped
 from solitario_env.support.version import __version__
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Let a model's file run the code that it holds.")
+]
 Workers = Annotated[
     int | None,
     typer.Option(help="How many local processes to use.", show_default="all cores", min=1),

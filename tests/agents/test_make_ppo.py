@@ -7,7 +7,6 @@ from sb3_contrib import MaskablePPO
 
 from helpers import VALIDATION, make, wander
 from solitario_agents import make_ppo
-from solitario_agents.training.ppo.schedule import FallingRate
 from solitario_env import Game, evaluate, make_sb3_env, observe, sparse_features
 
 pytestmark = pytest.mark.slow
@@ -36,7 +35,7 @@ def test_it_learns_and_plays_the_same_after_saving(arguments, in_tmp):
     model = make_ppo(**BRIEF | arguments())
     before = weights(model)
     model.learn(2 * model.n_steps * model.n_envs).save("model")
-    assert type(model) is MaskablePPO
+    assert isinstance(model, MaskablePPO)
     assert not torch.equal(weights(model), before)
     assert np.array_equal(
         *(evaluate(each, 20, 0, **SMALL).results for each in (model, "model.zip"))
@@ -135,7 +134,7 @@ def test_the_rate_falls_over_each_call_and_no_update_is_lost(reset, in_tmp):
         hook.remove()
         if updates == 2:
             model.save("model")
-            model = MaskablePPO.load("model", model.env)
+            model = type(model).load("model", model.env)
     assert seen == [6, 6, 4, 2, 6, 6, 6, 3, 6, 4, 2]
 
 
@@ -165,9 +164,13 @@ def test_an_env_with_no_seed_gets_the_models_also_when_it_is_used_again(new_env)
 
 
 def test_a_call_after_one_that_was_stopped_has_the_whole_rate():
-    rate, asked = FallingRate(1), [0.99, 0.98, 0.97, 0.3, 0.2, 0.1, 0]
-    found = [(rate(left), rate(left))[1] for left in asked]
-    assert found[3:] == pytest.approx([1, 0.75, 0.5, 0.25])
+    model, seen = make_ppo(make(**SMALL), learning_rate=0.004, **BRIEF), []
+    model.learn(1600, lambda *_: model.num_timesteps < 40)
+    model.policy.optimizer.register_step_pre_hook(
+        lambda optimizer, *_: seen.append(1000 * optimizer.param_groups[0]["lr"])
+    )
+    model.learn(64, reset_num_timesteps=False)
+    assert seen == pytest.approx([4, 3, 2, 1])
 
 
 def test_with_no_seed_two_models_differ():

@@ -51,10 +51,11 @@ def test_a_network_learns_and_is_rated_by_its_path(network, observation, in_tmp)
     assert not torch.equal(weights(model), before)
     assert isinstance(model.policy, Mine) == (network == "a class")
     assert isinstance(model.policy.features_extractor, Narrow) == (network == "an extractor")
-    live, saved = (evaluate(each, 5, 0) for each in (model, "mine.zip"))
+    trust = network in ("a class", "an extractor")  # The file then names code of the user's.
+    live, saved = (evaluate(each, 5, 0, trust=trust) for each in (model, "mine.zip"))
     assert np.array_equal(live.results, saved.results)
-    assert record("mine.zip", 2).score == live.results["score"][2]
-    assert diagnose("mine.zip", 5, 0).win_rate == live.win_rate
+    assert record("mine.zip", 2, trust=trust).score == live.results["score"][2]
+    assert diagnose("mine.zip", 5, 0, trust=trust).win_rate == live.win_rate
     assert torch.equal(weights(MaskablePPO.load("mine")), weights(model))
 
 

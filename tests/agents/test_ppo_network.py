@@ -9,7 +9,7 @@ from solitario_agents.ppo.network import forward
 from solitario_agents.training.ppo.embedding import embedding_bag
 from solitario_agents.training.ppo.muon import Muon
 from solitario_agents.training.ppo.policy import SparsePolicy
-from solitario_env import Game, States, load_policy, observe, sparse_features
+from solitario_env import Game, States, load_policy, make_sb3_env, observe, sparse_features
 
 
 @pytest.mark.parametrize("width", [5, 32, 70])
@@ -60,16 +60,17 @@ def test_actions_are_sampled_by_their_chances(rated):
     np.testing.assert_allclose(np.bincount(actions, minlength=22) / 5000, chances, atol=0.025)
 
 
-def test_the_entropys_pull_fades_with_the_learning_rate(rated):
-    policy, observations, masks = rated
+def test_the_entropy_bonus_fades_with_the_learning_rate():
+    model, seen = make_ppo(make_sb3_env(2), n_steps=4, width=4, entropy=0.08), []
+    model.policy.optimizer.register_step_pre_hook(lambda *_: seen.append(model.ent_coef))
+    assert model.learn(32).ent_coef == 0.08
+    assert seen == pytest.approx([0.08, 0.06, 0.04, 0.02])
 
-    def entropy_and_pull():
-        entropy = policy.evaluate_actions(observations, torch.zeros(20).long(), masks)[2].sum()
-        return entropy, torch.autograd.grad(entropy, policy.network.layers["rating"].weight)[0]
 
-    entropy, pull = entropy_and_pull()
-    policy.optimizer.param_groups[0]["lr"] /= 4
-    torch.testing.assert_close(entropy_and_pull(), (entropy, pull / 4))
+def test_the_exported_network_never_favours_an_illegal_action(rated):
+    states = States([wander(Game(deal), deal, deal) for deal in range(50)], allow_repeats=True)
+    ratings, _ = rated[0].network(*map(torch.from_numpy, sparse_features(states.observe())[:6]))
+    assert np.array_equal(ratings > -1000, states.masks)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,8 @@ def test_the_entropys_pull_fades_with_the_learning_rate(rated):
 )
 def test_the_buffer_has_two_lambdas_and_skips_only_forced_moves(steps, critics_lambda, forced_kept):
     model = make_ppo(width=8, n_steps=2, gamma=1, gae_lambda=0.5)
-    buffer, model.rollout_buffer_kwargs["trained_for"]["steps"] = model.rollout_buffer, steps
+    buffer = model.rollout_buffer
+    buffer.warmth = min(steps / 1_000_000, 1)
     buffer.rewards[1], buffer.full = 1, True
     buffer.action_masks[0, :, 1:] = 0
     buffer.compute_returns_and_advantage(torch.zeros(512), np.zeros(512))
@@ -115,13 +117,23 @@ def test_muon_takes_the_hidden_layers_also_after_it_loads_adamws_state():
     assert [tuple(each.shape) for each in hidden] == [(8, 16), (8, 16), (16, 8), (8, 8)]
 
 
-def test_an_optimiser_of_another_kind_gets_none_of_adams_settings():
-    policy = make_ppo(policy_kwargs={"optimizer_class": torch.optim.RMSprop}).policy
+@pytest.mark.parametrize("optimizer", [torch.optim.RMSprop, torch.optim.Adam, torch.optim.NAdam])
+def test_only_adamw_gets_its_weight_decay(optimizer):
+    policy = make_ppo(policy_kwargs={"optimizer_class": optimizer}).policy
     assert policy.optimizer.defaults["weight_decay"] == 0
+
+
+def test_muon_is_never_silently_adamw():
+    muon = {"optimizer_class": Muon}
+    policy = make_ppo(make_sb3_env(2, env_id="Solitario-Turn-v0"), policy_kwargs=muon).policy
+    (place,) = policy.optimizer.defaults["matrices"]
+    assert [*policy.parameters()][place].shape == (64, 32)
+    with pytest.raises(ValueError, match="matrices"):
+        make_ppo(policy="MlpPolicy", policy_kwargs=muon)
 
 
 def test_a_subclass_of_our_policy_keeps_the_recipe():
     mine = type("Mine", (SparsePolicy,), {})
-    policy = make_ppo(policy=mine, width=8, view="table", fade_entropy=False).policy
+    policy = make_ppo(policy=mine, width=8, view="table").policy
     assert (type(policy), type(policy.optimizer), policy.net_arch) == (mine, Muon, [8])
-    assert (policy.impute_waste, policy.fades_entropy) == (True, False)
+    assert policy.impute_waste

@@ -85,10 +85,16 @@ def test_set_deals_goes_through_sb3():
         envs.env_method("set_deals", [3], indices=0)
 
 
-def test_assigning_deals_is_not_silent():
+@pytest.mark.parametrize("name", ["deals", "afterstates", "ranks", "view", "reward"])
+def test_assigning_an_argument_raises(name):
     for env in (make().unwrapped, gymnasium.make_vec("Solitario-v0", 2), make_sb3_env(2)):
-        with pytest.warns(UserWarning, match="set_deals"):
-            env.deals = [1]
+        with pytest.raises(AttributeError, match="set_deals"):
+            setattr(env, name, 8)
+        assert not hasattr(env, name)
+    with pytest.raises(AttributeError, match="set_deals"):
+        gymnasium.make_vec("Solitario-v0", 2, "sync").set_attr(name, 8)
+    with pytest.raises(AttributeError, match="cannot set"):
+        make_sb3_env(2).set_attr(name, 8)
 
 
 @pytest.mark.parametrize(

@@ -211,3 +211,19 @@ def test_an_interrupted_step_leaves_room_for_the_next(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             envs.step([ACTIONS.index(Move.parse(move))])
     assert list(map(str, envs.get_attr("game")[0].history)) == moves
+
+
+@pytest.mark.parametrize("env_id", ["Solitario-v0", "Solitario-Turn-v0"])
+@pytest.mark.parametrize("size", [None, 2])
+def test_the_same_masked_action_many_times_in_a_row_is_warned_of_once(env_id, size, recwarn):
+    env = gymnasium.make_vec(env_id, size) if size else gymnasium.make(env_id)
+    env.reset(seed=0)
+
+    def warnings_after(actions):
+        for action in actions:
+            env.step(np.full(size, action) if size else action)
+        return [str(each.message) for each in recwarn if "masked" in str(each.message)]
+
+    assert not warnings_after([20, 21] * 20 + [20] * 19 + [0] + [20] * 19)
+    (message,) = warnings_after([20] * 30 + [21] * 30)
+    assert "action_masks=" in message

@@ -117,10 +117,7 @@ def test_the_models_and_logs_of_release_2(expected_of_release_2):
     assert found.plot().axes[0].lines[0].get_xdata().tolist() == [0, 8192, 16384]
     model = MaskablePPO.load("made.zip", make_ppo(**SMALL_GAME).get_env())
     assert model.learn(1, reset_num_timesteps=False).num_timesteps == 24_576
-    assert model.rollout_buffer._by_now((0, 1)) == 1  # It does not warm up again.
-    for name in ("_trained_for", "_two_lambdas", "_skips", "_grows"):  # Its pickles lack these.
-        delattr(model.rollout_buffer, name)
-    assert model.learn(1, reset_num_timesteps=False).num_timesteps == 32_768
+    assert model.rollout_buffer.warmth == 1  # It does not warm up again.
     model = make_ppo(width=4, **SMALL_GAME)
     model.set_parameters("made.zip")
     results = evaluate(model, 20, 0).results[["score", "steps"]]
@@ -138,15 +135,63 @@ def test_a_run_that_is_named_twice_counts_once():
         assert "counts only once" in str(found)
 
 
+class OnlyStoredKinds(pickle.Unpickler):
+    """The pickle below has results and a policy too, which are no stored format."""
+
+    def find_class(self, module, name):
+        is_other = module.startswith(("torch", "solitario_agents")) or any(
+            part in module for part in ("evaluation", "hindsight", "mistakes", "solving")
+        )
+        return Skipped if is_other else super().find_class(module, name)
+
+
+class Skipped:
+    def __new__(cls, *_):
+        return super().__new__(cls)
+
+    def __setstate__(self, _):
+        pass
+
+
 @pytest.mark.filterwarnings("ignore:.*draws nothing")
 def test_the_other_pickles_of_release_2(in_tmp, expected_of_release_2):
-    kept, expected = pickle.loads((in_tmp / "objects.pickle").read_bytes()), expected_of_release_2
+    with (in_tmp / "objects.pickle").open("rb") as file:
+        kept, expected = OnlyStoredKinds(file).load(), expected_of_release_2
     assert digest(single_steps(kept["endgame env"], 100)) == expected["endgame env"]
     assert 0 < kept["endgame env"].unwrapped.optimum < 1
     assert digest([kept["states"].observe("open")]) == expected["states"]
-    assert expected["review"] in str(kept["review"])
-    assert kept["comparison"].differences[0].difference == expected["comparison"]
-    assert "greedy - random" in str(kept["comparison"])
-    assert "endgames won" in str(kept["evaluation"])
-    results = evaluate(kept["policy"], 20, 0, **SMALL_GAME).results[["score", "steps"]]
-    assert digest(results.tolist()) == expected["made.zip"]
+
+
+@pytest.fixture
+def expected_of_release_3(in_tmp):
+    """Commit 4423b78 wrote these files, and the digest of each model's first 20 games."""
+    zipfile.ZipFile(DATA / "release_0.3.zip").extractall()
+    return json.loads((in_tmp / "expected.json").read_text())
+
+
+@pytest.mark.slow
+def test_the_models_of_release_3_need_no_trust_and_train_on(expected_of_release_3):
+    for name, expected in expected_of_release_3.items():
+        assert digest(evaluate(name, 20, 0).results[["score", "steps"]].tolist()) == expected
+    for name in ("mlp.zip", "table.zip", "turns.zip"):
+        started = make_ppo(start=name)
+        results = evaluate(started, 20, 0).results[["score", "steps"]]
+        assert digest(results.tolist()) == expected_of_release_3[name]
+        model = MaskablePPO.load(name, started.get_env(), n_steps=1)
+        assert model.learn(1, reset_num_timesteps=False).num_timesteps == 768
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("expected_of_release_3")
+@pytest.mark.parametrize("run", ["turn-run", "sweep"])
+def test_the_runs_of_release_3_go_on(run, in_tmp):
+    log = in_tmp / run / ("seed-1" if run == "sweep" else "") / "metrics.csv"
+    logged = log.read_text()
+    succeeds("solitario-train", "ppo", "--out", run, "--resume", "--steps", 9000, "--eval-games", 1)
+    assert log.read_text().removeprefix(logged).startswith("16384,")
+
+
+@pytest.mark.usefixtures("expected_of_release_3")
+def test_a_pickled_env_of_turns_of_release_3(in_tmp):
+    kept = pickle.loads((in_tmp / "envs.pickle").read_bytes())
+    assert np.array_equal(kept["turn envs"].step([0, 0])[0], kept["next observations"])

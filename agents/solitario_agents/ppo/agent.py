@@ -29,7 +29,6 @@ class PpoAgent:
     """Its methods are the network's `Operations`."""
 
     _shapes = staticmethod(shapes)
-    _imputes = False  # Older pickles lack it.
 
     def __init__(
         self, tensors: Mapping[str, NDArray[Any]], trained_for: Any = None, imputes: bool = False

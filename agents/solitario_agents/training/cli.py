@@ -7,12 +7,17 @@ from typing import Annotated, Any
 from typer import Option
 
 from solitario_agents.training.settings import TURN_DEFAULTS, PpoSettings, ValueSettings
-from solitario_env.support.commands import Cluster, Overwrite, Workers, given, new_app, run
+from solitario_env.support.checks import needs_extra
+from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, given, new_app, run
 
 PPO, VALUE = PpoSettings(), ValueSettings()
 _MOST_SEEDS = 1000
 _TURNS = "Train on Solitario-Turn-v0, where the defaults are " + ", ".join(
     f"--{name.replace('_', '-')} {value}" for name, value in TURN_DEFAULTS.items()
+)
+_START = (
+    "Begin from ppo, a run or a model's .zip. Its game and width are then the defaults, and the"
+    " learning rate and the entropy bonus are lower."
 )
 app = new_app("Train an agent, and rate it on the validation deals.")
 
@@ -70,6 +75,8 @@ def ppo(
     seeds: Seeds = None,
     tensorboard: TensorBoard = False,
     turns: Annotated[bool, Option("--turns", help=_TURNS)] = False,
+    start: Annotated[str | None, _setting(_START, "random weights")] = None,
+    trust: Trust = False,
     workers: Workers = None,
     cluster: Cluster = None,
 ) -> None:
@@ -77,8 +84,13 @@ def ppo(
     settings = given(steps=steps, seed=seed, width=width, learning_rate=learning_rate)
     settings |= given(batch_size=batch_size, entropy=entropy, gae_lambda=gae_lambda)
     settings |= given(ranks=ranks, work_piles=work_piles, view=view, deals=deals)
-    if turns:
-        settings = ({} if resume else TURN_DEFAULTS) | settings | {"turns": True}
+    settings |= given(start=start, turns=turns or None)
+    if start and not resume:
+        with needs_extra("train", "solitario-train ppo"):
+            from solitario_agents.training.ppo.trainer import settings_of_start
+        settings = settings_of_start(start, trust) | settings
+    elif turns and not resume:
+        settings = TURN_DEFAULTS | settings
     _train(
         "ppo",
         settings,
@@ -90,6 +102,7 @@ def ppo(
         eval_games=eval_games,
         workers=workers,
         cluster=cluster,
+        trust=trust,
     )
 
 

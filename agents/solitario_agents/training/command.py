@@ -41,6 +41,7 @@ class Command:
     eval_games: int
     workers: int | None
     cluster: str | None
+    trust: bool = False
 
     def execute(self) -> None:
         """Train to the end or to Ctrl-C, save, and rate the result beside random and greedy."""
@@ -75,7 +76,7 @@ class Command:
 
     def _first_trainer(self, starts: TrainingDeals) -> Trainer:
         """It may refuse a setting, so it is made before the folder is cleared."""
-        trainer = new_trainer(self.kind, self.given, None)
+        trainer = new_trainer(self.kind, self.given, None, self.trust)
         trainer.set_deals(starts)
         return trainer
 
@@ -89,13 +90,13 @@ class Command:
 
     def _resume_run(self, run: Run) -> None:
         if checkpoint := run.checkpoint(self.kind):
-            trainer = new_trainer(self.kind, self.given, checkpoint)
+            trainer = new_trainer(self.kind, self.given, checkpoint, self.trust)
         else:
             settings = asdict(resumed_settings(self.kind, run.settings, self.given))
             self._check_resumable(run, settings[run.unit])
             if run.model:
                 return
-            trainer = new_trainer(self.kind, settings, None)
+            trainer = new_trainer(self.kind, settings, None, self.trust)
         trainer.set_deals(starts := read_training_deals(trainer.progress.settings, run.folder))
         self._learn(trainer, run.folder, starts)
 
@@ -130,7 +131,7 @@ class Command:
         return sweep
 
     def _loop(self, starts: TrainingDeals) -> Loop:
-        return Loop(starts, self.eval_games, self.tensorboard)
+        return Loop(starts, self.eval_games, self.tensorboard, self.trust)
 
     def _learn(self, trainer: Trainer, folder: Path, starts: TrainingDeals) -> None:
         out.print(f"Training in {folder}. Ctrl-C stops it and loses nothing.")

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from solitario_agents.training.settings import Settings
-from solitario_env import Deck, Game
-from solitario_env.envs.deals import checked_pool, read_starts
-from solitario_env.game.deck import NAMED_SETS
+from solitario_env import Game
+from solitario_env.envs.deals import benchmark_among, checked_pool, first_shared, read_starts
 from solitario_env.game.starts import Start
 from solitario_env.policies.runs import DEALS_COPY
 from solitario_env.support.console import err
@@ -21,17 +21,21 @@ def read_training_deals(settings: Settings, resumed: Path | None) -> TrainingDea
         return None
     is_kept = resumed is not None and (resumed / DEALS_COPY).is_file()
     source = resumed / DEALS_COPY if resumed and is_kept else settings.deals
-    if not isinstance(starts := read_starts(source, settings.variant.rules), Sequence):
-        raise ValueError(
-            "the endgames are a benchmark, which nothing may train on: from Python,"
-            " Solitario-Endgame-v0 has other such positions"
-        )
-    if (shared := _first_shared(starts, "benchmark", settings.ranks)) is not None:
-        raise ValueError(f"--deals holds the benchmark's deal {shared}, which nothing may train on")
-    if _first_shared(starts, "validation", settings.ranks) is not None:
+    rules = settings.variant.rules
+    starts = read_starts(source, rules)
+    refuse_benchmark(benchmark_among(starts, checked_pool("--deals", starts, rules, False), rules))
+    if first_shared(starts, "validation", rules) is not None:
         err.print("These deals include validation deals, so the validation win rate will flatter.")
-    checked_pool("--deals", starts, settings.variant.rules, allow_repeats=False)
-    return starts
+    return cast("TrainingDeals", starts)  # Only the endgames come as `States`.
+
+
+def refuse_benchmark(found: str | None) -> None:
+    """Raise a ValueError if `benchmark_among` has found anything."""
+    if found:
+        raise ValueError(
+            f"the deals hold {found}, which nothing may train on. Use other deals, or"
+            " Solitario-Endgame-v0 for other endgames"
+        )
 
 
 def keep_copy(starts: TrainingDeals, folder: Path) -> None:
@@ -42,16 +46,3 @@ def keep_copy(starts: TrainingDeals, folder: Path) -> None:
         return
     with replacing(folder / DEALS_COPY) as scratch:
         scratch.write_text("".join(f"{start}\n" for start in starts), encoding="utf-8")
-
-
-def _first_shared(starts: Sequence[Game | Start], name: str, ranks: int) -> int | None:
-    """A deal of the named set that is among the starts, by its number or by its cards."""
-    numbers = NAMED_SETS[name]
-    if isinstance(starts, range):
-        first = max(starts.start, numbers.start)
-        return first if first < min(starts.stop, numbers.stop) else None
-    begun = [start.start if isinstance(start, Game) else start for start in starts]
-    shared = [start for start in begun if isinstance(start, int) and start in numbers]
-    if decks := {start for start in begun if isinstance(start, Deck)}:
-        shared += [number for number in numbers if Deck.numbered(number, ranks) in decks]
-    return min(shared, default=None)

@@ -16,4 +16,3 @@ class _Extractor(SparseExtractor):
 
 class FactsPolicy(SparsePolicy):
     extractor_class: Any = _Extractor
-    fades_entropy = False

@@ -37,7 +37,7 @@ class Trainer(Protocol):
     #: The names of what `advance` reports.
     METRICS: ClassVar[tuple[str, ...]]
 
-    def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
+    def __init__(self, given: dict[str, Any], checkpoint: Path | None, trust: bool) -> None:
         """Begin a run with the settings given, or resume the one in `checkpoint`."""
 
     def set_deals(self, starts: TrainingDeals) -> None:
@@ -70,10 +70,10 @@ def _try_to_save(trainer: Trainer, folder: Path) -> None:
         err.print(f"Training goes on, and will save later: {error}")
 
 
-def new_trainer(kind: str, given: dict[str, Any], checkpoint: Path | None) -> Trainer:
+def new_trainer(kind: str, given: dict[str, Any], checkpoint: Path | None, trust: bool) -> Trainer:
     with needs_extra("train", f"solitario-train {kind}"):
         trainer_class: type[Trainer] = resolve_name(KINDS[kind].trainer)
-    return trainer_class(given, checkpoint)
+    return trainer_class(given, checkpoint, trust)
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ class Loop:
     starts: TrainingDeals
     eval_games: int
     tensorboard: bool
+    trust: bool
 
     def run_here(self, trainer: Trainer, folder: Path, until: float = math.inf) -> None:
         """Train behind a progress bar. Ctrl-C and `kill` save the run, and then stop it."""

@@ -36,6 +36,7 @@ class PpoSettings(Settings):
     entropy: float = 0.08  # at the start; it fades with the learning rate
     gae_lambda: float = 0.5
     turns: bool = False  # whether it trains on `Solitario-Turn-v0`
+    start: str = ""  # the trained network to begin from, in place of random weights
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,6 +57,13 @@ TURN_DEFAULTS: dict[str, Any] = {
     "batch_size": 256,
     "gae_lambda": 0.7,
 }
+
+
+def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
+    """Those that differ from `PpoSettings`. A trained network needs gentler ones than a new one."""
+    if not has_start:
+        return TURN_DEFAULTS if turns else {}
+    return (TURN_DEFAULTS if turns else {}) | {"learning_rate": 3e-4, "entropy": 0.01}
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class _Segments:
     def begin(self, seed: int, folder: Path) -> None:
         """The first checkpoint is made where the command runs, which has any `--start` file."""
         if not (folder / CHECKPOINTS[self.kind]).is_file():
-            trainer = new_trainer(self.kind, self.settings | {"seed": seed}, None)
+            trainer = new_trainer(self.kind, self.settings | {"seed": seed}, None, self.loop.trust)
             with held_signals():
                 folders.set_aside_strangers(folder)
                 save(trainer, folder)
@@ -76,7 +76,9 @@ class _Segments:
     def resumed(self, seed: int, folder: Path) -> tuple[Trainer, int]:
         """The run's trainer, and the end of its segment."""
         checkpoint = folder / CHECKPOINTS[self.kind]
-        trainer = new_trainer(self.kind, self.settings | {"seed": seed}, checkpoint)
+        trainer = new_trainer(
+            self.kind, self.settings | {"seed": seed}, checkpoint, self.loop.trust
+        )
         trainer.set_deals(self.loop.starts)
         return trainer, (trainer.progress.done // self.size + 1) * self.size
 

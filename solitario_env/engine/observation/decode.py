@@ -19,7 +19,7 @@ from solitario_env.engine.observation.waste_tracker import card_of_code
 from solitario_env.engine.position import DEAL, PILES, load
 from solitario_env.engine.rules import legal_actions
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.game.variant import VIEWS, Variant
+from solitario_env.game.variant import VIEWS
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import lsb, popcount
 from solitario_env.jit.decorators import inlined, kernel
@@ -74,22 +74,6 @@ def rules_of(deals: Array) -> Rules:
     if (deals["deck"] != deck).any() or (deals["piles"] != piles).any():
         raise ValueError("the observations come from games with different rules")
     return Rules(int(deck).bit_count() // SUITS, piles)
-
-
-def variant_shown(observations: Any) -> Variant | None:
-    """The game of the last frame in a batch; None if it is no observation as the env gives it."""
-    frames = np.asarray(observations.get("obs") if isinstance(observations, dict) else observations)
-    by_cards = frames.dtype == np.uint8
-    try:
-        if by_cards:  # Frames may be stacked along the last axis, or be padding.
-            width = frames.shape[-1] if frames.shape[-2:-1] == CARDS_SHAPE[:1] else CARDS_SHAPE[1]
-            cards = frames.reshape(-1, CARDS, width)[:, :, -CARDS_SHAPE[1] :]
-            deals, views = decode(cards[np.flatnonzero(cards[:, 0, 0])[-1:]])
-        else:
-            deals, views = decode(np.ravel(frames)[None, -OBSERVATION_SIZE:])
-        return Variant(rules_of(deals), VIEWS[views[0]], "cards" if by_cards else "full")
-    except (ValueError, IndexError):
-        return None
 
 
 @inlined

@@ -36,9 +36,6 @@ class Layer(nn.Module):
             nn.init.orthogonal_(self.weight, _GAINS.get(name, 1.0))
 
 
-_Layer = Layer  # Pickled policies of the releases name it so.
-
-
 class SparseNetwork(nn.Module):
     """From the six arrays of `sparse_features` to each action's rating, and a summary."""
 
@@ -55,10 +52,10 @@ class SparseNetwork(nn.Module):
         move_rows: Tensor,
         move_actions: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Ratings of shape (n, 22), which are 0 for illegal actions, and summaries."""
+        """Ratings of shape (n, 22), which are `BARRED` for illegal actions, and summaries."""
         features = position_indices, position_offsets, move_indices, move_offsets, move_rows
         of_moves, summary = forward(self, features)
-        ratings = of_moves.new_zeros(summary.shape[0], len(ACTIONS))
+        ratings = of_moves.new_full((summary.shape[0], len(ACTIONS)), BARRED)
         return ratings.index_put((move_rows, move_actions), of_moves), summary
 
     def embedding_bag(self, name: str, indices: Tensor, offsets: Tensor) -> Any:
@@ -108,40 +105,27 @@ def _sampled(chances: Tensor) -> Tensor:
     return (sums < sums[:, -1:] * (1 - torch.rand_like(sums[:, :1]))).sum(1)
 
 
-def faded(entropy: Tensor, optimizer: torch.optim.Optimizer) -> Tensor:
-    """The same value, whose pull fades with the learning rate. SB3 has no schedule for that.
-
-    So the likeliest action ends up the best one.
-    """
-    first_rate, rate = optimizer.defaults["lr"], optimizer.param_groups[0]["lr"]
-    return entropy.detach().lerp(entropy, rate / first_rate if rate < first_rate else 1)
+def entropy_of(log_chances: Tensor) -> Tensor:
+    return -(log_chances.softmax(1) * log_chances).sum(1)
 
 
-class FadingEntropy(MaskableActorCriticPolicy):
-    """Goes before a user's own policy class, among the bases of a new one."""
-
-    def evaluate_actions(self, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor, Tensor | None]:
-        values, log_chances, entropy = super().evaluate_actions(*args, **kwargs)
-        return values, log_chances, None if entropy is None else faded(entropy, self.optimizer)
+class FadingEntropy:
+    """Saved models of release 0.3 name this among the bases of a user's own policy."""
 
 
 class SparsePolicy(MaskableActorCriticPolicy):
     """`net_arch` holds one number, the network's width."""
 
     extractor_class: Any = SparseExtractor
-    fades_entropy = True
-    impute_waste = False
+    layer_shapes = staticmethod(shapes)
 
-    def __init__(
-        self, *args: Any, impute_waste: bool = False, fade_entropy: bool = True, **kwargs: Any
-    ) -> None:
+    def __init__(self, *args: Any, impute_waste: bool = False, **kwargs: Any) -> None:
+        kwargs.pop("fade_entropy", None)  # Saved models of release 0.3 give it.
         super().__init__(*args, **kwargs)
-        self.impute_waste, self.fades_entropy = impute_waste, self.fades_entropy and fade_entropy
-        self.mlp_extractor.impute_waste = impute_waste  # type: ignore[assignment]
+        self.impute_waste = self.mlp_extractor.impute_waste = impute_waste  # type: ignore[assignment]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {"impute_waste": self.impute_waste, "fade_entropy": self.fades_entropy}
-        return super()._get_constructor_parameters() | own
+        return super()._get_constructor_parameters() | {"impute_waste": self.impute_waste}
 
     @property
     def network(self) -> SparseNetwork:
@@ -165,15 +149,11 @@ class SparsePolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_chances, values = self._log_chances_and_values(obs, action_masks)
         chosen = log_chances.gather(1, actions.reshape(-1, 1))[:, 0]
-        return values, chosen, self._entropy(log_chances)
+        return values, chosen, entropy_of(log_chances)
 
     @one_thread()
     def predict_values(self, obs: Any) -> Tensor:
         return super().predict_values(obs)
-
-    def _entropy(self, log_chances: Tensor) -> Tensor:
-        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
-        return faded(entropy, self.optimizer) if self.fades_entropy else entropy
 
     def _log_chances_and_values(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
         ratings, summaries = self.mlp_extractor(self.extract_features(observations))
@@ -185,12 +165,14 @@ class SparsePolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         me: Any = self  # SB3 declares its own classes for these parts.
         (width,) = me.net_arch
-        layers = nn.ModuleDict({name: Layer(name, shape) for name, shape in shapes(width).items()})
-        me.mlp_extractor, me.action_net = self.extractor_class(layers), nn.Identity()
-        self.value_net = nn.Linear(2 * width, 1)
-        self.init_weights(self.value_net, 0.1)
+        layers = {name: Layer(name, shape) for name, shape in me.layer_shapes(width).items()}
+        me.mlp_extractor, me.action_net = self.extractor_class(nn.ModuleDict(layers)), nn.Identity()
+        if "worth" not in layers:  # The network for turns has its own critic.
+            self.value_net = nn.Linear(2 * width, 1)
+            self.init_weights(self.value_net, 0.1)
         arguments = self.optimizer_kwargs
-        if me.optimizer_class is Muon:
+        if issubclass(me.optimizer_class, Muon):
             places: Any = {weight: place for place, weight in enumerate(self.parameters())}
-            arguments = arguments | {"matrices": [places[layers[name].weight] for name in _HIDDEN]}
+            hidden = [places[layers[name].weight] for name in _HIDDEN if name in layers]
+            arguments = arguments | {"matrices": hidden}
         self.optimizer = me.optimizer_class(self.parameters(), lr_schedule(1), **arguments)

@@ -1,31 +1,28 @@
 """`solitario-train ppo`: sb3-contrib's MaskablePPO on the compiled env."""
 
-import zipfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
 from solitario_agents.training.logs import Metrics
-from solitario_agents.training.ppo.model import (
-    OWN_SETTINGS,
-    ROLLOUT,
-    make_ppo,
-    new_envs,
-)
-from solitario_agents.training.ppo.rewards import with_win_bonus
+from solitario_agents.training.ppo.model import WARM_UP
+from solitario_agents.training.ppo.policy import SparsePolicy
+from solitario_agents.training.ppo.recipe import ROLLOUT, make_ppo
+from solitario_agents.training.ppo.start import LAYERS, read_start
 from solitario_agents.training.progress import Progress
-from solitario_agents.training.settings import PpoSettings, training_seeds
+from solitario_agents.training.settings import PpoSettings, ppo_defaults, training_seeds
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.playing import Setup, play_deals
 from solitario_env.nnue.weight_files import write_weights
 from solitario_env.policies.runs import WEIGHTS
+from solitario_env.policies.sb3_files import read_model
 from solitario_env.policies.sb3_models import live_model
 from solitario_env.support.files import replacing
 
@@ -42,24 +39,25 @@ class PpoTrainer:
     """Runs one rollout and its update at a time, at a learning rate that falls to zero."""
 
     METRICS: ClassVar = ("learning_rate", "entropy", *_LOGGED)
+    _model: Any
 
-    def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
+    def __init__(self, given: dict[str, Any], checkpoint: Path | None, trust: bool) -> None:
         torch.distributions.Distribution.set_default_validate_args(False)
         torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-        self._model: Any
         if checkpoint is None:
             self.progress = Progress("ppo", PpoSettings(**given))
-            self._model = make_ppo(
-                **{name: getattr(self.progress.settings, name) for name in OWN_SETTINGS}
-            )
+        elif state := read_model(checkpoint, trust)[0].get("solitario", {}).get("run"):
+            self.progress = Progress.resumed(checkpoint, state, given)
         else:
-            self._model = _load(checkpoint)
-            self.progress = Progress.resumed(checkpoint, self._model.solitario["run"], given)
-            turns, variant = self.progress.settings.turns, self.progress.settings.variant
-            game = asdict(variant.rules) | {"view": variant.view}
-            self._model.set_env(with_win_bonus(new_envs(turns, game), turns))
-        if isinstance(self._model.policy, FactsPolicy):  # A run of release 0.1 keeps its reward.
-            self._model.env.cards_weight, self._model.env.win_weight = 0.7, 3.3
+            raise ValueError(f"cannot resume from {checkpoint}: solitario-train did not write it")
+        settings = asdict(self.progress.settings)
+        del settings["steps"], settings["deals"]
+        start = settings.pop("start") or None
+        self._model = make_ppo(start=checkpoint or start, trust=trust, **settings)
+        self._model.num_timesteps = self.progress.done
+        self._model.experience = WARM_UP if start else self.progress.done
+        if checkpoint:
+            self._model.set_parameters(checkpoint, device="cpu")  # for the optimiser's state
         self._model.set_logger(Logger(None, []))
         seed = int(training_seeds(self.progress.rng(), 1)[0])
         self._model.env.seed(seed)
@@ -71,17 +69,21 @@ class PpoTrainer:
     def advance(self) -> Metrics:
         rate = self.progress.settings.learning_rate * (1 - self.progress.done / self.progress.total)
         self._model.lr_schedule = ConstantSchedule(rate)
-        env = self._model.env
-        env.games = env.wins = 0
-        self._model.learn(ROLLOUT, reset_num_timesteps=False)
-        self.progress.add(ROLLOUT, env.wins, env.games)
+        self._model.learn(ROLLOUT, self._count_games, log_interval=None, reset_num_timesteps=False)
+        self.progress.add(ROLLOUT, 0, 0)
         logged = self._model.logger.name_to_value
         metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
         return metrics | {"learning_rate": rate, "entropy": -float(logged["train/entropy_loss"])}
 
+    def _count_games(self, step: dict[str, Any], _globals: Any) -> bool:
+        won = [step["infos"][row]["is_success"] for row in np.flatnonzero(step["dones"])]
+        self.progress.add(0, sum(won), len(won))
+        return True
+
     def win_rate(self, deals: range) -> float:
         setup = Setup(None, self.progress.settings.variant.env_kwargs)
-        return float(play_deals(live_model(self._model), DealSet(deals), setup)["won"].mean())
+        games = play_deals(live_model(self._model), DealSet(deals), setup)
+        return float(games.results["won"].mean())
 
     def finish(self) -> None:
         """Round the weights as their file does, so that it plays just like the checkpoint."""
@@ -102,16 +104,17 @@ class PpoTrainer:
         if isinstance(self._model.policy, FactsPolicy) and self.progress.settings.view == "table":
             del header["features"]  # This marks the features of release 0.1.
         with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
-            layers = self._model.policy.network.layers.state_dict()
-            write_weights(
-                scratch, {name: each.half().numpy() for name, each in layers.items()}, header
-            )
+            weights = self._model.policy.state_dict().items()
+            halves = {name.removeprefix(LAYERS): each.half().numpy() for name, each in weights}
+            write_weights(scratch, halves, header)
 
 
-def _load(path: Path) -> Any:
-    if not zipfile.is_zipfile(path):
-        raise ValueError(f"cannot resume from {path}: it is not a zip file, or it is cut short")
-    model = MaskablePPO.load(path, device="cpu")
-    if "run" not in getattr(model, "solitario", {}):
-        raise ValueError(f"cannot resume from {path}: solitario-train did not write it")
-    return model
+def settings_of_start(name: str, trust: bool) -> dict[str, Any]:
+    """The defaults of a run with `--start`: that network's game and width, and gentle rates."""
+    start = read_start(name, trust)
+    if not issubclass(start.policy, SparsePolicy):
+        raise ValueError(f"{name} has a network of its own: train on with make_ppo(start=...)")
+    env, turns = start.env_arguments({}), bool(start.room)
+    game = {key: env[key] for key in ("ranks", "work_piles", "view")}
+    (width,) = start.policy_kwargs["net_arch"]
+    return ppo_defaults(turns, has_start=True) | game | {"width": width, "turns": turns}

@@ -3,11 +3,11 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from solitario_agents.ppo.network import SHARPNESS, forward_afterstates, turn_shapes
 from solitario_agents.training.ppo.embedding import one_thread
-from solitario_agents.training.ppo.policy import BARRED, Layer, SparseNetwork, SparsePolicy
+from solitario_agents.training.ppo.policy import BARRED, SparseNetwork, SparsePolicy, entropy_of
 from solitario_env import sparse_features
 
 
@@ -18,6 +18,9 @@ class AfterstatePolicy(SparsePolicy):
     turn is worth the mean of those under the actor's chances.
     """
 
+    extractor_class = SparseNetwork
+    layer_shapes = staticmethod(turn_shapes)
+
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
@@ -26,7 +29,7 @@ class AfterstatePolicy(SparsePolicy):
         return (
             values.gather(1, chosen),
             log_chances.gather(1, chosen)[:, 0],
-            self._entropy(log_chances),
+            entropy_of(log_chances),
         )
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
@@ -51,12 +54,3 @@ class AfterstatePolicy(SparsePolicy):
         if masks is not None:
             is_shown = is_shown & torch.as_tensor(masks, dtype=torch.bool, device=blank.device)
         return ratings.where(is_shown, BARRED).log_softmax(1), values
-
-    def _build(self, lr_schedule: Any) -> None:
-        me: Any = self
-        (width,) = me.net_arch
-        layers = {name: Layer(name, shape) for name, shape in turn_shapes(width).items()}
-        me.mlp_extractor, me.action_net = SparseNetwork(nn.ModuleDict(layers)), nn.Identity()
-        self.optimizer = me.optimizer_class(
-            self.parameters(), lr_schedule(1), **self.optimizer_kwargs
-        )

@@ -49,7 +49,7 @@ class ValueTrainer:
 
     METRICS: ClassVar = ("learning_rate", "value_loss")
 
-    def __init__(self, given: dict[str, Any], checkpoint: Path | None) -> None:
+    def __init__(self, given: dict[str, Any], checkpoint: Path | None, _trust: bool) -> None:
         self._examples: Array | None = None
         self._pool = NO_POOL
         if checkpoint is None:

@@ -1,0 +1,221 @@
+"""`make_ppo`: MaskablePPO with the network of `ppo`, and a reward and settings that suit it."""
+
+from inspect import signature
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv
+
+from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
+from solitario_agents.training.ppo.model import WARM_UP, RecipePPO
+from solitario_agents.training.ppo.muon import Muon
+from solitario_agents.training.ppo.policy import SparsePolicy
+from solitario_agents.training.ppo.schedule import FallingRate
+from solitario_agents.training.ppo.start import TURN_ID, Start, read_start
+from solitario_agents.training.ppo.turn_policy import AfterstatePolicy
+from solitario_agents.training.settings import (
+    FIRST_TRAINING_SEED,
+    PpoSettings,
+    ppo_defaults,
+    training_seeds,
+)
+from solitario_env import make_sb3_env
+from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.policies.sb3_evidence import arguments_of, new_record
+from solitario_env.support.checks import checked_flag, whole_number
+from solitario_env.support.version import __version__
+
+ENVS = 512
+ROLLOUT = 8192  # steps of all envs together between two updates
+_SHORTEST_ROLLOUT = ROLLOUT // ENVS
+_OF_ENV = ("ranks", "work_piles", "view", "observation", "reward")
+_TUNED = ("width", "learning_rate", "batch_size", "entropy", "gae_lambda")
+_OF_BUFFER = ("two_lambdas", "skip_forced", "grow_batches")
+_SWITCHES = ("win_bonus", *_OF_BUFFER, "fade_entropy")
+_ADAMW = {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.2, "fused": True}
+_NOT_GIVEN = object()
+
+
+def make_ppo(
+    env: gymnasium.Env[Any, Any] | VecEnv | None = None,
+    *,
+    start: Any = None,
+    trust: bool = False,
+    **settings: Any,
+) -> MaskablePPO:
+    """A `MaskablePPO` with the network, reward and settings of `solitario-train ppo`.
+
+    Args:
+        env: one from `gymnasium.make` or `make_sb3_env`. The default is 512 envs of the compiled
+            vector env, for which the settings may have `ranks`, `work_piles`, `view`,
+            `observation`, `reward`, and `turns=True` for `Solitario-Turn-v0`.
+        start: the trained network to begin from, in place of random weights: "ppo", a run's
+            folder, a `.zip` or a live model. The default env is then the one that it trained on,
+            and the default learning rate and entropy bonus are lower.
+        trust: lets the file of `start` run the code that it holds.
+        settings: `seed`, `width`, `learning_rate`, `batch_size`, `entropy` and `gae_lambda`, as
+            for the command, and any other argument of `MaskablePPO`. The learning rate falls to 0
+            over each call of `learn`, unless it is itself a schedule. An env that has been given a
+            seed keeps it, and that is then the default `seed`. With `seed=None`, nothing is seeded.
+
+            `policy`, or a `features_extractor_class` in `policy_kwargs`, brings your own network,
+            which may read stacked frames too. False for `win_bonus`, `two_lambdas`, `skip_forced`,
+            `grow_batches` or `fade_entropy` switches off that departure from plain MaskablePPO.
+    """
+    own_names = [*_OF_ENV, "turns", *_TUNED, *_SWITCHES]
+    if unknown := sorted(settings.keys() - {*own_names, *signature(MaskablePPO).parameters}):
+        raise ValueError(
+            f"make_ppo has no setting {unknown[0]!r}: it takes {', '.join(own_names)},"
+            " and the arguments of MaskablePPO"
+        )
+    begun = None if start is None else read_start(start, trust)
+    game, tuned = _taken(settings, _OF_ENV), _taken(settings, (*_TUNED, "turns"))
+    if env is not None and game:
+        raise ValueError(f"{' and '.join(game)}: those are the env's own, so give them to it")
+    envs = _default_envs(game, tuned.get("turns"), begun) if env is None else _as_vec_env(env)
+    turns = arguments_of(envs).get("env_id") == TURN_ID or _lists_afterstates(envs)
+    if tuned.setdefault("turns", turns) != turns:
+        raise ValueError("turns: that follows from the env or the start, so leave it out")
+    if begun and turns != bool(begun.room):
+        raise ValueError(
+            "a start that plays single moves cannot play turns, nor the other way round"
+        )
+    if begun:
+        settings = begun.with_network(settings, tuned.pop("width", None), envs)
+    if "width" in tuned and not _is_our_network(settings):
+        raise ValueError("width is that of make_ppo's own network: size yours in policy_kwargs")
+    if callable(tuned.get("learning_rate")):
+        settings["learning_rate"] = tuned.pop("learning_rate")
+    chosen = PpoSettings(**ppo_defaults(turns, bool(begun)) | tuned)
+    switches = {name: checked_flag(name, settings.pop(name, True)) for name in _SWITCHES}
+    seed = settings.pop("seed", _NOT_GIVEN)
+
+    model = _seeded_model(envs, seed, _arguments(chosen, envs, switches, settings))
+    model.win_bonus, model.fade_entropy = switches["win_bonus"], switches["fade_entropy"]
+    model.trained_on = new_record(vars(model))
+    model.check_deals()
+    if begun:
+        begun.copy_to(model.policy)
+        model.experience = WARM_UP
+    return model
+
+
+def _taken(settings: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: settings.pop(name) for name in names if name in settings}
+
+
+def _default_envs(game: dict[str, Any], turns: bool | None, begun: Start | None) -> VecEnv:
+    if begun:
+        return make_sb3_env(ENVS, **begun.env_arguments(game))
+    return make_sb3_env(ENVS, env_id=TURN_ID if turns else "Solitario-v0", **game)
+
+
+def _lists_afterstates(envs: VecEnv) -> bool:
+    return envs.observation_space.shape == (getattr(envs.action_space, "n", 0), *CARDS_SHAPE)
+
+
+def _as_vec_env(env: Any) -> VecEnv:
+    if isinstance(env, gymnasium.Env):
+        single = env
+        env = DummyVecEnv([lambda: Monitor(single)])
+    if not isinstance(env, VecEnv):
+        raise ValueError(
+            f"env must come from gymnasium.make or make_sb3_env, not be a {type(env).__name__}"
+        )
+    return env
+
+
+def _arguments(
+    chosen: PpoSettings, envs: VecEnv, switches: dict[str, bool], given: dict[str, Any]
+) -> dict[str, Any]:
+    """Those of MaskablePPO, where the user's own come before ours."""
+    is_ours, theirs = _is_our_network(given), given.pop("policy_kwargs", None) or {}
+    policy = given.pop("policy", None)
+    of_policy: dict[str, Any] = {"optimizer_class": torch.optim.AdamW}
+    if not is_ours:
+        policy = _own_policy(policy or "MlpPolicy")
+    elif _lists_afterstates(envs):
+        policy, of_policy["net_arch"] = policy or AfterstatePolicy, [chosen.width]
+    elif envs.observation_space.shape in ((OBSERVATION_SIZE,), CARDS_SHAPE):
+        policy = policy or SparsePolicy
+        of_policy = {"optimizer_class": Muon, "net_arch": [chosen.width]}
+        of_policy["impute_waste"] = arguments_of(envs).get("view") == "table"
+    else:
+        raise ValueError(
+            "the network of make_ppo needs the plain observations of Solitario-v0, not those of"
+            f' shape {envs.observation_space.shape}: give your own, as with policy="MlpPolicy"'
+        )
+    optimizer = (of_policy | theirs)["optimizer_class"]
+    if optimizer is Muon and not (is_ours or "matrices" in theirs.get("optimizer_kwargs", ())):
+        raise ValueError(
+            "Muon does not know the hidden layers of your own network: list their places among its"
+            ' parameters, as in optimizer_kwargs={"matrices": [2]}, or choose another optimiser'
+        )
+    if optimizer in (torch.optim.AdamW, Muon):  # In any other, the weight decay would be far more.
+        of_policy["optimizer_kwargs"] = dict(_ADAMW)
+    arguments = {
+        "policy": policy,
+        "policy_kwargs": of_policy | theirs,
+        "learning_rate": FallingRate(chosen.learning_rate),
+        "n_steps": max(ROLLOUT // envs.num_envs, _SHORTEST_ROLLOUT),
+        "batch_size": chosen.batch_size,
+        "n_epochs": 1,
+        "gamma": 1.0 if chosen.turns else 0.999,
+        "gae_lambda": chosen.gae_lambda,
+        "vf_coef": 2.0,
+        "ent_coef": chosen.entropy,
+        "device": "cpu",
+    }
+    if "rollout_buffer_class" not in given:
+        if isinstance(envs.observation_space, gymnasium.spaces.Dict):
+            raise ValueError(
+                "make_ppo takes no dict observations: MaskablePPO has the masks anyway"
+            )
+        of_buffer: dict[str, Any] = {name: switches[name] for name in _OF_BUFFER}
+        of_buffer["two_lambdas"] &= not chosen.turns
+        given["rollout_buffer_kwargs"] = of_buffer | (given.get("rollout_buffer_kwargs") or {})
+        arguments["rollout_buffer_class"] = DecoupledGaeBuffer
+    return arguments | given
+
+
+def _is_our_network(given: dict[str, Any]) -> bool:
+    if (policy := given.get("policy")) is None:
+        return "features_extractor_class" not in (given.get("policy_kwargs") or {})
+    return isinstance(policy, type) and issubclass(policy, SparsePolicy)
+
+
+def _own_policy(policy: Any) -> Any:
+    found = MaskablePPO.policy_aliases.get(policy, policy)
+    if not (isinstance(found, type) and issubclass(found, MaskableActorCriticPolicy)):
+        raise ValueError(
+            f'policy must be "MlpPolicy" or a subclass of MaskableActorCriticPolicy, not {policy!r}'
+        )
+    return found
+
+
+def _seeded_model(envs: VecEnv, seed: Any, arguments: dict[str, Any]) -> RecipePPO:
+    """The seed goes to the env too, unless the user has given that one of its own."""
+    waiting = envs.unwrapped._seeds  # those that its next reset will use
+    own = waiting[0]
+    if own is None and envs.has_attr("_given_seed"):
+        (own,) = envs.get_attr("_given_seed", 0)
+    if own is not None and own >= FIRST_TRAINING_SEED:  # An earlier model gave it that.
+        own = None
+    seeds_env = own is None and seed is not None
+    if seed is _NOT_GIVEN:
+        seed = (own or 0) % 2**32
+    elif seed is not None:
+        seed = whole_number("seed", seed, 0, 2**32 - 1)
+    model = RecipePPO(env=envs, seed=seed, **arguments)
+    vars(model)["solitario_version"] = __version__  # SB3 saves all of a model's attributes.
+    envs.unwrapped._seeds = waiting  # SB3 has just replaced them.
+    if seeds_env:
+        # SB3 seeds env i with seed + i, so neighbouring seeds would share nearly all their deals.
+        envs.seed(int(training_seeds(np.random.default_rng(seed), 1)[0]))
+    return model

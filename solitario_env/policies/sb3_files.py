@@ -1,0 +1,119 @@
+"""Reading the files of stable-baselines3 without running code that they hold.
+
+A model's zip has its weights, which torch reads safely, and its other fields, as JSON or as
+pickles. We unpickle only the fields that we need, and let them name only what `_SAFE` lists.
+"""
+
+import base64
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3.common.save_util import load_from_zip_file
+
+#: The attributes of a model, by the names that SB3 gives them.
+Fields = dict[str, Any]
+
+_NEEDED = "policy_class policy_kwargs observation_space action_space _last_obs _last_original_obs"
+# On each line, a module and then the names in it.
+_SAFE = """
+collections OrderedDict
+numpy dtype ndarray
+numpy._core.multiarray _reconstruct scalar
+numpy._core.numeric _frombuffer
+numpy.random._pcg64 PCG64
+numpy.random._pickle __bit_generator_ctor __generator_ctor
+numpy.random.bit_generator SeedSequence __pyx_unpickle_SeedSequence
+gymnasium.spaces.box Box
+gymnasium.spaces.dict Dict
+gymnasium.spaces.discrete Discrete
+gymnasium.spaces.multi_binary MultiBinary
+torch.nn.modules.activation CELU ELU GELU Hardswish Hardtanh LeakyReLU Mish PReLU ReLU ReLU6 SELU
+torch.nn.modules.activation SiLU Sigmoid Softplus Softsign Tanh
+torch.nn.modules.linear Identity
+torch.optim.adadelta Adadelta
+torch.optim.adagrad Adagrad
+torch.optim.adam Adam
+torch.optim.adamax Adamax
+torch.optim.adamw AdamW
+torch.optim.nadam NAdam
+torch.optim.radam RAdam
+torch.optim.rmsprop RMSprop
+torch.optim.sgd SGD
+stable_baselines3.common.policies ActorCriticPolicy ActorCriticCnnPolicy MultiInputActorCriticPolicy
+stable_baselines3.common.running_mean_std RunningMeanStd
+stable_baselines3.common.sb2_compat.rmsprop_tf_like RMSpropTFLike
+stable_baselines3.common.torch_layers CombinedExtractor FlattenExtractor NatureCNN
+stable_baselines3.common.vec_env.vec_normalize VecNormalize
+stable_baselines3.dqn.policies DQNPolicy CnnPolicy MultiInputPolicy
+sb3_contrib.ars.policies ARSPolicy ARSLinearPolicy
+sb3_contrib.common.maskable.policies MaskableActorCriticPolicy MaskableActorCriticCnnPolicy
+sb3_contrib.common.maskable.policies MaskableMultiInputActorCriticPolicy
+sb3_contrib.common.recurrent.policies RecurrentActorCriticPolicy RecurrentActorCriticCnnPolicy
+sb3_contrib.common.recurrent.policies RecurrentMultiInputActorCriticPolicy
+sb3_contrib.qrdqn.policies QRDQNPolicy CnnPolicy MultiInputPolicy
+solitario_agents.training.facts_policy FactsPolicy
+solitario_agents.training.ppo.muon Muon
+solitario_agents.training.ppo.policy SparsePolicy FadingEntropy
+solitario_agents.training.ppo.turn_policy AfterstatePolicy
+abc ABCMeta
+"""
+_SAFE_NAMES = {
+    f"{module}.{name}"
+    for module, *names in map(str.split, _SAFE.strip().split("\n"))
+    for name in names
+}
+
+
+class NeedsTrustError(ValueError):
+    """A pickle names something that could run code."""
+
+
+def _stock_policy(_metaclass: type, name: str, bases: tuple[type, ...], *_: Any) -> type:
+    """Release 0.3 saved a stock policy as a subclass, made at run time, that added no weights."""
+    if bases[0].__name__ != "FadingEntropy":
+        raise NeedsTrustError(f"the class {name}")
+    return bases[1]
+
+
+_STAND_INS = {
+    "cloudpickle.cloudpickle._make_skeleton_class": _stock_policy,
+    "cloudpickle.cloudpickle._class_setstate": lambda policy_class, _state: policy_class,
+}
+
+
+class SafeUnpickler(pickle.Unpickler):
+    """Raises `NeedsTrustError` before it imports or calls anything that is not on the list."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (path := f"{module}.{name}") in _STAND_INS:
+            return _STAND_INS[path]
+        if path not in _SAFE_NAMES:
+            raise NeedsTrustError(path)
+        return super().find_class(module, name)
+
+
+def read_model(path: Path, trust: bool) -> tuple[Fields, Any]:
+    """The fields of a saved model, less the pickled ones that we do not need, and its weights."""
+    if not zipfile.is_zipfile(path):
+        raise ValueError(f"cannot load {path}: it is not a zip file, or it is cut short")
+    unpickler, fields = pickle.Unpickler if trust else SafeUnpickler, {}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            stored = json.loads(archive.read("data"))
+        for name, value in stored.items():
+            if not (isinstance(value, dict) and ":serialized:" in value):
+                fields[name] = value
+            elif name in _NEEDED.split():
+                fields[name] = unpickler(io.BytesIO(base64.b64decode(value[":serialized:"]))).load()
+        return fields, load_from_zip_file(path, load_data=False, device="cpu")[1]["policy"]
+    except NeedsTrustError as error:
+        raise ValueError(
+            f"loading {path} would run code that it holds or names ({error}). If you trust the"
+            " file, pass trust=True, or --trust to a command"
+        ) from None
+    except Exception as error:
+        raise ValueError(f"cannot load {path} as an SB3 model: {error!r}") from error
