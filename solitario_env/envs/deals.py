@@ -86,9 +86,9 @@ def checked_pool(name: str, starts: Any, rules: Rules, allow_repeats: bool) -> P
     return pool
 
 
-def benchmark_among(starts: Starts, pool: Pool, rules: Rules) -> str | None:
-    """In words, what some starts hold of the two benchmarks. `pool` has the same starts."""
-    if len(pool.packed) and _layouts(pool.packed) & _layouts(benchmark_games()):
+def benchmark_among(starts: Starts, rules: Rules) -> str | None:
+    """In words, what some starts hold of the benchmark's deals or of its endgames."""
+    if isinstance(starts, States) and set(layouts(deals_of(starts))) & _endgame_layouts():
         return "the endgames that are a benchmark"
     deal = first_shared(starts, "benchmark", rules)
     return None if deal is None else f"the benchmark's deal {deal}"
@@ -103,6 +103,8 @@ def first_shared(starts: Starts, name: str, rules: Rules) -> int | None:
             return _numbers_of_decks(name, rules.ranks).get(begun, -1)
         return begun if isinstance(begun, int) else -1
 
+    if isinstance(starts, range):  # It may be very long.
+        return next((number for number in NAMED_SETS[name] if number in starts), None)
     if isinstance(starts, States):
         numbers = deals_of(starts)["number"].tolist()
     else:
@@ -115,6 +117,11 @@ def _numbers_of_decks(name: str, ranks: int) -> dict[Deck, int]:
     return {Deck.numbered(number, ranks): number for number in NAMED_SETS[name]}
 
 
-def _layouts(deals: Array) -> set[bytes]:
-    """Where the cards of each `DEAL` lie."""
-    return {deal["start"].tobytes() + deal["talon"].tobytes() for deal in deals}
+@functools.cache
+def _endgame_layouts() -> set[bytes]:
+    return set(layouts(benchmark_games()))
+
+
+def layouts(deals: Array) -> list[bytes]:
+    """Where the cards of each `DEAL` lie. Equal positions have equal bytes."""
+    return [deal["start"].tobytes() + deal["talon"].tobytes() for deal in deals]

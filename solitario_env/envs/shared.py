@@ -44,8 +44,8 @@ class SharedEnv(FixedArguments):
         """From the next episode on, draw from these deals. None restores the env's default."""
         rules = self._batch.rules
         starts = None if deals is None else read_starts(deals, rules)
-        self._batch.set_pool(pool := self._pool_of(starts))
-        self._benchmark = None if starts is None else benchmark_among(starts, pool, rules)
+        self._batch.set_pool(self._pool_of(starts))
+        self._benchmark = None if starts is None else benchmark_among(starts, rules)
 
     def _pool_of(self, starts: Starts | None) -> Pool:
         return pool_of_source(starts, self._batch.rules, self._batch.allow_repeats)

@@ -117,7 +117,7 @@ def _check_shape(shape: tuple[int, ...] | None, observations: Any) -> None:
             f"lambda env: VecFrameStack(env, {frames})" if frames > 1 else "FlattenObservation"
         )
         raise ValueError(
-            f"the model reads observations of shape {shape}, not {given}. Pass the wrapper that it"
+            f"the model's observation shape is {shape}, and not {given}. Pass the wrapper that it"
             f" trained behind, as in wrapper={example}"
         )
 

@@ -52,7 +52,7 @@ def test_two_seeds_share_no_deals():
     first = MODELS["ours"]()
     envs = [make_ppo(start=first, seed=seed).get_env() for seed in (0, 1)]
     deals = [(each.reset(), {game.start for game in each.get_attr("game")})[1] for each in envs]
-    assert len(deals[0] | deals[1]) == 1024
+    assert len(deals[0] | deals[1]) == 2 * len(deals[0]) == 512
 
 
 def test_the_shipped_ppo_has_its_critic():

@@ -113,7 +113,7 @@ def test_a_value_run_plays_its_deals_also_once_their_file_is_gone(in_tmp):
 
 
 def test_a_ppo_run_plays_its_deals(in_tmp):
-    trainer = PpoTrainer({"width": 8}, None)
+    trainer = PpoTrainer({"width": 8}, None, False)
     trainer.set_deals([5, 6])
     trainer.advance()
     assert {game.start for game in trainer._model.env.get_attr("game")} == {5, 6}

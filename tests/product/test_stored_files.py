@@ -178,7 +178,7 @@ def test_the_models_of_release_3_need_no_trust_and_train_on(expected_of_release_
         results = evaluate(started, 20, 0).results[["score", "steps"]]
         assert digest(results.tolist()) == expected_of_release_3[name]
         model = MaskablePPO.load(name, started.get_env(), n_steps=1)
-        assert model.learn(1, reset_num_timesteps=False).num_timesteps == 768
+        assert model.learn(1, reset_num_timesteps=False).num_timesteps > 256
 
 
 @pytest.mark.slow

@@ -23,7 +23,8 @@ def read_training_deals(settings: Settings, resumed: Path | None) -> TrainingDea
     source = resumed / DEALS_COPY if resumed and is_kept else settings.deals
     rules = settings.variant.rules
     starts = read_starts(source, rules)
-    refuse_benchmark(benchmark_among(starts, checked_pool("--deals", starts, rules, False), rules))
+    refuse_benchmark(benchmark_among(starts, rules))
+    checked_pool("--deals", starts, rules, allow_repeats=False)
     if first_shared(starts, "validation", rules) is not None:
         err.print("These deals include validation deals, so the validation win rate will flatter.")
     return cast("TrainingDeals", starts)  # Only the endgames come as `States`.

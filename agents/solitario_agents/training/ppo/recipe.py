@@ -52,8 +52,8 @@ def make_ppo(
     """A `MaskablePPO` with the network, reward and settings of `solitario-train ppo`.
 
     Args:
-        env: one from `gymnasium.make` or `make_sb3_env`. The default is 512 envs of the compiled
-            vector env, for which the settings may have `ranks`, `work_piles`, `view`,
+        env: one from `gymnasium.make` or `make_sb3_env`. The default is the compiled vector
+            env, for which the settings may have `ranks`, `work_piles`, `view`,
             `observation`, `reward`, and `turns=True` for `Solitario-Turn-v0`.
         start: the trained network to begin from, in place of random weights: "ppo", a run's
             folder, a `.zip` or a live model. The default env is then the one that it trained on,
@@ -111,9 +111,9 @@ def _taken(settings: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _default_envs(game: dict[str, Any], turns: bool | None, begun: Start | None) -> VecEnv:
-    if begun:
-        return make_sb3_env(ENVS, **begun.env_arguments(game))
-    return make_sb3_env(ENVS, env_id=TURN_ID if turns else "Solitario-v0", **game)
+    game = begun.env_arguments(game) if begun else game | ({"env_id": TURN_ID} if turns else {})
+    # The table view's first gains come only after each env has played several games.
+    return make_sb3_env(ENVS // 2 if game.get("view") == "table" else ENVS, **game)
 
 
 def _lists_afterstates(envs: VecEnv) -> bool:
