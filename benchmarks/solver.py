@@ -14,14 +14,15 @@ from solitario_env.solver.shipped_verdicts import LETTERS, VERDICTS
 from solitario_env.solver.solve import Verdict
 from solitario_env.solver.surveys import Survey, solve_each
 from solitario_env.support.efforts import SOLVE_EFFORT
-from solitario_env.support.parallel import local_cores
+from solitario_env.support.parallel import computing, local_cores
 
 EFFORTS = [5000, 20_000, 50_000, 100_000, 1_000_000, SOLVE_EFFORT]
 
 
 def measure(deals: range, effort: int, workers: int) -> tuple[list[Verdict], float]:
     """The verdicts, with every winning line played through `Game`, and the mean CPU-seconds."""
-    solved = list(solve_each(deals, Rules(), effort, workers))
+    with computing(workers, None) as pool:
+        solved = list(solve_each(deals, Rules(), effort, pool))
     lengths = []
     for deal, (solution, _) in zip(deals, solved, strict=True):
         game = Game(deal)

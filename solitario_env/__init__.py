@@ -28,8 +28,7 @@ if TYPE_CHECKING:
     from solitario_env.analysis.review import review
     from solitario_env.engine.states import States
     from solitario_env.envs.observing import action_mask, card_observations, observe, sample_game
-    from solitario_env.evaluation.compare import compare
-    from solitario_env.evaluation.evaluate import evaluate
+    from solitario_env.evaluation.evaluate import compare, evaluate
     from solitario_env.evaluation.record import record
     from solitario_env.interactive.notebook import play, replay
     from solitario_env.jax_env.factory import make_jax_env
@@ -92,7 +91,7 @@ _LAZY = {
     "sample_game": "envs.observing",
     "evaluate": "evaluation.evaluate",
     "diagnose": "analysis.diagnose",
-    "compare": "evaluation.compare",
+    "compare": "evaluation.evaluate",
     "record": "evaluation.record",
     "PolicyError": "policies.policy",
     "load_policy": "policies.loading",

@@ -11,14 +11,7 @@ from typing import Any
 
 MOVED = {
     "solitario_env.engine.crew": __name__,
-    "solitario_env.evaluation.comparison": "solitario_env.evaluation.compare",
-    "solitario_env.evaluation.policies": "solitario_env.policies.policy",
-    "solitario_env.evaluation.sb3_models": "solitario_env.policies.sb3_models",
-    "solitario_env.evaluation.sb3_wrappers": "solitario_env.policies.sb3_wrappers",
     "solitario_env.search.states": "solitario_env.engine.states",
-    "solitario_env.solver.hindsight": "solitario_env.analysis.review",
-    "solitario_env.solver.mistakes": "solitario_env.analysis.mistakes",
-    "solitario_env.solver.solving": "solitario_env.solver.solve",
 }
 
 

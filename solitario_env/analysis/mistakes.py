@@ -50,7 +50,7 @@ class Mistake:
     line: Line
     loss: float
     exact: bool
-    #: The 95% interval of the loss. Pickles of release 0.2 have none.
+    #: The 95% interval of the loss.
     interval: Interval | None = None
 
     @property

@@ -39,7 +39,7 @@ class Review:
     values: tuple[float | None, ...] = ()
     #: The moves that lowered it, worst first.
     mistakes: tuple[Mistake, ...] = ()
-    #: Which of the values are exact. Pickles of release 0.2 do not say.
+    #: Which of the values are exact.
     exact: tuple[bool, ...] = ()
 
     @property

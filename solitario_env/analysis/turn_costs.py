@@ -12,10 +12,10 @@ import numpy as np
 from solitario_env.engine.actions import DRAW
 from solitario_env.engine.position import after_the_draw, joined, stock_sizes
 from solitario_env.engine.states import States, deals_of, states_at
-from solitario_env.evaluation.deal_sets import DealSet
-from solitario_env.evaluation.match import Players
+from solitario_env.evaluation.playing import Batch
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
+from solitario_env.game.rules import Rules
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.load_value import Value
 from solitario_env.policies.searcher import rate_of
@@ -61,42 +61,30 @@ class Costs(NamedTuple):
     examples: list[Example]
 
 
-class CostFinder:
-    """The job of finding the costs in a batch of deals."""
+def costs_of(value: Value, rules: Rules, batch: Batch, games: Any) -> Costs:
+    """The costs in a batch of finished games, which have their `results` and `actions`."""
+    rate, results, starts = rate_of(value), games.results, batch.starts
+    first = starts if isinstance(starts, States) else States(starts, rules)
+    actions = np.array(games.actions)
+    turns, begun, drawn_from = _replayed(first, actions, results)
+    wins, theirs = _finished(rate, begun, turns["game"])
+    is_last = np.r_[np.diff(turns["game"]) > 0, True]
+    turns["loss"] = wins.astype(int) - np.where(
+        is_last, results["won"][turns["game"]], np.roll(wins, -1)
+    )
+    _classify(rate, turns, drawn_from, theirs, is_last, results["cut_off"][turns["game"]])
 
-    def __init__(self, players: Players, value: Value) -> None:
-        self._players, self._value = players, value
+    def example(turn: Any) -> Example:
+        row = int(turn["game"])
+        game = first.game(row) if isinstance(starts, States) else Game(starts[row], rules)
+        for action in actions[: turn["move"], row]:
+            game.play(ACTIONS[action])
+        return Example(float(turn["gap"]), int(turn["kind"]), game)
 
-    def __call__(self, deals: DealSet) -> Costs:
-        games, rate = self._players.play(0, deals), rate_of(self._value)
-        results, starts = games.results, deals.starts()
-        first = (
-            starts
-            if isinstance(starts, States)
-            else States(starts, self._players.setup.variant.rules)
-        )
-        actions = np.array(games.actions)
-        turns, begun, drawn_from = _replayed(first, actions, results)
-        wins, theirs = _finished(rate, begun, turns["game"])
-        is_last = np.r_[np.diff(turns["game"]) > 0, True]
-        turns["loss"] = wins.astype(int) - np.where(
-            is_last, results["won"][turns["game"]], np.roll(wins, -1)
-        )
-        _classify(rate, turns, drawn_from, theirs, is_last, results["cut_off"][turns["game"]])
-
-        def example(turn: Any) -> Example:
-            row = int(turn["game"])
-            game = first.game(row) if isinstance(starts, States) else Game(starts[row], rules)
-            for action in actions[: turn["move"], row]:
-                game.play(ACTIONS[action])
-            return Example(float(turn["gap"]), int(turn["kind"]), game)
-
-        rules, costly = self._players.setup.variant.rules, turns[turns["loss"] > 0]
-        costly = costly[np.argsort(-costly["gap"], kind="stable")]
-        worst = costly[np.unique(costly["kind"], return_index=True)[1]]
-        return Costs(
-            turns, results, int(wins[np.roll(is_last, 1)].sum()), list(map(example, worst))
-        )
+    costly = turns[turns["loss"] > 0]
+    costly = costly[np.argsort(-costly["gap"], kind="stable")]
+    worst = costly[np.unique(costly["kind"], return_index=True)[1]]
+    return Costs(turns, results, int(wins[np.roll(is_last, 1)].sum()), list(map(example, worst)))
 
 
 def _replayed(first: States, actions: Array, results: Array) -> tuple[Array, Array, Array]:

@@ -2,8 +2,9 @@
 
 import csv
 import json
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,7 @@ _VALUE = "The reference's value: expert, master, a value run's path, or module:a
 
 
 def diagnose(
-    agent: Annotated[str, Argument(help="An agent's name, module:attribute, or a model's path.")],
+    agent: Annotated[str, Argument(help="An agent's name, module:attribute, or a file.")],
     games: Annotated[
         int | None,
         Option(help="How many deals it plays.", show_default="2000, or all of --deals", min=1),
@@ -44,25 +45,26 @@ def diagnose(
     """Find at which stages, and by which kinds of turn, an agent loses its games."""
     source = options.chosen_deals(deals, validation, first_deal)
     with options.outputs(csv_path, plot, overwrite, deals, agent, value):
-        from solitario_env.analysis.diagnose import Case
+        from solitario_env.analysis.diagnose import diagnosis_of, prepare_diagnosis
         from solitario_env.analysis.diagnosis import summary_of
+        from solitario_env.evaluation.agents import Agent
         from solitario_env.policies.load_value import load_value
-        from solitario_env.policies.loading import imported, is_import_path
+        from solitario_env.policies.loading import imported, is_code
 
         if plot:  # A missing extra is named before the games, not after.
             import solitario_env.evaluation.charts  # noqa: F401
 
-        read = imported if value and is_import_path(value) else load_value
-        named = given(ranks=ranks, work_piles=work_piles, view=view, trust=trust)
-        case = Case(agent, None, named, read(value) if value else None)
-        chosen = case.deal_set(source, games, first_deal)
+        read = imported if value and is_code(value) else load_value
+        named = given(deals=source, games=games, first_deal=first_deal)
+        named |= given(ranks=ranks, work_piles=work_piles, view=view)
         with _turn_file(csv_path) if csv_path else nullcontext() as write:
-            with computing(workers, cluster) as (processes, executor):
-                found = case.run(chosen, processes, executor, write)
+            with computing(workers, cluster) as pool, redirect_stdout(sys.stderr):
+                study = prepare_diagnosis(Agent.of(agent, trust), named)
+                found = diagnosis_of(study, read(value) if value else None, pool, write)
             summary = {
                 "format": FORMAT,
                 "version": __version__,
-                **case.variant.env_kwargs,
+                **study.deals[""].variant.env_kwargs,
                 **summary_of(found),
             }
             out.print(json.dumps(summary, indent=2) if as_json else str(found))

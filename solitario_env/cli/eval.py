@@ -2,7 +2,8 @@
 
 import json
 import re
-from contextlib import nullcontext
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,9 +14,10 @@ from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, g
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import computing
+from solitario_env.support.tables import text_of
 
 _NAMES = (
-    "An agent's name, module:attribute, or the path of a model or a sweep."
+    "An agent's name, module:attribute, or the path of a Python file, a model or a sweep."
     " LABEL=NAME,NAME... groups the runs of one method."
 )
 _KEYS = {
@@ -30,7 +32,8 @@ _CONDITION = (
     "Play under this condition, as in seen:deals=0..99. Give it once for each."
     f" The keys are {', '.join(_KEYS)}."
 )
-_TIMEOUT = "An agent fails if it takes longer for a batch of 100 games, or crashes its process."
+_LONGEST_TIMEOUT = 1e6
+_TIMEOUT = "An agent fails if it takes longer for a batch of 100 games."
 
 
 def evaluate(
@@ -66,32 +69,37 @@ def evaluate(
 ) -> None:
     """Rate agents on the same deals, and compare them. If one fails, the others still finish."""
     source, named = options.chosen_deals(deals, validation, first_deal), _conditions(conditions)
-    if timeout is not None and not timeout > 0:
-        raise ValueError(f"--timeout must be more than 0 seconds, not {timeout:g}")
+    if timeout is not None and not 0 < timeout < _LONGEST_TIMEOUT:
+        raise ValueError(
+            f"--timeout must be more than 0 seconds, and less than a million, not {timeout:g}"
+        )
     files = [own.get("deals") for own in (named or {}).values()]
     with options.outputs(csv_path, plot, overwrite, deals, *files, *names):
-        from solitario_env.evaluation import reports, tables
-        from solitario_env.evaluation.methods import folder_of, methods_of
-        from solitario_env.evaluation.study import Study
+        from solitario_env.evaluation import reports
+        from solitario_env.evaluation.agents import agents_of
+        from solitario_env.evaluation.rating import Guard, prepare, rate
+        from solitario_env.evaluation.text import report
 
-        methods = methods_of(names)
+        agents = agents_of(names, trust)
         if plot:  # A missing extra or a damaged log is named before the games, not after.
             from solitario_env.evaluation.charts import comparison_chart, validation_curves
 
-            validation_curves(folder_of(run) for method in methods for run in method.runs)
-        shared = given(deals=source, games=games, first_deal=first_deal, trust=trust)
-        study = Study(methods, shared | given(ranks=ranks, work_piles=work_piles, view=view), named)
-        with reports.result_file(csv_path, study) if csv_path else nullcontext() as write:
-            with computing(workers, cluster) as (processes, executor):
-                board = study.play(processes, executor, write, tolerates=True, timeout=timeout)
-            # Shown before any file takes its place, so that a failure there hides no figure.
-            summary = json.dumps(reports.summary(board), indent=2)
-            out.print(summary if as_json else tables.as_text(board))
+            validation_curves(agent.folder for agent in agents)
+        shared = given(deals=source, games=games, first_deal=first_deal)
+        shared |= given(ranks=ranks, work_piles=work_piles, view=view)
+        with computing(workers, cluster) as pool, redirect_stdout(sys.stderr):
+            table = rate(prepare(agents, shared, named, Guard(timeout), pool), pool)
+        # Shown before any file is written, so that a failure there hides no figure.
+        out.print(
+            json.dumps(reports.as_json(table), indent=2) if as_json else text_of(report(table))
+        )
+        if csv_path:
+            reports.write_csv(table, csv_path)
         if plot:
             with replacing(plot) as scratch:
-                comparison_chart(board).savefig(scratch)
-    if board.failures:
-        raise RuntimeError("; ".join(failure.reason for failure in board.failures))
+                comparison_chart(table).savefig(scratch)
+    if table.failures:
+        raise RuntimeError("; ".join(table.reasons.values()))
 
 
 def _conditions(texts: list[str] | None) -> dict[str, dict[str, Any]] | None:
@@ -105,6 +113,8 @@ def _conditions(texts: list[str] | None) -> dict[str, dict[str, Any]] | None:
             raise ValueError(f"--condition names {name!r} twice")
         parts = re.split(r",\s*(?=[\w-]+\s*=)", settings) if settings.strip() else []
         conditions[name] = dict(map(_setting, parts))
+        if len(conditions[name]) < len(parts):
+            raise ValueError(f"--condition {text!r} gives one key twice")
     return conditions or None
 
 

@@ -78,10 +78,10 @@ def solve(
             err.print(f"{csv_path} already holds {survey.deals:,} of the {len(asked):,} deals.")
         if left := asked[survey.deals :]:
             with ExitStack() as stack:
-                processes, executor = stack.enter_context(computing(workers, cluster))
+                pool = stack.enter_context(computing(workers, cluster))
                 write = stack.enter_context(file.appending()) if file else None
                 progress = stack.enter_context(progress_bar("Solving", len(asked), survey.deals))
-                solved = solve_each(left, rules, effort, processes, executor)
+                solved = solve_each(left, rules, effort, pool)
                 for game, (solution, taken) in zip(
                     left, stack.enter_context(closing(solved)), strict=True
                 ):

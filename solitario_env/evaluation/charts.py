@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.evaluation.study_board import StudyBoard
+from solitario_env.evaluation.results import Table, run_win_rates, summary_of
 from solitario_env.policies.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
 from solitario_env.policies.runs import Run
 from solitario_env.support.checks import needs_extra
@@ -59,22 +59,25 @@ def run_chart(run: Run, rivals: Mapping[str, float]) -> Figure:
     return figure
 
 
-def comparison_chart(study: StudyBoard) -> Figure:
+def comparison_chart(table: Table) -> Figure:
     """One panel of curves for each unit of work that the runs logged, and one of results."""
-    board, notes = study.boards[0], study.notes
-    standings, curves = list(board.standings()), list(map(validation_curves, board.folders))
-    units = sorted({curve.unit for runs in curves for curve in runs})
-    height = max(3.8, 1.2 + 0.22 * len(standings) * len(study.boards))
+    notes = table.all_notes
+    curves = {
+        method: validation_curves(map(table.folders.get, runs))
+        for method, runs in table.methods.items()
+    }
+    units = sorted({curve.unit for runs in curves.values() for curve in runs})
+    height = max(3.8, 1.2 + 0.22 * len(curves) * len(table.deals))
     figure = _Chart(figsize=(5.5 * (len(units) + 1), height), dpi=100, layout="constrained")
     *panels, results = figure.subplots(1, len(units) + 1, squeeze=False)[0]
     for unit, axes in zip(units, panels, strict=True):
-        for colour, (standing, runs) in enumerate(zip(standings, curves, strict=True)):
+        for colour, (method, runs) in enumerate(curves.items()):
             if own := [curve for curve in runs if curve.unit == unit]:
-                _draw_band(axes, own, f"C{colour}", _literal(standing.name))
+                _draw_band(axes, own, f"C{colour}", _literal(method))
         axes.set_title("Mean of the runs, with a 95% band for the seeds alone")
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
         _label_curves(axes, unit, "Validation games won")
-    _draw_results(results, study)
+    _draw_results(results, table)
     if notes:
         lines = (textwrap.fill(note, 70 * (len(units) + 1)) for note in notes[:_MOST_NOTES])
         more = ["The report has more notes."] if notes[_MOST_NOTES:] else []
@@ -121,37 +124,34 @@ def _draw_band(axes: Axes, runs: Sequence[Curve], colour: str, label: str) -> No
         axes.fill_between(done, mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
 
 
-def _draw_results(axes: Axes, study: StudyBoard) -> None:
+def _draw_results(axes: Axes, table: Table) -> None:
     """A method keeps its colour, and its conditions are told apart by hatching."""
-    thickness, keys = 0.7 / len(study.boards), list[Any]()
-    for place, (name, board) in enumerate(zip(study.conditions, study.boards, strict=True)):
-        look: dict[str, Any] = {"hatch": _HATCHES[place % len(_HATCHES)], "edgecolor": "0.3"}
-        for row, (_, total, interval, rates) in enumerate(board.standings()):
-            y = row - 0.35 + (place + 0.5) * thickness
-            axes.barh(y, total.win_rate, thickness, color=f"C{row}", alpha=0.5, **look)
-            if len(rates) > 1 or total.optimum is None:
-                axes.plot(interval, [y, y], "k|-")
-            if len(rates) > 1:
-                axes.plot(rates, [y + thickness / 4] * len(rates), "k.", markersize=4)
+    thickness, keys = 0.7 / len(table.deals), list[Any]()
+    for index, (name, deals) in enumerate(table.deals.items()):
+        look: dict[str, Any] = {"hatch": _HATCHES[index % len(_HATCHES)], "edgecolor": "0.3"}
+        for row, (method, runs) in enumerate(table.methods.items()):
+            found, y = summary_of(table, runs, name), row - 0.35 + (index + 0.5) * thickness
+            axes.barh(y, found.win_rate, thickness, color=f"C{row}", alpha=0.5, **look)
+            axes.plot(found.interval, [y, y], "k|-")
+            if len(runs) > 1:
+                rates = run_win_rates(table, method, name)
+                axes.plot(rates, [y + thickness / 4] * len(runs), "k.", markersize=4)
         if name:
-            keys.append(Patch(facecolor="white", label=_literal(f"{name}: {board.title}"), **look))
-        if (optimum := board.tallies[0].optimum) is not None:
-            keys.append(axes.axvline(optimum, color="k", linestyle="--", label="the optimum"))
-    if study.has_conditions:
+            keys.append(Patch(facecolor="white", label=_literal(f"{name}: {deals.title}"), **look))
+        if found.optimum:
+            keys.append(axes.axvline(found.optimum, color="k", linestyle="--", label="the optimum"))
+    if table.has_conditions:
         axes.legend(
             handles=keys, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=8
         )
     else:
-        axes.set_title(board.title.replace(", with", "\nwith"))
+        axes.set_title(textwrap.fill(deals.title, 45))
         if keys:
             axes.legend(handles=keys, loc="lower right")
-    axes.set_yticks(range(len(board.methods)), list(map(_literal, board.methods)))
+    axes.set_yticks(range(len(table.methods)), list(map(_literal, table.methods)))
     axes.invert_yaxis()
-    if len(board.tallies) > len(board.methods):
-        axes.set_xlabel("Games won, with the 95% interval and a dot for each run")
-    else:
-        is_sampled = any(each.sampled for each in study.boards)
-        axes.set_xlabel("Games won" + ", with the 95% interval" * is_sampled)
+    dots = " and a dot for each run" * (len(table.runs) > len(table.methods))
+    axes.set_xlabel(f"Games won, with the 95% interval{dots}")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", alpha=0.3)
 

@@ -1,97 +1,96 @@
-"""Which games an evaluation plays: numbered deals, given starts, or the endgame benchmark."""
+"""Which games a rating plays: numbered deals, given starts, or the endgame benchmark."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from operator import eq
+from typing import Any
 
 import numpy as np
 
-from solitario_env.engine.states import States
-from solitario_env.envs.deals import ENDGAMES, Deals, Starts, checked_pool, read_starts
+from solitario_env.envs.deals import ENDGAMES, Deals, Starts, checked_pool, layouts, read_starts
 from solitario_env.envs.endgame_sets import BENCHMARK, load_endgames
-from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, Deck
-from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.evaluation.playing import Batch, seed_of
+from solitario_env.game.deck import LAST_DEAL, NAMED_SETS
+from solitario_env.game.rules import STANDARD
 from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.jit.arrays import Array
 from solitario_env.support.checks import whole_number
+from solitario_env.support.intervals import effective_size
 
 #: Always the same, so that a policy sees the same batches however the work is spread.
 BATCH = 100
+#: Of one rating, over all its runs and conditions. Its table takes 17 bytes a game.
+MOST_GAMES = 100_000_000
+TOO_MANY = f"one rating may have at most {MOST_GAMES:,} games, over all its agents and conditions"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DealSet:
-    #: Each game's deal; ~row for a start with no number; and for endgames, the game's place.
+    """The games of one condition. Each of the sequences has an item for each game."""
+
+    variant: Variant
+    starts: Starts
+    #: The deal's number; ~row for a start with no number; and for endgames, the row.
     numbers: Sequence[int]
-    given: Starts | None = None
-    #: For endgames alone: how many of the games the best play wins.
-    best_wins: int | None = None
-
-    @property
-    def is_endgames(self) -> bool:
-        return self.best_wins is not None
-
-    @property
-    def noun(self) -> str:
-        return "endgame" if self.is_endgames else "deal"
-
-    def __getitem__(self, rows: slice) -> "DealSet":
-        """Some of the games, to play. `best_wins` stays that of the whole set."""
-        given = None if self.given is None else self.given[rows]
-        return replace(self, numbers=self.numbers[rows], given=given)
+    #: Equal for the games that count as one sample: those of one deal, or of one endgame position.
+    keys: Sequence[object]
+    #: For endgames alone: the share of the position's games that the best play wins.
+    best: Array | None = None
 
     @property
     def size(self) -> int:
-        numbers = self.numbers  # `len` fails on a range of 2**63.
-        return numbers.stop - numbers.start if isinstance(numbers, range) else len(numbers)
+        return len(self.numbers)
 
-    def notes(self) -> list[str]:
-        """A policy's seed follows from the deal, so a repeat is no further trial."""
-        numbers = self.numbers
-        if isinstance(numbers, range) or not (repeats := len(numbers) - len(set(numbers))):
-            return []
-        return [
-            f"{repeats:,} of the {self.size:,} games repeat a deal. A policy gets the same seed for"
-            " it each time, so they may be the same games, and the intervals too narrow."
-        ]
+    @property
+    def noun(self) -> str:
+        return "deal" if self.best is None else "endgame"
 
-    def batches(self) -> Iterator["DealSet"]:
-        return (self[start : start + BATCH] for start in range(0, self.size, BATCH))
+    @cached_property
+    def samples(self) -> int:
+        """How many different deals or positions there are."""
+        return self.size if isinstance(self.keys, range) else len(set(self.keys))
+
+    @cached_property
+    def _clusters(self) -> Array:
+        numbers: dict[object, int] = {}
+        return np.array([numbers.setdefault(key, len(numbers)) for key in self.keys])
+
+    def effective_size(self, values: Array, variance: float | None = None) -> float:
+        """How many independent games the mean of `values`, one for each game, is worth."""
+        if self.samples == self.size:
+            return self.size
+        return effective_size(
+            values, self._clusters, values.var() if variance is None else variance
+        )
 
     def is_same(self, other: "DealSet") -> bool:
-        """Whether game i of one is game i of the other, under the same rules."""
-        if self.is_endgames or other.is_endgames:
-            return (self.size, self.best_wins) == (other.size, other.best_wins)
-        ours, theirs = self.starts(), other.starts()
-        if isinstance(ours, States) and isinstance(theirs, States):
-            return np.array_equal(ours.observe("open"), theirs.observe("open"))
-        if isinstance(ours, States) or isinstance(theirs, States) or self.size != other.size:
-            return False
-        return ours == theirs or (type(ours) is not type(theirs) and list(ours) == list(theirs))
+        """Whether game i of one is game i of the other."""
+        is_alike = (self.variant.rules.ranks, self.size) == (other.variant.rules.ranks, other.size)
+        return is_alike and (self.keys == other.keys or all(map(eq, self.keys, other.keys)))
 
-    def starts(self) -> Starts:
-        return self.numbers if self.given is None else self.given
+    def batches(self) -> Iterator[Batch]:
+        """A policy gets a new seed each time that it meets a deal."""
+        met: Counter[int] = Counter()
+        for first in range(0, self.size, BATCH):
+            numbers, seeds = self.numbers[first : first + BATCH], []
+            for number in numbers:
+                seeds.append(seed_of(number, met[number]))
+                if not isinstance(numbers, range):
+                    met[number] += 1
+            yield Batch(self.starts[first : first + BATCH], numbers, seeds, self.noun)
 
-    def column(self) -> tuple[str, Iterator[object]]:
-        """The header and the cells that name the games in a result file.
-
-        Only a column of deals has the header `deal`, which makes that file a deals file.
-        """
-        if self.given is None or self.is_endgames:
-            return self.noun, iter(self.numbers)
-        if isinstance(self.given, list) and all(isinstance(x, int | Deck) for x in self.given):
-            return "deal", iter(self.given)
-        return "start", iter(range(self.size))
-
-    def check_game(self, variant: Variant) -> None:
-        if self.is_endgames and (variant.rules != STANDARD or variant.view == "open"):
-            raise ValueError(f"the endgames' optimum is for {STANDARD}, with the stock hidden")
-
-    def title(self, variant: Variant) -> str:
-        return str(self) + ("" if variant.game == DEFAULT else f", with {variant}")
+    @property
+    def title(self) -> str:
+        return str(self) + ("" if self.variant.game == DEFAULT else f", with {self.variant}")
 
     def __str__(self) -> str:
-        if self.is_endgames:
-            return f"{self.size:,} games of the endgame benchmark"
-        if self.given is not None:
+        if self.best is not None:
+            return f"{self.size:,} games from {self.samples:,} of the endgame benchmark's positions"
+        if self.samples < self.size:
+            return f"{self.size:,} games of {self.samples:,} given deals"
+        if not isinstance(self.numbers, range):
             return f"{self.size:,} given deals"
         for name, deals in NAMED_SETS.items():
             if self.numbers[0] == deals.start:
@@ -101,48 +100,55 @@ class DealSet:
         return f"{self.size:,} deals from {self.numbers[0]}"
 
 
-def useful_workers(workers: int, *sets: DealSet) -> int:
-    """No more than there are batches."""
-    return min(whole_number("workers", workers, 1), sum(-(-each.size // BATCH) for each in sets))
-
-
 def deal_set(
     deals: Deals | None,
     games: int | None,
     first_deal: int | None,
-    rules: Rules = STANDARD,
+    variant: Variant = DEFAULT,
+    may_be_fewer: bool = False,
 ) -> DealSet:
     """The first `games` of `deals`, or else those from `first_deal` on, or of the benchmark."""
     if deals is not None and first_deal is not None:
         raise ValueError("give the deals or a first deal, not both")
     name = "benchmark" if deals is None else deals if isinstance(deals, str) else None
     if name == ENDGAMES:
-        return _endgames(games)
-    if name in NAMED_SETS:
-        first = NAMED_SETS[name].start if first_deal is None else first_deal
-        first = whole_number("first_deal", first, 0, LAST_DEAL)
-        size = len(NAMED_SETS[name]) if games is None else games
-        return DealSet(range(first, first + whole_number("games", size, 1, LAST_DEAL + 1 - first)))
-    whole = _given(read_starts(deals, rules), rules)
-    return whole if games is None else whole[: whole_number("games", games, 1, whole.size)]
+        return _endgames(games, variant, may_be_fewer)
+    starts: Any = read_starts(name or deals, variant.rules)
+    if name in NAMED_SETS:  # More games than the set has go on past its end.
+        first = starts.start if first_deal is None else first_deal
+        games = len(starts) if games is None else games
+        starts = range(whole_number("first_deal", first, 0, LAST_DEAL), LAST_DEAL + 1)
+    is_range = isinstance(starts, range) and starts.step == 1
+    pool = checked_pool(
+        "deals", [*starts[:1], *starts[-1:]] if is_range else starts, variant.rules, True
+    )
+    most = len(starts[: MOST_GAMES + 1])
+    if (most if games is None else whole_number("games", games, 1)) > MOST_GAMES:
+        raise ValueError(TOO_MANY)
+    starts = (
+        starts
+        if games is None
+        else starts[: whole_number("games", games, 1, None if may_be_fewer else most)]
+    )
+    if is_range:
+        return DealSet(variant, starts, starts, starts)
+    numbers, laid_out = pool.entries[: len(starts)].tolist(), layouts(pool.packed)
+    keys = [laid_out[~entry] if entry < 0 else entry for entry in numbers]
+    for row, entry in enumerate(numbers):
+        if entry < 0:
+            numbers[row] = own if (own := int(pool.packed["number"][~entry])) >= 0 else ~row
+    return DealSet(variant, starts, numbers, keys)
 
 
-def _given(starts: Starts, rules: Rules) -> DealSet:
-    if isinstance(starts, range) and starts.step == 1 and starts:
-        checked_pool("deals", [starts[0], starts[-1]], rules, allow_repeats=True)
-        return DealSet(starts)
-    pool = checked_pool("deals", starts, rules, allow_repeats=True)
-    numbers = pool.entries.copy()
-    numbers[numbers < 0] = pool.packed["number"][~numbers[numbers < 0]]
-    numbers[numbers < 0] = ~(numbers < 0).nonzero()[0]
-    return DealSet(numbers.tolist(), starts)
-
-
-def _endgames(games: int | None) -> DealSet:
+def _endgames(games: int | None, variant: Variant, may_be_fewer: bool) -> DealSet:
     """Whole positions only, since the optimum is known only over all the orders of a stock."""
+    if variant.rules != STANDARD or variant.view == "open":
+        raise ValueError(f"the endgames' optimum is for {STANDARD}, with the stock hidden")
     endgames = load_endgames(BENCHMARK)
-    ends = endgames.orders.cumsum()
-    wanted = ends[-1] if games is None else whole_number("games", games, 1, int(ends[-1]))
-    last = ends.searchsorted(wanted)
-    starts = read_starts(ENDGAMES, STANDARD)[: ends[last]]
-    return DealSet(range(ends[last]), starts, int(endgames.wins[: last + 1].sum()))
+    positions = np.arange(len(endgames.wins)).repeat(endgames.orders)
+    if not (games is None or (may_be_fewer and games > len(positions))):
+        last = positions[whole_number("games", games, 1, len(positions)) - 1]
+        positions = positions[positions <= last]
+    starts, keys = read_starts(ENDGAMES, STANDARD)[: len(positions)], [*map(str, positions)]
+    best = (endgames.wins / endgames.orders)[positions]
+    return DealSet(variant, starts, range(len(positions)), keys, best)

@@ -1,17 +1,65 @@
-"""`evaluate`: one policy's results, deal by deal."""
+"""`evaluate` and `compare`, and what they give."""
 
+import warnings
+from collections.abc import Mapping
 from concurrent.futures import Executor
-from typing import Any
-
-import numpy as np
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from solitario_env.engine.states import States
 from solitario_env.envs.deals import Deals
+from solitario_env.evaluation.agents import Agent, agents_of
 from solitario_env.evaluation.lockstep import Wrapper
-from solitario_env.evaluation.methods import Method, name_of
-from solitario_env.evaluation.results import Evaluation
-from solitario_env.evaluation.study import Study
+from solitario_env.evaluation.rating import prepare, rate
+from solitario_env.evaluation.reports import method_row
+from solitario_env.evaluation.results import (
+    ConditionDifference,
+    Difference,
+    Summary,
+    Table,
+    condition_differences,
+    differences,
+    summary_of,
+)
+from solitario_env.evaluation.text import report
 from solitario_env.jit.arrays import Array
+from solitario_env.support.checks import needs_extra
+from solitario_env.support.parallel import WorkerPool
+from solitario_env.support.tables import html_of, text_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Evaluation(Summary):
+    """What `evaluate` found.
+
+    `results` is a NumPy record array with one row a game and the fields `deal`, `won`, `score`,
+    `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
+    `deal` is -1 for a start with no number. For endgames it is the row of `starts` where the game
+    began. `notes` says if the policy was trained for another game, or if its run is unfinished.
+    """
+
+    results: Array
+    starts: States | None
+    notes: tuple[str, ...]
+    _title: str
+
+    def __repr__(self) -> str:
+        figures = "won ({:.1%} to {:.1%}), mean score {:.1f}".format(
+            *self.interval, self.mean_score
+        )
+        if self.regret_interval:
+            figures = (
+                f"won, against an optimum of {self.optimum:.1%}: regret {self.regret:.2%}"
+                + " ({:.1%} to {:.1%} over positions)".format(*self.regret_interval)
+            )
+        if cut_off := self.results["cut_off"].sum():
+            figures += f", {cut_off:,} cut off at the step limit"
+        first = f"<{self.win_rate:.1%} of {self.games:,} games {figures}, on {self._title}>"
+        return "\n".join([first, *self.notes])
 
 
 def evaluate(
@@ -30,7 +78,7 @@ def evaluate(
 
     Args:
         policy: a policy, an SB3 model, or anything that `load_policy` takes.
-        games: how many deals: by default 10,000, or all of `deals`.
+        games: how many deals: by default 10,000, or all of `deals`. The limit is 100 million.
         first_deal: the default is the benchmark, on which nothing may be trained, tuned or
             selected. The validation deals, for that, start at 20_000_000_000.
         wrapper: a function from env to env, or from SB3 `VecEnv` to `VecEnv`, for a policy
@@ -44,18 +92,91 @@ def evaluate(
         env_kwargs: the arguments of `Solitario-v0`. A model plays the rules and the view that it
             last trained on, unless these name others.
     """
-    arguments = {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
-    env_kwargs["trust"] = trust
-    study = Study([Method(name_of(policy), [policy])], arguments | env_kwargs)
-    chosen, batches = study.deals[""], list[Array]()
-    (board,) = study.play(
-        workers, executor, lambda each: batches.append(each.played[0][0][0])
-    ).boards
-    starts = chosen.given if isinstance(chosen.given, States) else None
+    env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
+    with closing(WorkerPool(workers, executor)) as pool:
+        table = rate(prepare([Agent.of(policy, trust)], env_kwargs), pool)
+    (run,), played = table.runs, table.deals[""]
     return Evaluation(
-        **vars(board.tallies[0]),
-        results=np.concatenate(batches),
-        starts=starts,
-        notes=tuple(board.notes),
-        _variant=board.variant,
+        **vars(summary_of(table, [run], "")),
+        results=table.games[run, ""],
+        starts=played.starts if isinstance(played.starts, States) else None,
+        notes=tuple(table.notes),
+        _title=played.title,
     )
+
+
+class Comparison:
+    """What `compare` found. It prints as `solitario eval` does, and is a table in a notebook."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    @property
+    def differences(self) -> list[Difference]:
+        """Each pair of methods, as `first`, `second`, their `difference` and its `interval`.
+
+        With conditions the pairs come once for each, and the names end in it, as in "ppo (table)".
+        """
+        return [
+            each._replace(first=each.first + suffix, second=each.second + suffix)
+            for name in self._table.deals
+            for suffix in [name and f" ({name})"]
+            for each in differences(self._table, name)
+        ]
+
+    @property
+    def condition_differences(self) -> list[ConditionDifference]:
+        """For each `method` and pair of conditions, the same fields, and whether it is `paired`."""
+        return condition_differences(self._table)
+
+    def to_dataframe(self) -> Any:
+        """A pandas table with a row for each method, and for each condition if there are any."""
+        with needs_extra("notebook", "to_dataframe"):
+            import pandas
+        for note in (table := self._table).notes:
+            warnings.warn(note, stacklevel=2)
+        frame = pandas.DataFrame(
+            method_row(table, method, name) | {"condition": name}
+            for name in table.deals
+            for method in table.methods
+        ).set_index(["name", "condition"])
+        return frame if table.has_conditions else frame.droplevel("condition")
+
+    def plot(self) -> "Figure":
+        """A chart of the win rates, beside the learning curves of any run folders."""
+        from solitario_env.evaluation.charts import comparison_chart
+
+        return comparison_chart(self._table)
+
+    def __repr__(self) -> str:
+        return text_of(report(self._table))
+
+    def _repr_html_(self) -> str:
+        return html_of(report(self._table))
+
+
+def compare(
+    policies: Any,
+    games: int | None = None,
+    first_deal: int | None = None,
+    wrapper: Wrapper | None = None,
+    workers: int = 1,
+    *,
+    deals: Deals | None = None,
+    executor: Executor | None = None,
+    conditions: Mapping[str, Mapping[str, Any]] | None = None,
+    trust: bool = False,
+    **env_kwargs: Any,
+) -> Comparison:
+    """Rate several policies on the same deals, as `solitario eval` does.
+
+    `policies` is a list, or a dict by name. A list under one name, or the folder of a sweep, holds
+    several seeds of one method. The other arguments are those of `evaluate`.
+
+    `conditions` has every policy play under each of several sets of arguments, as in
+    `{"seen": {"deals": range(100)}, "unseen": {"deals": "validation"}}`. Each may have `deals`,
+    `games`, `first_deal`, `wrapper` and the env's arguments, and takes the rest from this call.
+    """
+    env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
+    with closing(WorkerPool(workers, executor)) as pool:
+        return Comparison(rate(prepare(agents_of(policies, trust), env_kwargs, conditions), pool))

@@ -12,7 +12,6 @@ from solitario_env.engine.states import States
 from solitario_env.envs.deals import Starts
 from solitario_env.envs.turn import TurnEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
-from solitario_env.evaluation.results import RESULT
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
 from solitario_env.game.starts import Start
@@ -20,6 +19,17 @@ from solitario_env.jit.arrays import Array
 
 #: A function from env to env, or from one of SB3's `VecEnv` to another.
 Wrapper = Callable[[Any], Any]
+#: What became of one game.
+RESULT = np.dtype(
+    [
+        ("deal", "i8"),
+        ("won", "?"),
+        ("score", "i2"),
+        ("steps", "i4"),
+        ("cut_off", "?"),
+        ("known_winnable", "?"),
+    ]
+)
 
 
 class VectorLockstep:

@@ -3,22 +3,17 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from solitario_env.envs.deals import Starts
-from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.lockstep import VectorLockstep, WrappedLockstep, Wrapper
-from solitario_env.game.game import Game
-from solitario_env.game.rules import STANDARD
-from solitario_env.game.starts import Start
 from solitario_env.game.variant import DEFAULT
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.policy import Policy, PolicyError
+from solitario_env.policies.policy import Policy, PolicyError, reset
 from solitario_env.policies.turn_policy import TurnPolicy
-from solitario_env.solver.shipped_verdicts import known_winnable
 from solitario_env.support.checks import one_of, quoted
 from solitario_env.support.stopping import Stopped
 
@@ -33,7 +28,7 @@ _LONGEST_GAME = 10_000
 
 
 class Setup:
-    """The env that a policy plays in. A `VecEnv` wrapper goes around the policy instead."""
+    """The env that a policy plays in. A wrapper of a `VecEnv` goes around the policy instead."""
 
     def __init__(self, wrapper: Wrapper | None, env_kwargs: Mapping[str, Any]) -> None:
         for name in env_kwargs:
@@ -80,89 +75,76 @@ def _wants_vec_env(wrapper: Wrapper, env: Any) -> bool:
     return False
 
 
-def play_deals(policy: Policy, deals: DealSet, setup: Setup) -> VectorLockstep | WrappedLockstep:
-    """Play each deal once, all in one batch."""
-    wrapped, games = setup.begin(policy, deals.starts(), seeds_of(deals.numbers))
-    try:
-        play_to_the_end(wrapped, games, deals.numbers, deals.noun)
-    except PolicyError as error:
-        if error.__cause__ is not None and deals.size > 1:
-            # An exception does not say which row caused it, so look for a deal that raises alone.
-            for row in range(deals.size):
-                play_deals(policy, deals[row : row + 1], setup)
-        raise
-    games.results["deal"] = np.maximum(deals.numbers, -1)
-    if setup.variant.rules == STANDARD:
-        games.results["known_winnable"] = known_winnable(games.results["deal"])
-    return games
+class Batch(NamedTuple):
+    """Games that are played side by side."""
+
+    starts: Starts
+    #: As in `DealSet`. A start that `record` was given has None if it has no number.
+    numbers: Sequence[int | None]
+    seeds: Sequence[int]
+    noun: str = "deal"
+
+    def game(self, row: int) -> "Batch":
+        rows = slice(row, row + 1)
+        return Batch(self.starts[rows], self.numbers[rows], self.seeds[rows], self.noun)
+
+    def __str__(self) -> str:
+        def named(number: int | None) -> str:
+            if number is None:
+                return "the start given"
+            return f"{self.noun} {number}" if number >= 0 else f"deals[{~number}]"
+
+        size = len(self.numbers)
+        rest = f" (in a batch of {size}, up to {named(self.numbers[-1])})" if size > 1 else ""
+        return named(self.numbers[0]) + rest
 
 
-def seeds_of(starts: Sequence[Game | Start]) -> list[int]:
-    """One seed a game: a hash of its deal's number, and so the same in any batch."""
-    labels = (str(start if isinstance(start, int) else "").encode() for start in starts)
-    return [int.from_bytes(hashlib.blake2b(label, digest_size=4).digest()) for label in labels]
+class BatchError(PolicyError):
+    """The policy failed in a way that does not tell which game of the batch was the cause."""
 
 
-def play_to_the_end(
-    policy: Policy,
-    games: VectorLockstep | WrappedLockstep,
-    starts: Sequence[Game | Start],
-    noun: str = "deal",
-) -> None:
+def seed_of(number: int | None, repeats: int = 0) -> int:
+    """A game's seed is a hash of its deal's number, and so the same in any batch."""
+    label = ("" if number is None else str(number)) + (f"/{repeats}" if repeats else "")
+    return int.from_bytes(hashlib.blake2b(label.encode(), digest_size=4).digest())
+
+
+def play(policy: Policy, setup: Setup, batch: Batch) -> VectorLockstep | WrappedLockstep:
+    """Play each game of the batch to its end."""
+    policy, games = setup.begin(policy, batch.starts, batch.seeds)
     step = 0
     while games.masks.any():
         step += 1
-        games.step(ask(policy, games.observations, games.masks, starts, step, noun))
+        games.step(ask(policy, games.observations, games.masks, batch, step))
+    return games
 
 
-def in_words(starts: Sequence[Game | Start], noun: str) -> str:
-    """Which games some are, for a message."""
-
-    def named(start: Game | Start) -> str:
-        if not isinstance(start, int):
-            return "the start given"
-        return f"{noun} {start}" if start >= 0 else f"deals[{~start}]"
-
-    batch = f" (in a batch of {len(starts)}, up to {named(starts[-1])})" if len(starts) > 1 else ""
-    return named(starts[0]) + batch
-
-
-def ask(
-    policy: Policy,
-    observations: Any,
-    masks: Array,
-    starts: Sequence[Game | Start],
-    step: int,
-    noun: str = "deal",
-) -> Array:
+def ask(policy: Policy, observations: Any, masks: Array, batch: Batch, step: int) -> Array:
     """The policy's checked actions for one step. Step 1 resets it first."""
 
-    def failure(what: str, rows: Sequence[Game | Start] = starts) -> PolicyError:
-        return PolicyError(f"on {in_words(rows, noun)}, at step {step}, the policy {what}")
+    def words(what: str, games: Batch = batch) -> str:
+        return f"on {games}, at step {step}, the policy {what}"
 
     try:
-        if step == 1 and hasattr(policy, "reset"):
-            policy.reset(seeds_of(starts))
+        if step == 1:
+            reset(policy, batch.seeds)
         actions = np.asarray(policy(observations, masks.copy()))
     except Stopped:
         raise
     except SystemExit as error:
-        raise failure(f"called sys.exit({error.code!r})") from error
+        raise BatchError(words(f"called sys.exit({error.code!r})")) from error
     except Exception as error:
         note = "" if masks.any(axis=1).all() else " (games that have ended get all-false masks)"
-        raise failure(f"raised {type(error).__name__}: {error}{note}") from error
+        raise BatchError(words(f"raised {type(error).__name__}: {error}{note}")) from error
     if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-        raise failure(
-            f"returned {actions.dtype} of shape {actions.shape},"
-            f" not integers of shape ({len(masks)},)"
-        )
+        found = f"{actions.dtype} of shape {actions.shape}"
+        raise PolicyError(words(f"returned {found}, not integers of shape ({len(masks)},)"))
     known = (actions >= 0) & (actions < masks.shape[1])
     allowed = known & masks[np.arange(len(masks)), np.where(known, actions, 0)]
     if (wrong := masks.any(axis=1) & ~allowed).any():
         row = int(wrong.argmax())
-        raise failure(
-            f"played {'the masked' if known[row] else 'the unknown'} action {actions[row]};"
-            f" the mask allowed {masks[row].nonzero()[0].tolist()}",
-            starts[row : row + 1],
+        played = f"played {'the masked' if known[row] else 'the unknown'} action {actions[row]}"
+        raise PolicyError(
+            words(f"{played}; the mask allowed {masks[row].nonzero()[0].tolist()}", batch.game(row))
         )
     return actions

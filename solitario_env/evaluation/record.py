@@ -1,17 +1,18 @@
 """One game of a policy, move by move."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from solitario_env.envs.observing import action_mask, observe
+from solitario_env.evaluation.agents import Agent, check_doubts, game_of
 from solitario_env.evaluation.lockstep import Wrapper
-from solitario_env.evaluation.methods import name_of, unfinished
-from solitario_env.evaluation.playing import Setup, ask, play_to_the_end, seeds_of
+from solitario_env.evaluation.playing import Batch, Setup, ask, play, seed_of
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.starts import Start
-from solitario_env.policies.lineup import line_up
+from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.policies.policy import Policy
 from solitario_env.support.checks import quoted
 
@@ -31,21 +32,29 @@ def record(
     for name, size in asdict(start.rules).items() if isinstance(start, Game) else ():
         if env_kwargs.setdefault(name, size) != size:
             raise ValueError(f"the game has {name} {size}, not {quoted(env_kwargs[name])}")
-    named = env_kwargs | {"wrapper": wrapper, "trust": trust}
-    (player,), variant, notes = line_up([policy], [name_of(policy)], named)
-    for note in (*notes, *unfinished([policy])):
+    player, variant, notes = load_alone(Agent.of(policy, trust), env_kwargs | {"wrapper": wrapper})
+    for note in notes:
         warnings.warn(note, stacklevel=2)
-    setup = Setup(wrapper, env_kwargs | variant.env_kwargs)
-    game = Game(start, variant.rules)
-    starts = [game if game.history else game.start]
-    wrapped, games = setup.begin(player, starts, seeds_of(starts))
-    play_to_the_end(wrapped, games, starts)
-    for (action,) in games.actions:
+    game, setup = Game(start, variant.rules), Setup(wrapper, env_kwargs | variant.env_kwargs)
+    for (action,) in play(player, setup, _batch_of(game if game.history else game.start)).actions:
         game.play(ACTIONS[action])
     return game
+
+
+def load_alone(agent: Agent, named: Mapping[str, Any]) -> tuple[Policy, Variant, list[str]]:
+    """An agent's policy, the game that it plays with these arguments, and any notes on that."""
+    agent.load(DEFAULT.with_arguments(named))
+    check_doubts(agent, named)
+    variant, notes = game_of([agent], named)
+    return agent.load(variant), variant, notes
 
 
 def suggest(policy: Policy, game: Game, view: str) -> Move:
     """The move that a policy would make now, as if its game began here."""
     observation, mask = observe(game, view), action_mask(game)
-    return ACTIONS[int(ask(policy, observation[None], mask[None], [game.start], 1)[0])]
+    return ACTIONS[int(ask(policy, observation[None], mask[None], _batch_of(game.start), 1)[0])]
+
+
+def _batch_of(start: Game | Start) -> Batch:
+    number = start if isinstance(start, int) else None
+    return Batch([start], [number], [seed_of(number)])

@@ -1,59 +1,50 @@
-"""A study's results for programs to read: JSON, and a CSV by deal."""
+"""A rating's table for programs to read: JSON, and a CSV by deal."""
 
 import csv
-import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain, compress, cycle
+from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 
-from solitario_env.evaluation.jobs import BatchResults
-from solitario_env.evaluation.results import Tally
-from solitario_env.evaluation.scoreboard import Scoreboard
-from solitario_env.evaluation.study import Study
-from solitario_env.evaluation.study_board import StudyBoard
+from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.evaluation.results import (
+    Summary,
+    Table,
+    condition_differences,
+    differences,
+    run_win_rates,
+    summary_of,
+)
+from solitario_env.game.deck import Deck
 from solitario_env.support.files import replacing
 from solitario_env.support.version import __version__
 
 FORMAT = 1
 _COLUMNS = ("agent", "won", "score", "steps", "cut_off", "known_winnable")
-_FIGURES = ("mean_score", "cut_off_rate", "seconds_per_game")
+_OF_RUNS = ("wins", "win_rate", "interval", "known_winnable")
+_FIGURES = ("mean_score", "cut_off_rate", "seconds_per_game", "winnable_win_rate")
+_OF_ENDGAMES = ("optimum", "regret", "regret_interval", "positions")
 
 
-@contextmanager
-def result_file(path: Path, study: Study) -> Iterator[Callable[[BatchResults], None]]:
-    """Give `write(batch)`. The file takes its place once all is written, less any failed runs."""
-    names = [_as_text(name) for method in study.methods for name in method.run_names]
-    conditions = [[_as_text(name)] if name else [] for name in study.deals]
-    headers, labels = zip(*(deals.column() for deals in study.deals.values()), strict=True)
-    failed: set[int] = set()
-
-    def write(batch: BatchResults) -> None:
-        failed.update(batch.failures)
-        for place, played in batch.played.items():
-            for same_deal in zip(*(results.tolist() for results, _ in played), strict=True):
-                label = next(labels[place])
-                for name, (_, *outcome) in zip(names, same_deal, strict=True):
-                    rows.writerow([label, name, *map(int, outcome), *conditions[place]])
-
-    with replacing(path) as scratch, scratch.open("w+", newline="", encoding="utf-8") as file:
+def write_csv(table: Table, path: Path) -> None:
+    headers, labels = zip(*map(_first_column, table.deals.values()), strict=True)
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         rows, first = csv.writer(file), headers[0] if len(set(headers)) == 1 else "start"
-        rows.writerow([first, *_COLUMNS, *["condition"] * len(conditions[0])])
-        yield write
-        if failed:
-            _keep_rows(file, cycle(run not in failed for run in range(len(names))))
+        rows.writerow([first, *_COLUMNS, *["condition"] * table.has_conditions])
+        for condition, own in zip(table.deals, labels, strict=True):
+            last = [_as_text(condition)] if condition else []
+            games = {_as_text(run): table.games[run, condition] for run in table.runs}
+            for row, label in enumerate(own):
+                for run, results in games.items():
+                    rows.writerow([label, run, *map(int, results.item(row)[1:]), *last])
 
 
-def _keep_rows(file: IO[str], kept: Iterable[bool]) -> None:
-    with TemporaryFile("w+", newline="", encoding="utf-8") as rest:
-        file.seek(0)
-        csv.writer(rest).writerows(compress(csv.reader(file), chain([True], kept)))
-        rest.seek(0)
-        file.seek(0)
-        file.truncate()
-        shutil.copyfileobj(rest, file)
+def _first_column(deals: DealSet) -> tuple[str, Iterable[object]]:
+    """Only a column of deals has the header `deal`, which makes that file a deals file."""
+    if isinstance(deals.numbers, range):
+        return deals.noun, deals.numbers
+    if isinstance(deals.starts, list) and all(isinstance(x, int | Deck) for x in deals.starts):
+        return "deal", deals.starts
+    return "start", range(deals.size)
 
 
 def _as_text(name: str) -> str:
@@ -61,52 +52,52 @@ def _as_text(name: str) -> str:
     return f"'{name}" if name.lstrip()[:1] in "=+-@" else name
 
 
-def summary(study: StudyBoard) -> dict[str, Any]:
-    figures = _summary(study.boards[0])
-    if study.has_conditions:
-        named = zip(study.conditions, study.boards, strict=True)
+def as_json(table: Table) -> dict[str, Any]:
+    if table.has_conditions:
         figures = {
-            "conditions": [{"name": name} | _summary(board) for name, board in named],
-            "condition_differences": [each._asdict() for each in study.condition_differences()],
+            "conditions": [{"name": name} | _of_condition(table, name) for name in table.deals],
+            "condition_differences": [each._asdict() for each in condition_differences(table)],
         }
-    left_out = study.boards[0].left_out
+    else:
+        figures = _of_condition(table, "")
     return {
         "format": FORMAT,
         "version": __version__,
         **figures,
-        "left_out": [{"name": str(folder), "reason": why} for folder, why in left_out],
-        "failures": [each._asdict() for each in study.failures],
-        "notes": study.notes,
+        "left_out": [{"name": name, "reason": why} for name, why in table.left_out.items()],
+        "failures": [{"name": name, "reason": why} for name, why in table.reasons.items()],
+        "notes": table.all_notes,
     }
 
 
-def _summary(board: Scoreboard) -> dict[str, Any]:
-    deals, of_runs = board.deals, ("wins", "win_rate", "interval", "known_winnable")
-    which: dict[str, Any] = {"deals": "endgames" if deals.is_endgames else "given"}
-    if not deals.is_endgames and deals.given is None:
-        which = {"first_deal": deals.numbers[0]}
+def _of_condition(table: Table, condition: str) -> dict[str, Any]:
+    deals = table.deals[condition]
+    which: dict[str, Any] = {"deals": "given" if deals.best is None else "endgames"}
+    if isinstance(deals.starts, range) and deals.starts.step == 1:
+        which = {"first_deal": deals.starts.start}
     return {
-        "games": board.tallies[0].games,
+        "games": deals.size,
         **which,
-        **board.variant.env_kwargs,
+        **deals.variant.env_kwargs,
         "agents": [
-            {"name": name} | _figures(tally, *of_runs)
-            for name, tally in zip(board.run_names, board.tallies, strict=True)
+            {"name": run} | _figures(summary_of(table, [run], condition), *_OF_RUNS)
+            for run in table.runs
         ],
-        "methods": method_rows(board),
-        "differences": [difference._asdict() for difference in board.differences()],
+        "methods": [method_row(table, method, condition) for method in table.methods],
+        "differences": [each._asdict() for each in differences(table, condition)],
     }
 
 
-def method_rows(board: Scoreboard) -> list[dict[str, Any]]:
-    return [
-        {"name": name, "runs": len(rates), "win_rate": pooled.win_rate, "low": low, "high": high}
-        | _figures(pooled)
-        | {"run_win_rates": rates}
-        for name, pooled, (low, high), rates in board.standings()
-    ]
+def method_row(table: Table, method: str, condition: str) -> dict[str, Any]:
+    found = summary_of(table, runs := table.methods[method], condition)
+    low, high = found.interval
+    return (
+        {"name": method, "runs": len(runs), "win_rate": found.win_rate, "low": low, "high": high}
+        | _figures(found)
+        | {"run_win_rates": run_win_rates(table, method, condition)}
+    )
 
 
-def _figures(tally: Tally, *first: str) -> dict[str, Any]:
-    exact = () if tally.optimum is None else ("optimum", "regret")
-    return {key: getattr(tally, key) for key in (*first, *_FIGURES, "winnable_win_rate", *exact)}
+def _figures(found: Summary, *first: str) -> dict[str, Any]:
+    keys = *first, *_FIGURES, *(_OF_ENDGAMES if found.positions else ())
+    return {key: getattr(found, key) for key in keys}

@@ -1,130 +1,202 @@
-"""What a policy's games add up to."""
+"""A rating's table of games, and the figures that are plain functions of it."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.states import States
-from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.jit.arrays import Array
-from solitario_env.support.intervals import wilson
-
-RESULT = np.dtype(
-    [
-        ("deal", "i8"),
-        ("won", "?"),
-        ("score", "i2"),
-        ("steps", "i4"),
-        ("cut_off", "?"),
-        ("known_winnable", "?"),
-    ]
-)
+from solitario_env.support.intervals import Interval, across_runs, clipped, paired, unpaired, wilson
 
 
-@dataclass(eq=False)
-class Tally:
-    """Running totals, which take the same memory for any number of games."""
+@dataclass
+class Table:
+    """A row for each run, condition and game, with what a reader must know of them."""
 
-    #: How many games were played.
-    games: int = 0
-    #: How many were won.
-    wins: int = 0
-    #: How many of the deals the shipped verdicts call winnable.
-    known_winnable: int = 0
-    _winnable_wins: int = 0
-    _total_score: int = 0
-    _cut_offs: int = 0
-    _seconds: float = 0.0
-    _best_wins: int | None = None
+    #: Each condition's games, by its name.
+    deals: dict[str, DealSet]
+    remarks: list[str]
+    #: The runs that do not count, and those that failed, each with why.
+    left_out: dict[str, str]
+    failures: dict[str, str] = field(default_factory=dict)
+    #: For each method, the labels of its runs that count.
+    methods: dict[str, list[str]] = field(default_factory=dict)
+    folders: dict[str, Path | None] = field(default_factory=dict)
+    #: By run and condition: an array of `RESULT`, and the seconds that those games took.
+    games: dict[tuple[str, str], Array] = field(default_factory=dict)
+    seconds: dict[tuple[str, str], float] = field(default_factory=dict)
 
-    def add(self, results: Array, seconds: float) -> None:
-        self.games += len(results)
-        self.wins += int(results["won"].sum())
-        self.known_winnable += int(results["known_winnable"].sum())
-        self._winnable_wins += int((results["known_winnable"] & results["won"]).sum())
-        self._total_score += int(results["score"].sum())
-        self._cut_offs += int(results["cut_off"].sum())
-        self._seconds += seconds
+    def add(
+        self, method: str, run: str, folder: Path | None, played: dict[str, tuple[Array, float]]
+    ) -> None:
+        """A copy of one of the method's runs is no further seed, and would narrow its interval."""
+        runs = self.methods.setdefault(method, [])
+        for other in runs:
+            if all(np.array_equal(self.games[other, name], played[name][0]) for name in played):
+                self.left_out[run] = f"played the same games as {other}, so it counts only once"
+                return
+        runs.append(run)
+        self.folders[run] = folder
+        for name, (games, seconds) in played.items():
+            self.games[run, name], self.seconds[run, name] = games, seconds
 
-    @property
-    def win_rate(self) -> float:
-        """The share of games won."""
-        return self.wins / self.games
+    def column(self, name: str, runs: Sequence[str], condition: str) -> Array:
+        """One field of `RESULT`, by run and game."""
+        return np.array([self.games[run, condition][name] for run in runs])
 
     @property
-    def interval(self) -> tuple[float, float]:
-        """The 95% Wilson interval of the win rate."""
-        return wilson(self.wins, self.games)
+    def runs(self) -> list[str]:
+        return list(self.folders)
 
     @property
-    def winnable_win_rate(self) -> float | None:
-        """The share won of the deals known to be winnable; None if no such deal was played."""
-        return self._winnable_wins / self.known_winnable if self.known_winnable else None
+    def has_conditions(self) -> bool:
+        return "" not in self.deals
 
     @property
-    def optimum(self) -> float | None:
-        """For endgames, the share that the best play wins; None for other deals."""
-        return None if self._best_wins is None else self._best_wins / self.games
+    def reasons(self) -> dict[str, str]:
+        return {run: f"{run}: {cause}" for run, cause in self.failures.items()}
 
     @property
-    def regret(self) -> float | None:
-        """For endgames, the optimum minus the win rate; None for other deals."""
-        return None if self._best_wins is None else (self._best_wins - self.wins) / self.games
+    def notes(self) -> list[str]:
+        return self.remarks + [f"Left out: {run} {why}." for run, why in self.left_out.items()]
 
     @property
-    def mean_score(self) -> float:
-        """The mean number of cards on the foundations at the end."""
-        return self._total_score / self.games
-
-    @property
-    def cut_off_rate(self) -> float:
-        """The share of games that reached the step limit."""
-        return self._cut_offs / self.games
-
-    @property
-    def seconds_per_game(self) -> float:
-        """The mean time of one game on one worker."""
-        return self._seconds / self.games
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        cut_off = f", {self._cut_offs:,} cut off at the step limit" if self._cut_offs else ""
-        if self.optimum is not None:
-            return (
-                f"<{self.win_rate:.1%} of {self.games:,} endgames won, against an optimum of"
-                f" {self.optimum:.1%}: regret {self.regret:.2%}{cut_off}>"
-            )
-        return (
-            f"<{self.win_rate:.1%} of {self.games:,} games won ({low:.1%} to {high:.1%}),"
-            f" mean score {self.mean_score:.1f}{cut_off}>"
-        )
-
-
-def pooled(tallies: Sequence[Tally]) -> Tally:
-    """Those of several runs together."""
-    columns = zip(*map(astuple, tallies), strict=True)
-    totals: list[Any] = [None if None in column else sum(column) for column in columns]
-    return Tally(*totals)
+    def all_notes(self) -> list[str]:
+        """For a report in which a failure has no row."""
+        return self.notes + [f"Failed, and left out: {each}." for each in self.reasons.values()]
 
 
 @dataclass(eq=False, repr=False)
-class Evaluation(Tally):
-    """What `evaluate` found.
+class Summary:
+    """The figures of one run, or the means of a method's runs."""
 
-    `results` is a NumPy record array with one row a deal and the fields `deal`, `won`, `score`,
-    `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
-    `deal` is -1 for a start with no number. For endgames it is the row of `starts` where the game
-    began. `notes` says if the policy was trained for another game, its run is unfinished, or
-    deals are repeated.
-    """
+    #: How many games were played.
+    games: int
+    #: How many were won.
+    wins: int
+    #: The share of games won.
+    win_rate: float
+    #: Its 95% interval. The games of one deal, or of one endgame position, count as one sample.
+    interval: Interval
+    #: How many of the deals the shipped verdicts call winnable.
+    known_winnable: int
+    #: The share won of those; None if no such deal was played.
+    winnable_win_rate: float | None
+    #: The mean number of cards on the foundations at the end.
+    mean_score: float
+    #: The share of games that reached the step limit.
+    cut_off_rate: float
+    #: The mean time of one game on one worker.
+    seconds_per_game: float
+    #: For endgames, the share that the best play wins; None for other deals.
+    optimum: float | None = None
+    #: For endgames, the optimum minus the win rate; None for other deals.
+    regret: float | None = None
+    #: For endgames, the 95% interval of the regret across positions; None for other deals.
+    regret_interval: Interval | None = None
+    #: For endgames, how many positions were played; None for other deals.
+    positions: int | None = None
 
-    results: Array = field(default_factory=lambda: np.zeros(0, RESULT))
-    starts: States | None = None
-    notes: tuple[str, ...] = ()
-    _variant: Variant = DEFAULT
 
-    def __repr__(self) -> str:
-        game = "" if self._variant.game == DEFAULT else f", with {self._variant}"
-        return "\n".join([f"{super().__repr__()[:-1]}{game}>", *self.notes])
+class Difference(NamedTuple):
+    """The win rate of `first` minus that of `second`."""
+
+    first: str
+    second: str
+    difference: float
+    interval: Interval
+
+
+class ConditionDifference(NamedTuple):
+    """A method's win rate under the condition `first`, minus that under `second`."""
+
+    method: str
+    first: str
+    second: str
+    difference: float
+    interval: Interval
+    paired: bool  # whether the two have the same deals
+
+
+def summary_of(table: Table, runs: Sequence[str], condition: str) -> Summary:
+    won, winnable = (table.column(name, runs, condition) for name in ("won", "known_winnable"))
+    deals, wins = table.deals[condition], int(won.sum())
+    found = Summary(
+        games=won.size,
+        wins=wins,
+        win_rate=wins / won.size,
+        interval=_interval(won, deals),
+        known_winnable=int(winnable.sum()),
+        winnable_win_rate=float(won[winnable].mean()) if winnable.any() else None,
+        mean_score=float(table.column("score", runs, condition).mean()),
+        cut_off_rate=float(table.column("cut_off", runs, condition).mean()),
+        seconds_per_game=sum(table.seconds[run, condition] for run in runs) / won.size,
+    )
+    if deals.best is not None:
+        best_wins = len(runs) * round(deals.best.sum())
+        found.optimum, found.regret = best_wins / won.size, (best_wins - wins) / won.size
+        found.regret_interval, found.positions = _interval(deals.best - won, deals), deals.samples
+    return found
+
+
+def run_win_rates(table: Table, method: str, condition: str) -> list[float]:
+    return list(map(float, table.column("won", table.methods[method], condition).mean(axis=1)))
+
+
+def difference(table: Table, first: str, second: str, condition: str) -> Difference:
+    """Of two methods."""
+    ours, theirs = (table.column("won", table.methods[each], condition) for each in (first, second))
+    return Difference(first, second, *_gap(ours, theirs, [table.deals[condition]], same_runs=False))
+
+
+def differences(table: Table, condition: str) -> list[Difference]:
+    return [difference(table, *pair, condition) for pair in combinations(table.methods, 2)]
+
+
+def condition_differences(table: Table) -> list[ConditionDifference]:
+    found = []
+    for method, runs in table.methods.items():
+        for pair in combinations(table.deals, 2):
+            first, second = (table.column("won", runs, condition) for condition in pair)
+            one, other = (table.deals[condition] for condition in pair)
+            gap = _gap(
+                first, second, [one] if (is_paired := one.is_same(other)) else [one, other], True
+            )
+            found.append(ConditionDifference(method, *pair, *gap, is_paired))
+    return found
+
+
+def _interval(shares: Array, deals: DealSet) -> Interval:
+    """For the mean of an array by run and game, which is a share from 0 to 1."""
+    share = max(shares.sum() / shares.size, 0)
+    size = deals.effective_size(shares.mean(axis=0), share * (1 - share))
+    if len(shares) > 1:
+        return clipped(across_runs([[shares]], [size]), 0, 1)
+    return wilson(float(max(shares.sum(), 0)) * (size / deals.size), size)
+
+
+def _gap(
+    first: Array, second: Array, sets: list[DealSet], same_runs: bool
+) -> tuple[float, Interval]:
+    """One win rate minus another, on one set of deals or on two. The wins are by run and game."""
+    ours, theirs = first.astype(np.int8), -second.astype(np.int8)
+    parts = (
+        [[ours + theirs] if same_runs else [ours, theirs]] if len(sets) == 1 else [[ours], [theirs]]
+    )
+    sizes = [
+        deals.effective_size(np.sum([each.mean(axis=0) for each in part], axis=0))
+        for deals, part in zip(sets, parts, strict=True)
+    ]
+    if len(first) > 1 or len(second) > 1:
+        interval = across_runs(parts, sizes)
+    elif len(sets) == 1:
+        counts = first & second, first & ~second, ~first & second, ~first & ~second
+        interval = paired(*(int(each.sum()) * (sizes[0] / first.size) for each in counts))
+    else:
+        shares = zip((first, second), sizes, strict=True)
+        interval = unpaired(*((int(won.sum()) * (size / won.size), size) for won, size in shares))
+    return float(first.mean() - second.mean()), clipped(interval, -1, 1)

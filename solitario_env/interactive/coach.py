@@ -33,7 +33,7 @@ class Coach:
 
     def __init__(self, agent: Any, view: str, style: str | None, trust: bool = False) -> None:
         self._agent, self._view, self._style, self._trust = agent, view, style, trust
-        self._lineups: dict[Rules, Any] = {}
+        self._loaded: dict[Rules, Any] = {}
         self._advised: tuple[Game, Advice | None] | None = None
         self.on_wait: Callable[[str], None] = lambda _reason: None
 
@@ -79,15 +79,16 @@ class Coach:
 
     def _ask_agent(self, game: Game) -> tuple[Move, str]:
         """Its move, and that in words."""
-        from solitario_env.evaluation.record import suggest
-        from solitario_env.policies.lineup import line_up
+        from solitario_env.evaluation.agents import Agent
+        from solitario_env.evaluation.record import load_alone, suggest
 
         with on_compile(lambda: self.on_wait(_COMPILING)):
-            if game.rules not in self._lineups:
-                agent = "greedy" if self._agent is None else self._agent
-                named = Variant(game.rules, self._view).env_kwargs | {"trust": self._trust}
-                self._lineups[game.rules] = line_up([agent], ["The agent"], named)
-            (policy,), _, notes = self._lineups[game.rules]
+            if game.rules not in self._loaded:
+                source = "greedy" if self._agent is None else self._agent
+                agent = Agent(source, label="The agent", trust=self._trust)
+                named = Variant(game.rules, self._view).env_kwargs
+                self._loaded[game.rules] = load_alone(agent, named)
+            policy, _, notes = self._loaded[game.rules]
             move = suggest(policy, game, self._view)
         return move, " ".join([f"Hint: {line_words(game, [move], self._style)}.", *notes])
 

@@ -1,15 +1,17 @@
 """Finding a policy by name."""
 
-import functools
 import importlib
 import inspect
 import os
 import re
+import runpy
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
+from operator import attrgetter
 from pathlib import Path
+from types import ModuleType
 from typing import Any, cast
 
 from solitario_env.envs.observing import as_kind
@@ -18,10 +20,12 @@ from solitario_env.game.variant import Variant
 from solitario_env.policies.policy import Policy, reset
 from solitario_env.policies.runs import Sweep
 from solitario_env.support.checks import checked_flag, quoted
-from solitario_env.support.files import FilePath
+from solitario_env.support.files import FilePath, existing_path
 from solitario_env.support.stopping import Stopped
 
-_IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+_NAME = r"[^\W\d][\w.]*"
+_IMPORT_PATH = re.compile(f"({_NAME}):({_NAME})")
+_PYTHON_FILE = re.compile(rf"(.+\.py)(?::({_NAME}))?", re.IGNORECASE)
 
 
 @dataclass
@@ -41,10 +45,18 @@ def registered_agents() -> list[str]:
     return sorted(entry_points(group="solitario.agents").names)
 
 
+def is_registered(name: object) -> bool:
+    """A registered agent's name comes before a file's, unless it is given as a `Path`."""
+    return isinstance(name, str) and name in registered_agents()
+
+
 def load_policy(
     name: FilePath, rules: Rules = STANDARD, view: str = "recall", *, trust: bool = False
 ) -> Policy:
-    """Find a registered agent, a `module:attribute`, or the trained model at a path.
+    """Find a registered agent, a `module:attribute`, a Python file, or the trained model at a path.
+
+    `alice.py` stands for that file's attribute `policy`, and `alice.py:name` for another. Naming a
+    file or a module runs it.
 
     Raises a ValueError if there is none, or if it cannot play these rules and this view. A model
     that was trained for another game may play this one. A model's file that holds code, as that
@@ -53,9 +65,9 @@ def load_policy(
     variant = Variant(rules, view)
     if not isinstance(name, str | os.PathLike):
         raise ValueError(f"an agent's name must be text or a path, not {quoted(name)}")
-    if isinstance(name, str) and name in registered_agents():
-        return cast("Policy", entry_points(group="solitario.agents")[name].load()(rules, view))
-    if isinstance(name, str) and is_import_path(name):
+    if is_registered(name):
+        return cast("Policy", entry_points(group="solitario.agents")[str(name)].load()(rules, view))
+    if is_code(name):
         return as_policy(imported(name), variant, trust)
     path = model_file(name)
     if path.suffix.lower() == ".zip":
@@ -69,8 +81,7 @@ def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
     """The policy for a name, a path, an SB3 model or a policy."""
     if isinstance(player, str | os.PathLike):
         policy = load_policy(player, variant.rules, variant.view, trust=trust)
-        is_registered = isinstance(player, str) and player in registered_agents()
-        expects_full = is_registered and not hasattr(policy, "trained_for")
+        expects_full = is_registered(player) and not hasattr(policy, "trained_for")
         return _OnFull(policy) if expects_full and variant.observation != "full" else policy
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         from solitario_env.policies.sb3_models import live_model
@@ -85,17 +96,27 @@ def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
     return cast("Policy", player)
 
 
-def is_import_path(name: str) -> bool:
-    """Whether it is a `module:attribute`. A file of that name comes first."""
-    return bool(_IMPORT_PATH.fullmatch(name)) and not Path(name).exists()
+def is_code(name: FilePath) -> bool:
+    """Whether it names a Python file, or is a `module:attribute` that no file has for its name."""
+    text = os.fspath(name)
+    return bool(
+        _PYTHON_FILE.fullmatch(text) or (_IMPORT_PATH.fullmatch(text) and not Path(text).exists())
+    )
 
 
-def imported(name: str) -> Any:
-    module, attribute = name.split(":")
-    if os.getcwd() not in sys.path:  # noqa: PTH109
-        sys.path.append(os.getcwd())  # noqa: PTH109
+def imported(name: FilePath) -> Any:
+    """What a name that `is_code` stands for. It may import its neighbours."""
+    file = _PYTHON_FILE.fullmatch(text := os.fspath(name))
+    source, attribute = file.groups("policy") if file else text.split(":")
+    if file and not existing_path(source):
+        raise ValueError(f"there is no file {source}")
+    path = Path(source).expanduser().absolute()
+    sys.path += {str(Path.cwd()), str(path.parent)}.difference(sys.path)
     try:
-        return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+        module = ModuleType(path.stem) if file else importlib.import_module(source)
+        if file:  # It is in no `sys.modules`, so two files of one name never meet.
+            vars(module).update(runpy.run_path(str(path), run_name=f"<{path.stem}>"))
+        return attrgetter(attribute)(module)
     except Stopped:
         raise
     except (Exception, SystemExit) as error:
@@ -121,7 +142,8 @@ def model_file(name: FilePath) -> Path:
     if found is None:
         raise ValueError(
             f"there is no agent or model {str(path)!r}: give one of"
-            f" {', '.join(registered_agents())}, a module:attribute, or a trained model's path"
+            f" {', '.join(registered_agents())}, a module:attribute, a Python file, or a"
+            " trained model's path"
         )
     if found.suffix.lower() not in suffixes:
         raise ValueError(f"cannot load {found}: a trained model ends in {' or '.join(suffixes)}")

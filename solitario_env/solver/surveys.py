@@ -3,8 +3,6 @@
 import functools
 from collections import Counter
 from collections.abc import Generator, Sequence
-from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass, field
 from time import thread_time
 
@@ -13,7 +11,7 @@ from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.solver.solve import Solution, Verdict, solve
 from solitario_env.support.intervals import wilson
-from solitario_env.support.parallel import parallel_map
+from solitario_env.support.parallel import WorkerPool
 
 _PIECE = 4
 
@@ -63,16 +61,10 @@ class _Solving:
 
 
 def solve_each(
-    games: Sequence[Game | Start],
-    rules: Rules,
-    effort: int,
-    workers: int = 1,
-    executor: Executor | None = None,
+    games: Sequence[Game | Start], rules: Rules, effort: int, pool: WorkerPool
 ) -> Generator[tuple[Solution, float], None, None]:
     """Each game's solution, in order, with the CPU-seconds that it took."""
     _warm_up()  # Compiles once here, not in every worker.
-    starts = range(0, len(games), _PIECE)
-    pieces, workers = (games[at : at + _PIECE] for at in starts), min(workers, len(starts))
-    with closing(parallel_map(_Solving(rules, effort), pieces, workers, executor)) as results:
-        for solved in results:
-            yield from solved
+    pieces = (games[at : at + _PIECE] for at in range(0, len(games), _PIECE))
+    for solved in pool.map(_Solving(rules, effort), pieces, is_small=len(games) <= _PIECE):
+        yield from solved

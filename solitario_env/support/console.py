@@ -53,7 +53,7 @@ def as_plain_text(*parts: Any) -> str:
     text_out = Console(file=text, width=_WIDTH, force_jupyter=False, color_system=None, **_PLAIN)
     for part in parts:
         text_out.print(part)
-    return text.getvalue().rstrip()
+    return "\n".join(map(str.rstrip, text.getvalue().splitlines())).rstrip()
 
 
 def progress_bar(label: str, total: int, done: int = 0) -> AbstractContextManager[Show]:

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 Interval = tuple[float, float]
-Share = tuple[int, int]  # wins, and games
+Share = tuple[float, float]  # wins, and games
 Array = NDArray[Any]
 
 _Z = NormalDist().inv_cdf(0.975)
 _MOST_DEGREES = 1000
+_ASSUMED_CLUSTERS = 4
 
 
-def wilson(wins: int, games: int) -> Interval:
+def wilson(wins: float, games: float) -> Interval:
     """Wilson's score interval for a share."""
     centre = wins + _Z**2 / 2
     radius = _Z * sqrt(wins * (games - wins) / games + _Z**2 / 4)
@@ -25,7 +26,7 @@ def wilson(wins: int, games: int) -> Interval:
     return (0.0 if wins == 0 else low), (1.0 if wins == games else high)
 
 
-def paired(both: int, first_only: int, second_only: int, neither: int) -> Interval:
+def paired(both: float, first_only: float, second_only: float, neither: float) -> Interval:
     """The interval for one win rate minus another on the same deals.
 
     This is Newcombe's hybrid score method with a corrected correlation (1998, method 10).
@@ -33,7 +34,7 @@ def paired(both: int, first_only: int, second_only: int, neither: int) -> Interv
     """
     games = both + first_only + second_only + neither
     first, second = both + first_only, both + second_only
-    agreement: float = both * neither - first_only * second_only
+    agreement = both * neither - first_only * second_only
     if agreement > 0:
         agreement = max(agreement - games / 2, 0)
     margins = first * (games - first) * second * (games - second)
@@ -59,26 +60,43 @@ def _newcombe(first: Share, second: Share, correlation: float) -> Interval:
     )
 
 
-def across_runs(rates: Array, covariance: Array, deals: int, *groups: Array) -> Interval:
+def effective_size(values: Array, clusters: Array, variance: float) -> float:
+    """How many independent games tell as much of a mean as `values`, which come in clusters.
+
+    The games of a cluster may all end alike, and then each cluster counts as one game. They count
+    for more as far as the clusters' means vary less than `variance`, which is that of one game. A
+    few clusters cannot show that, so we add some whose games are assumed to end alike.
+    """
+    sizes = np.bincount(clusters)
+    count = len(values) ** 2 / np.square(sizes).sum()  # Kish's allowance for unequal sizes
+    deviations = np.bincount(clusters, values) / sizes - values.mean()
+    between = np.average(deviations**2, weights=sizes**2)
+    alike = min(between / variance, 1) if variance else 1
+    gain = (count + _ASSUMED_CLUSTERS) / (count * alike + _ASSUMED_CLUSTERS)
+    return float(min(count * gain, len(values)))
+
+
+def across_runs(sets: Sequence[Sequence[Array]], sizes: Sequence[float]) -> Interval:
     """The interval of a mean over runs and deals, or of a sum of such means.
 
-    Runs and deals are crossed random effects. The spread of a group's runs holds their seeds and
+    Runs and deals are crossed random effects. The spread of a method's runs holds their seeds and
     each run's own luck on each deal. What different runs have in common is the choice of deals.
 
     Args:
-        rates: some win rates.
-        covariance: what the choice of deals gives those.
-        deals: how many were sampled, or 0 if they are all that there are.
-        groups: for each method, a row for each run, whose product with `rates` is its figure.
+        sets: for each independent set of deals, and each method, its results by run and game.
+        sizes: the number of independent deals in each set.
     """
-    weights = sum(group.mean(axis=0) for group in groups)
-    of_deals, of_runs = float(weights @ covariance @ weights), list[tuple[float, int]]()
-    for group in groups:
-        if (runs := len(group)) > 1:
-            own = group @ covariance @ group.T
-            luck = (own.trace() / runs - own.mean()) / (runs - 1)
-            of_deals -= luck
-            of_runs.append((float((group @ rates).var(ddof=1)) / runs, runs - 1))
+    mean, of_deals, of_runs = 0.0, 0.0, list[tuple[float, int]]()
+    for methods, size in zip(sets, sizes, strict=True):
+        of_deals += np.var(sum(each.mean(axis=0) for each in methods)) / size
+    for results in zip(*sets, strict=True):  # of one method
+        rates: Any = sum(each.mean(axis=1) for each in results)
+        mean += float(rates.mean())
+        if (runs := len(rates)) > 1:
+            of_runs.append((float(rates.var(ddof=1)) / runs, runs - 1))
+            for each, size in zip(results, sizes, strict=True):
+                luck = each.var(axis=1).mean() - each.mean(axis=0).var()
+                of_deals -= luck / (runs - 1) / size
     of_deals = max(of_deals, 0)
     variance = of_deals + sum(each for each, _ in of_runs)
     margin = _student_quantile(_welch_degrees(variance, of_runs)) * sqrt(variance)
@@ -88,9 +106,8 @@ def across_runs(rates: Array, covariance: Array, deals: int, *groups: Array) -> 
         ((own_variance, degrees),) = of_runs
         joined = hypot(_Z * sqrt(of_deals), _student_quantile(degrees) * sqrt(own_variance))
         margin = (margin + joined) / 2
-    if deals:  # This is Wilson's margin when all games end alike, where the variance is 0.
-        margin = max(margin, _Z**2 / (deals + _Z**2))
-    mean = float(weights @ rates)
+    # The last is Wilson's margin when all games end alike, where the variance is 0.
+    margin = max(margin, _Z**2 / (min(sizes) + _Z**2))
     return mean - margin, mean + margin
 
 

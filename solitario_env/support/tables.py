@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from html import escape
 
 from rich.box import Box
-from rich.table import Column, Table
+from rich.table import Table
 
 from solitario_env.support.console import as_plain_text
 
-#: A table's rows, each by column. A cell that a row lacks is blank, and the last row has them all.
+#: A table's rows, each by column. A cell that a row lacks is blank.
 Rows = list[dict[str, str]]
 # These keep MathJax from reading a name with dollar signs as a formula.
 _NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 #: A rule under the header and no other, in ASCII, which every encoding has.
 _RULED = Box("\n".join(["    "] * 2 + [" -- "] + ["    "] * 5), ascii=True)
+_WIDEST = 40  # of a cell of figures
 
 
 def text_of(parts: Iterable[str | Rows]) -> str:
@@ -29,18 +30,25 @@ def html_of(parts: Iterable[str | Rows]) -> str:
     )
 
 
+def _headers(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(header for row in rows for header in row))
+
+
 def _text_table(rows: Rows) -> Table:
-    first, *others = rows[-1]
-    figures = (Column(header, justify="right") for header in others)
-    table = Table(first, *figures, box=_RULED, pad_edge=False, collapse_padding=True)
+    """Figures are aligned to the right, and names and sentences to the left."""
+    table, headers = Table(box=_RULED, pad_edge=False, collapse_padding=True), _headers(rows)
+    for header in headers:
+        is_text = header == headers[0] or any(len(row.get(header, "")) > _WIDEST for row in rows)
+        table.add_column(header, justify="left" if is_text else "right")
     for row in rows:
-        table.add_row(*(row.get(header, "") for header in rows[-1]))
+        table.add_row(*(row.get(header, "") for header in headers))
     return table
 
 
 def _html_table(rows: Rows) -> str:
-    head = "".join(f"<th>{escape(header)}</th>" for header in rows[-1])
-    cells = ("".join(f"<td>{escape(row.get(key, ''))}</td>" for key in rows[-1]) for row in rows)
+    headers = _headers(rows)
+    head = "".join(f"<th>{escape(header)}</th>" for header in headers)
+    cells = ("".join(f"<td>{escape(row.get(key, ''))}</td>" for key in headers) for row in rows)
     body = "".join(f"<tr>{row}</tr>" for row in cells)
     return (
         f'<table class="{_NO_FORMULAS}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'

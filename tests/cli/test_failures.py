@@ -2,11 +2,18 @@
 
 import csv
 import json
+import os
+import re
+import shutil
+import signal
+import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
-from helpers import command, refusal
+from helpers import DATA, command, refusal, script, succeeds
 from solitario_env import PolicyError, evaluate
 
 PLAYERS = """
@@ -52,8 +59,11 @@ def players(in_tmp, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("faulty", "flags"),
-    [(list(CAUSES)[:3], ()), (list(CAUSES), ("--timeout", 2, "--workers", 2))],
-    ids=["here", "with a timeout"],
+    [
+        ([name for name in CAUSES if name != "hangs"], ()),
+        (list(CAUSES), ("--timeout", 2, "--workers", 2)),
+    ],
+    ids=["with none", "with a timeout"],
 )
 def test_of_thirty_agents_the_sound_ones_finish(in_tmp, faulty, flags):
     sound = [f"good{i}=pupils:good" for i in range(30 - len(faulty))]
@@ -76,9 +86,9 @@ def test_a_method_goes_on_without_its_failed_run_under_every_condition():
     conditions = "--condition", "a:deals=0..9", "--condition", "b:deals=171..180"
     done = command("solitario", "eval", "mine=pupils:raises,greedy,random", *conditions)
     assert done.returncode == 2
-    assert "Failed, and left out: pupils:raises: on deal 171" in done.stdout
+    assert re.search(r"^ *pupils:raises +on deal 171", done.stdout, re.MULTILINE)
     sound = command("solitario", "eval", "mine=greedy,random", *conditions).stdout
-    assert [x for x in done.stdout.splitlines() if "Failed" not in x] == sound.splitlines()
+    assert set(sound.splitlines()) < set(done.stdout.splitlines())
 
 
 def test_an_exit_is_never_a_success(in_tmp):
@@ -88,3 +98,85 @@ def test_an_exit_is_never_a_success(in_tmp):
     (in_tmp / "quitter.py").write_text("raise SystemExit(0)")
     assert "cannot import quitter:policy: SystemExit" in refusal(*EVAL, "quitter:policy")
     assert "--timeout" in refusal(*EVAL, "greedy", "--timeout", 0)
+
+
+@pytest.mark.slow
+def test_a_lone_agent_that_ends_its_process_leaves_an_error_and_no_file(in_tmp):
+    assert "on deal 171, the policy ended" in refusal(*EVAL, "pupils:crashes", "--out", "r.csv")
+    assert [path.name for path in in_tmp.iterdir() if path.is_file()] == ["pupils.py"]
+
+
+SOUND = "def policy(seen, masks): return masks.argmax(1)\n"
+CLASS = {
+    "alice.py": f"import os\nprint('hello')\nos.write(1, b'there')\n{SOUND}",
+    "bob.py": "from helper import policy as first\ndef policy(*x): return print(1) or first(*x)",
+    "helper.py": SOUND,
+    "carol.py": "def policy(:",
+    "dave.py": "import os\nos._exit(0)",
+    "erin.py": f"{SOUND}mine = policy\ndel policy",
+    "frank.py": "input()",
+    "grace.zip": "no zip",
+}
+
+
+@pytest.mark.slow
+def test_a_class_of_files_gets_a_row_for_every_agent(in_tmp):
+    (in_tmp / "class").mkdir()
+    for name, text in CLASS.items():
+        (in_tmp / "class" / name).write_text(text)
+    names = [*(f"class/{name}" for name in CLASS), "class/erin.py:mine", "class/lost.py"]
+    done = subprocess.run([script("solitario"), *EVAL[1:], *names, "--json"], capture_output=True)
+    summary = json.loads(done.stdout)
+    assert done.returncode == 2
+    assert [each["name"] for each in summary["agents"]] == [*names[:3], "class/erin.py:mine"]
+    causes = "SyntaxError", "crashed", "no attribute 'policy'", "EOFError", "not a zip", "no file"
+    for failure, cause in zip(summary["failures"], causes, strict=True):
+        assert cause in failure["reason"]
+    table = command(*EVAL, "greedy", "class/grace.zip").stdout
+    assert re.search(r"^ *class/grace.zip +cannot load .* not a zip", table, re.MULTILINE)
+
+
+@pytest.mark.slow
+def test_a_function_beside_a_model_of_another_game_needs_the_game_named(in_tmp):
+    shutil.copy(DATA / "format_1/ppo/model.safetensors", "small.safetensors")
+    both = *EVAL, "pupils:good", "small.safetensors"
+    assert refusal(*both).endswith("by giving ranks and work_piles")
+    assert "ranks=5" in succeeds(*both, "--ranks", 5, "--work-piles", 2)
+
+
+@pytest.mark.slow
+def test_the_time_of_compiling_is_not_charged_to_an_agent(in_tmp):
+    (in_tmp / "slow.py").write_text("""
+import time, numba.extending
+
+def identity(x): ...
+
+@numba.extending.overload(identity)
+def compile_identity(x):
+    time.sleep(2)
+    return lambda x: x
+
+compiled = numba.njit(lambda x: identity(x))
+policy = lambda seen, masks: masks.argmax(compiled(1))
+""")
+    succeeds("solitario", "eval", "slow.py", "--games", 1, "--timeout", 1.5)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("when", ["while it starts", "while it hangs", "killed"])
+def test_a_stopped_command_leaves_no_worker_and_says_nothing(when, in_tmp):
+    (in_tmp / "busy.py").write_text(
+        "import os, re\ndef policy(*_):\n    os.mkdir('busy')\n    re.match('(a*)*b', 99 * 'a')"
+    )
+    line = [script("solitario"), "eval", "busy.py"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, start_new_session=True) as process:
+        while not (children := psutil.Process(process.pid).children()) or not (
+            when == "while it starts" or (in_tmp / "busy").exists()
+        ):
+            assert process.poll() is None
+            time.sleep(0.005)
+        os.killpg(process.pid, signal.SIGKILL if when == "killed" else signal.SIGINT)
+        # The workers share this pipe, so it closes only once they have all ended.
+        assert (process.communicate(timeout=30)[1], bool(children)) == (b"", True)
+    assert process.returncode == (-9 if when == "killed" else 130)

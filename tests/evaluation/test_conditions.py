@@ -78,6 +78,7 @@ def test_names_stay_text(in_tmp):
         (["table"], "--condition takes"),
         (["a:games=many"], "whole number for games"),
         (["a:view=open", "a:view=table"], "'a' twice"),
+        (["a:work-piles=2,work_piles=3"], "one key twice"),
         (["ranks=11"], "under the condition 'ranks=11': ranks"),
     ],
 )
@@ -101,8 +102,8 @@ def test_shared_deals_of_any_kind_are_paired(deals):
     assert compare(["greedy"], 20, deals=deals(), conditions=views).condition_differences[0].paired
 
 
-def test_endgames_keep_their_exact_figures():
+def test_endgames_have_intervals_under_conditions_too():
     found = compare(["greedy"], 48, deals="endgames", conditions={"a": {}, "b": {"view": "table"}})
     (each,) = found.condition_differences
-    assert each.interval == (each.difference, each.difference)
-    assert "% (regret " in str(found)
+    assert each.interval[0] < each.difference < each.interval[1]
+    assert "%, regret " in str(found)

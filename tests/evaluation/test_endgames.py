@@ -3,15 +3,23 @@ import json
 import re
 import runpy
 from collections import Counter
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
 import pytest
 
 from helpers import ROOT, command, refusal, succeeds
-from solitario_env import PolicyError, evaluate, record
+from solitario_env import PolicyError, compare, evaluate, record
+from solitario_env.evaluation.deal_sets import deal_set
+from solitario_env.evaluation.results import Table, summary_of
 
 EVAL = ("solitario", "eval", "greedy", "--workers", 1, "--deals")
+
+
+@pytest.fixture(scope="module")
+def greedy():
+    return evaluate("greedy", deals="endgames")
 
 
 @pytest.mark.slow
@@ -23,8 +31,8 @@ def test_a_player_that_follows_the_exact_values_has_no_regret():
 
 
 @pytest.mark.slow
-def test_every_order_of_each_stock_is_played_once():
-    result = evaluate("greedy", deals="endgames")
+def test_every_order_of_each_stock_is_played_once(greedy):
+    result = greedy
     assert result.games == len(set(map(bytes, result.starts.observe("open")))) == 20_400
     assert Counter(Counter(result.starts.keys).values()) == {24: 200, 120: 130}
     assert result.regret == pytest.approx(result.optimum - result.win_rate)
@@ -46,6 +54,31 @@ def test_some_games_are_whole_positions_and_can_be_replayed():
 def test_the_results_are_the_same_however_they_are_played(how):
     results = (evaluate("random", 130, deals="endgames", **each).results for each in ({}, how))
     assert np.array_equal(*results)
+
+
+def test_a_few_positions_are_said_to_tell_little():
+    result = evaluate("greedy", 24, deals="endgames")
+    assert (result.positions, result.games) == (1, 24)
+    assert result.regret_interval[1] > 0.5
+    assert "1 of the endgame benchmark's positions" in str(result)
+    low, high = compare(["greedy", "ppo"], 240, deals="endgames").differences[0].interval
+    assert low < 0 < high
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [3, 10, 100])
+def test_the_regrets_interval_covers_that_of_all_positions(size, greedy):
+    whole, rng, covered = deal_set("endgames", None, None), np.random.default_rng(0), []
+    rows_of = [np.flatnonzero(np.array(whole.keys) == key) for key in dict.fromkeys(whole.keys)]
+    for _ in range(300):
+        chosen = [rows_of[position] for position in rng.integers(330, size=size)]
+        rows, keys = np.concatenate(chosen), np.arange(size).repeat([*map(len, chosen)]).tolist()
+        table = Table({"": replace(whole, numbers=rows, keys=keys, best=whole.best[rows])}, [], {})
+        table.add("", "", None, {"": (greedy.results[rows], 0)})
+        low, high = summary_of(table, [""], "").regret_interval
+        covered.append(low <= greedy.regret <= high)
+    assert np.mean(covered) > 0.94
+    assert high - low < 2 / size**0.5
 
 
 def test_other_sets_have_no_optimum():

@@ -1,3 +1,4 @@
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
@@ -10,8 +11,10 @@ from helpers import VALIDATION, make
 from solitario_env import (
     ACTIONS,
     OBSERVATION_FIELDS,
+    Deck,
     Game,
     PolicyError,
+    compare,
     evaluate,
     load_policy,
     observe,
@@ -212,6 +215,53 @@ def test_the_share_of_winnable_deals_is_given_for_the_standard_game_only():
     assert evaluate("greedy", 10, ranks=5).winnable_win_rate is None
 
 
-def test_repeated_deals_are_noted():
-    assert "2 of the 4 games repeat a deal" in str(evaluate("random", deals=[5, 6, 5, 5]))
-    assert not evaluate("random", deals=[5, 6]).notes
+def test_a_deal_counts_as_one_sample_however_often_it_is_played():
+    once, often = (evaluate("greedy", deals=list(range(10)) * n) for n in (1, 200))
+    assert often.interval == pytest.approx(once.interval)
+    assert often.interval == pytest.approx((0.018, 0.404), abs=5e-4)
+    assert "2,000 games of 10 given deals" in str(often)
+    decks = [Deck.numbered(deal) for deal in range(10)] * 3
+    assert evaluate("greedy", deals=decks).interval == pytest.approx(once.interval)
+    gaps = (
+        compare(["greedy", lambda _, masks: masks.argmax(1)], deals=list(range(10)) * n)
+        for n in (1, 20)
+    )
+    assert next(gaps).differences[0].interval == pytest.approx(next(gaps).differences[0].interval)
+
+
+def test_a_random_policy_gets_a_new_seed_each_time_that_it_meets_a_deal():
+    seeds = []
+
+    class Noting(Remembering):
+        def reset(self, own):
+            seeds.extend(own)
+            super().reset(own)
+
+    evaluate(Noting(), deals=[5] * 150)
+    assert len(set(seeds)) == 150
+    first, *others = outcomes(evaluate("random", deals=[5] * 5))
+    assert [first] == outcomes(evaluate("random", 1, 5))
+    assert set(others) != {first}
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [
+        ({}, "3 benchmark deals"),
+        ({"deals": "validation"}, "3 validation"),
+        ({"first_deal": 7}, "from 7"),
+    ],
+)
+def test_a_printed_result_says_which_deals_were_played(how, words):
+    assert words in str(evaluate("random", 3, **how))
+
+
+def test_the_policy_is_at_most_five_calls_below_evaluate():
+    depths = set()
+
+    def policy(_, masks):
+        depths.add([frame.name for frame in traceback.extract_stack()[::-1]].index("evaluate"))
+        return masks.argmax(1)
+
+    evaluate(policy, 1)
+    assert max(depths) <= 5

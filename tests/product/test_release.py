@@ -14,12 +14,10 @@ from helpers import DATA, make, succeeds
 from released import digest
 from solitario_env import (
     Game,
-    PolicyError,
     Rules,
     evaluate,
     load_policy,
     observe,
-    solve,
     sparse_features,
 )
 
@@ -59,25 +57,6 @@ def test_a_pickled_env_goes_on_from_mid_game(file, name, play, steps):
 def test_an_env_pickled_before_its_first_reset():
     observation, _ = unpickled("unstarted_env").reset(seed=1)
     assert np.array_equal(observation, make(ranks=5).reset(seed=1)[0])
-
-
-def test_pickled_results_and_policies():
-    kept = unpickled("results")
-    game = Game(3)
-    for move in kept["solution"].moves:
-        game.play(move)
-    assert kept["solution"].verdict == solve(3).verdict == "winnable"
-    assert game.is_won
-    assert kept["review"].game.rules == Rules(5, 1)
-    assert "proven" in str(kept["review"])
-    assert np.array_equal(kept["evaluation"].results, evaluate("greedy", 20, 0).results)
-    assert "of 20 games" in str(kept["evaluation"])
-    assert isinstance(kept["error"], PolicyError)
-    pickled, loaded = (
-        evaluate(policy, 20, 0, ranks=5, work_piles=2).results
-        for policy in (kept["policy"], STORED / "ppo")
-    )
-    assert np.array_equal(pickled, loaded)
 
 
 def test_the_env_spec():

@@ -12,7 +12,7 @@ import pytest
 from dask_cluster import running
 from helpers import ROOT, VALIDATION, refusal, succeeds
 from solitario_env import evaluate, load_policy
-from solitario_env.support.parallel import parallel_map
+from solitario_env.support.parallel import WorkerPool
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +37,7 @@ def test_a_jobs_own_timeout_is_raised(cluster):
         raise TimeoutError("of the job")
 
     with pytest.raises(TimeoutError, match="of the job"):
-        list(parallel_map(job, [0], executor=cluster[1].get_executor()))
+        list(WorkerPool(1, cluster[1].get_executor()).map(job, [0]))
 
 
 def test_a_policy_is_sent_once(cluster):
@@ -50,7 +50,7 @@ def test_a_policy_is_sent_once(cluster):
         return len(ballast)
 
     before = memory()
-    for size in parallel_map(job, range(100), executor=client.get_executor()):
+    for size in WorkerPool(1, client.get_executor()).map(job, range(100)):
         sizes.append(memory() - before)
         assert size == len(ballast)
     assert max(sizes) < 20 * len(ballast)

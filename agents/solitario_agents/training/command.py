@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,11 @@ from solitario_agents.training.deals import TrainingDeals, keep_copy, read_train
 from solitario_agents.training.loop import Loop, Trainer, new_trainer, save_picture
 from solitario_agents.training.settings import KINDS, Settings, check_length, resumed_settings
 from solitario_agents.training.sweeps import train_sweep
-from solitario_env.evaluation import tables
+from solitario_env.evaluation.agents import agents_of
 from solitario_env.evaluation.charts import comparison_chart, run_chart
-from solitario_env.evaluation.methods import methods_of
-from solitario_env.evaluation.study import Study
+from solitario_env.evaluation.rating import prepare, rate
+from solitario_env.evaluation.results import run_win_rates
+from solitario_env.evaluation.text import report
 from solitario_env.policies.runs import (
     CHECKPOINTS,
     EVENT_FILES,
@@ -23,8 +23,9 @@ from solitario_env.policies.runs import (
     Sweep,
 )
 from solitario_env.support.console import out
-from solitario_env.support.parallel import computing
+from solitario_env.support.parallel import WorkerPool, computing
 from solitario_env.support.stopping import held_signals
+from solitario_env.support.tables import text_of
 
 _RIVALS = ("greedy", "random")
 
@@ -50,29 +51,29 @@ class Command:
         settings = KINDS[self.kind].settings(**self.given)  # Refused before any folder is made.
         starts = None if self.resume else read_training_deals(settings, None)
         with (
-            computing(self.workers, self.cluster) as (workers, executor),
+            computing(self.workers, self.cluster) as pool,
             folders.run_folder(self.kind, self.out, self.resume, self.overwrite) as folder,
         ):
             if self.resume and any(folder.rglob(EVENT_FILES)):
                 self.tensorboard = True
             sweep = Sweep.at(folder) if self.resume else None
-            if not (sweep or self.seeds) and (executor or (self.workers or 1) > 1):
+            if not (sweep or self.seeds) and (pool.executor or (self.workers or 1) > 1):
                 raise ValueError("--workers and --cluster spread a sweep's runs: give --seeds too")
             if sweep:
-                train_sweep(*self._resumed_sweep(sweep), workers, executor)
+                train_sweep(*self._resumed_sweep(sweep), pool)
             elif self.resume and self.seeds:
                 raise ValueError(f"{folder} holds a single run, which --seeds cannot resume")
             elif self.resume:
                 self._resume_run(Run.at(folder))
             elif self.seeds:
                 sweep = self._new_sweep(folder, settings, starts)
-                train_sweep(sweep, self._loop(starts), workers, executor)
+                train_sweep(sweep, self._loop(starts), pool)
             else:
                 trainer = self._first_trainer(starts)
                 with held_signals():
                     folders.clear(folder)
                 self._learn(trainer, folder, starts)
-            self._report(folder, workers if sweep else 1, executor)
+            self._report(folder, pool if sweep else WorkerPool())
 
     def _first_trainer(self, starts: TrainingDeals) -> Trainer:
         """It may refuse a setting, so it is made before the folder is cleared."""
@@ -137,16 +138,15 @@ class Command:
         out.print(f"Training in {folder}. Ctrl-C stops it and loses nothing.")
         self._loop(starts).run_here(trainer, folder)
 
-    def _report(self, folder: Path, workers: int, executor: Executor | None) -> None:
+    def _report(self, folder: Path, pool: WorkerPool) -> None:
         name = f"{folder}{os.sep}"  # The slash keeps a folder apart from an agent's name.
-        methods = methods_of({each: each for each in (name, *_RIVALS)})
-        study = Study(methods, {"deals": "validation", "games": self.eval_games})
-        board = study.play(workers, executor)
-        out.print(tables.as_text(board))
+        agents = agents_of({each: each for each in (name, *_RIVALS)}, trust=False)
+        table = rate(prepare(agents, {"deals": "validation", "games": self.eval_games}), pool)
+        out.print(text_of(report(table)))
         if sweep := Sweep.at(folder):
-            save_picture(folder, comparison_chart(board))
+            save_picture(folder, comparison_chart(table))
         else:
-            rates = dict(zip(_RIVALS, board.boards[0].rates[1:], strict=True))
+            rates = {rival: run_win_rates(table, rival, "")[0] for rival in _RIVALS}
             save_picture(folder, run_chart(Run.at(folder), rates))
         seeds = [sweep.run(seed).folder for seed in sweep.seeds] if sweep else []
         saved = sorted(path.name for path in (*Run.at(folder).files(), *seeds))

@@ -6,7 +6,6 @@ segment can go to any worker, as bytes, or be done again, and the weights come o
 
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,7 @@ from solitario_agents.training.loop import Loop, Trainer, new_trainer, save
 from solitario_env.policies.runs import CHECKPOINTS, METRICS, PICTURE, RECORD, WEIGHTS, Sweep
 from solitario_env.support.console import err, out, progress_bar
 from solitario_env.support.files import replacing
-from solitario_env.support.parallel import mapping
+from solitario_env.support.parallel import WorkerPool
 from solitario_env.support.stopping import held_signals
 
 Files = dict[str, bytes]
@@ -30,18 +29,17 @@ _MOST_LOCKS = 200  # Each takes an open file.
 _one_at_a_time = threading.Lock()  # NumPy's and torch's generators belong to the whole process.
 
 
-def train_sweep(sweep: Sweep, loop: Loop, workers: int, executor: Executor | None) -> None:
+def train_sweep(sweep: Sweep, loop: Loop, pool: WorkerPool) -> None:
     for folder in filter(Path.is_dir, (sweep.run(seed).folder for seed in sweep.seeds)):
         with folders.held(folder):  # This tidies finished runs too, and refuses one in use.
             pass
     kind = "turns" if sweep.settings.get("turns") else sweep.kind
     job = _Segments(sweep.kind, sweep.settings, loop, SEGMENTS[kind])
-    workers = min(workers, len(_unfinished(sweep, sweep.seeds)))
-    if executor is None and workers <= 1:
+    if pool.executor is None and min(pool.size, len(_unfinished(sweep, sweep.seeds))) <= 1:
         _train_here(sweep, job)
         return
     for first in range(0, len(sweep.seeds), _MOST_LOCKS):
-        _train_elsewhere(sweep, sweep.seeds[first:][:_MOST_LOCKS], job, max(workers, 1), executor)
+        _train_elsewhere(sweep, sweep.seeds[first:][:_MOST_LOCKS], job, pool)
 
 
 @dataclass(frozen=True)
@@ -104,9 +102,7 @@ def _train_here(sweep: Sweep, job: _Segments) -> None:
                 job.loop.run_here(trainer, folder, until)
 
 
-def _train_elsewhere(
-    sweep: Sweep, seeds: Sequence[int], job: _Segments, workers: int, executor: Executor | None
-) -> None:
+def _train_elsewhere(sweep: Sweep, seeds: Sequence[int], job: _Segments, pool: WorkerPool) -> None:
     def piece(seed: int) -> tuple[int, Files]:
         job.begin(seed, folder := sweep.run(seed).folder)
         folders.set_aside_strangers(folder)
@@ -124,9 +120,8 @@ def _train_elsewhere(
         label, total = sweep.unit.capitalize(), len(seeds) * sweep.total
         show = stack.enter_context(progress_bar(label, total, done()))
         try:
-            results_of = stack.enter_context(mapping(job, workers, executor))
             while waiting := _unfinished(sweep, seeds):
-                for seed, files in zip(waiting, results_of(map(piece, waiting)), strict=True):
+                for seed, files in zip(waiting, pool.map(job, map(piece, waiting)), strict=True):
                     with held_signals():
                         _write(sweep.run(seed).folder, files)
                     show(done(), f"of {len(seeds)} runs")

@@ -18,12 +18,10 @@ from solitario_agents.training.ppo.recipe import ROLLOUT, make_ppo
 from solitario_agents.training.ppo.start import LAYERS, read_start
 from solitario_agents.training.progress import Progress
 from solitario_agents.training.settings import PpoSettings, ppo_defaults, training_seeds
-from solitario_env.evaluation.deal_sets import DealSet
-from solitario_env.evaluation.playing import Setup, play_deals
+from solitario_env import evaluate
 from solitario_env.nnue.weight_files import write_weights
 from solitario_env.policies.runs import WEIGHTS
 from solitario_env.policies.sb3_files import read_model
-from solitario_env.policies.sb3_models import live_model
 from solitario_env.support.files import replacing
 
 # Our columns, by SB3's names.
@@ -81,9 +79,7 @@ class PpoTrainer:
         return True
 
     def win_rate(self, deals: range) -> float:
-        setup = Setup(None, self.progress.settings.variant.env_kwargs)
-        games = play_deals(live_model(self._model), DealSet(deals), setup)
-        return float(games.results["won"].mean())
+        return evaluate(self._model, deals=deals).win_rate
 
     def finish(self) -> None:
         """Round the weights as their file does, so that it plays just like the checkpoint."""

@@ -1,0 +1,225 @@
+"""The one function that plays a rating's games, `rate`, and the `Study` that says what to play."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solitario_env.evaluation.agents import Agent, check_doubts, game_of
+from solitario_env.evaluation.deal_sets import BATCH, MOST_GAMES, TOO_MANY, DealSet, deal_set
+from solitario_env.evaluation.lockstep import RESULT
+from solitario_env.evaluation.playing import Batch, BatchError, Setup, play
+from solitario_env.evaluation.results import Table
+from solitario_env.evaluation.time_limit import time_limit
+from solitario_env.game.rules import STANDARD
+from solitario_env.game.starts import checked_list
+from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.jit.arrays import Array
+from solitario_env.policies.policy import Policy, PolicyError
+from solitario_env.solver.shipped_verdicts import known_winnable
+from solitario_env.support.checks import quoted
+from solitario_env.support.console import progress_bar
+from solitario_env.support.parallel import WorkerPool
+from solitario_env.support.worker import WorkerDiedError
+
+#: Those of `evaluate`: `deals`, `games`, `first_deal`, `wrapper`, and the env's.
+Arguments = Mapping[str, Any]
+#: From a batch and its finished games to whatever else is wanted of them. It runs in the worker.
+Analysis = Callable[[Batch, Any], Any]
+
+_LOADING_SECONDS = 60  # that an agent has for its imports, beyond its timeout
+_SEARCH_SECONDS = 60  # for finding the one game of a batch on which a policy fails
+
+
+class Guard(NamedTuple):
+    """With this, an agent's failure costs only its own result, and users' code runs in workers."""
+
+    timeout: float | None = None
+
+    def isolates(self, agent: Agent) -> bool:
+        return self.timeout is not None or agent.trust or agent.is_users_code
+
+
+class Study(NamedTuple):
+    """Some agents, loaded, and their conditions by name. A plain rating has one, with no name."""
+
+    agents: list[Agent]
+    setups: dict[str, Setup]
+    deals: dict[str, DealSet]
+    notes: list[str]
+    guard: Guard | None
+
+
+def prepare(
+    agents: list[Agent],
+    shared: Arguments,
+    conditions: Mapping[str, Arguments] | None = None,
+    guard: Guard | None = None,
+    pool: WorkerPool | None = None,
+) -> Study:
+    """Load the agents and check the arguments, so that what is wrong is refused before a game."""
+    study = Study(agents, {}, {}, [], guard)
+    if isinstance(shared.get("deals"), Iterator):
+        shared = {**shared, "deals": checked_list("deals", shared["deals"])}
+    for name, own in ({"": {}} if conditions is None else _checked(conditions)).items():
+        # A condition's own deals replace the shared ones. A shared `games` only cuts them short.
+        replaced = ["deals", "first_deal"] if own.keys() & {"deals", "first_deal"} else []
+        arguments = {**shared, **dict.fromkeys(replaced), **own}
+        may_be_fewer = "deals" in own and "games" not in own
+        try:
+            asked = DEFAULT.with_arguments(arguments)
+            for index, agent in enumerate(agents):
+                agents[index] = _loaded(agent, asked, arguments, guard, pool)
+            variant, notes = game_of([agent for agent in agents if not agent.failure], arguments)
+            deals, games, first = (arguments.pop(x, None) for x in ("deals", "games", "first_deal"))
+            study.deals[name] = deal_set(deals, games, first, variant, may_be_fewer)
+            study.setups[name] = Setup(
+                arguments.pop("wrapper", None), arguments | variant.env_kwargs
+            )
+        except ValueError as error:
+            if name:
+                error.args = (f"under the condition {name!r}: {error}",)
+            raise
+        study.notes.extend(notes)
+    if len(agents) * sum(deals.size for deals in study.deals.values()) > MOST_GAMES:
+        raise ValueError(TOO_MANY)
+    return study
+
+
+def rate(
+    study: Study,
+    pool: WorkerPool,
+    analysis: Analysis | None = None,
+    on_batch: Callable[[Any], None] = lambda _found: None,
+) -> Table:
+    """Have each agent play each condition's deals. `on_batch` gets each result of `analysis`."""
+    table = Table(study.deals, [*dict.fromkeys(study.notes)], {})
+    total, done = len(study.agents) * sum(deals.size for deals in study.deals.values()), 0
+    with progress_bar("Playing", total) as progress:
+        for agent in study.agents:
+            table.left_out |= agent.left_out
+            played: dict[str, tuple[Array, float]] = {}
+            for name, deals in study.deals.items():
+                if agent.failure:
+                    break
+                job = _Player(
+                    agent, study.setups[name], study.guard and study.guard.timeout, analysis
+                )
+                isolated = bool(study.guard and study.guard.isolates(agent))
+                run = partial(pool.map, job, is_small=deals.size <= BATCH, isolated=isolated)
+                games, seconds, filled, wins = np.zeros(deals.size, RESULT), 0.0, 0, 0
+                try:
+                    for results, taken, found in run(deals.batches()):
+                        games[filled : filled + len(results)] = results
+                        filled, wins = filled + len(results), wins + results["won"].sum()
+                        seconds += taken
+                        on_batch(found)
+                        progress(
+                            done := done + len(results), f"{agent.label} wins {wins / filled:.1%}"
+                        )
+                except (PolicyError, WorkerDiedError) as error:
+                    batch = next(islice(deals.batches(), filled // BATCH, None))
+                    agent.failure = _traced_to_a_game(error, batch, run, job.timeout)
+                played[name] = games, seconds
+            if not agent.failure:
+                table.add(agent.method, agent.label, agent.folder, played)
+            elif study.guard:
+                table.failures[agent.label] = " ".join(str(agent.failure).split())
+            else:
+                agent.failure.args = (f"{agent.label}: {agent.failure}".removeprefix(": "),)
+                raise agent.failure
+    if not table.methods:
+        raise PolicyError("; ".join(table.reasons.values()))
+    return table
+
+
+@dataclass
+class _Player:
+    """The job of playing a batch. It gives the results, the seconds and what `analysis` found."""
+
+    agent: Agent
+    setup: Setup
+    timeout: float | None
+    analysis: Analysis | None
+
+    @cached_property
+    def _policy(self) -> Policy:
+        self.setup.warm_up()
+        return _load(self.setup.variant, self.timeout, self.agent).load(self.setup.variant)
+
+    def __call__(self, batch: Batch) -> tuple[Array, float, Any]:
+        policy, began = self._policy, time.perf_counter()
+        with time_limit(self.timeout):
+            games = play(policy, self.setup, batch)
+        seconds, results = time.perf_counter() - began, games.results
+        results["deal"] = np.maximum(np.array(batch.numbers), -1)
+        if self.setup.variant.rules == STANDARD:
+            results["known_winnable"] = known_winnable(results["deal"])
+        return results, seconds, self.analysis and self.analysis(batch, games)
+
+
+def _load(variant: Variant, timeout: float | None, agent: Agent) -> Agent:
+    with time_limit(timeout and timeout + _LOADING_SECONDS):
+        agent.load(variant)
+    return agent
+
+
+def _described(variant: Variant, timeout: float | None, agent: Agent) -> Agent:
+    """What a worker tells of an agent that it has loaded."""
+    return replace(_load(variant, timeout, agent), policy=None)
+
+
+def _loaded(
+    agent: Agent, asked: Variant, arguments: Arguments, guard: Guard | None, pool: WorkerPool | None
+) -> Agent:
+    """Even an import may crash, so a worker loads users' code, unless it may lack the file."""
+    try:
+        if agent.failure:
+            raise agent.failure
+        if guard and pool and not pool.executor and agent.is_users_code:
+            (agent,) = pool.map(partial(_described, asked, guard.timeout), [agent], isolated=True)
+        else:
+            agent.load(asked)
+        check_doubts(agent, arguments)
+    except Exception as error:
+        if not guard:
+            raise
+        died = RuntimeError("it crashed its process, or took too long, while it was being loaded")
+        agent.failure = died if isinstance(error, WorkerDiedError) else error
+    return agent
+
+
+def _traced_to_a_game(
+    error: Exception, batch: Batch, run: Callable[[Any], Any], timeout: float | None
+) -> PolicyError:
+    """An exception or a crash does not name its game, so look for a game that fails alone."""
+    deadline, size = time.monotonic() + _SEARCH_SECONDS, len(batch.numbers)
+    for row in range(size if size > 1 and isinstance(error, BatchError | WorkerDiedError) else 0):
+        try:
+            if time.monotonic() < deadline:
+                list(run([batch.game(row)]))
+        except (PolicyError, WorkerDiedError) as alone:
+            error, batch = alone, batch.game(row)
+            break
+    if isinstance(error, PolicyError):
+        return error
+    is_late = timeout and getattr(error, "seconds", 0) >= timeout
+    what = f"took more than {timeout:g} seconds" if is_late else "ended or crashed its process"
+    return PolicyError(f"on {batch}, the policy {what}")
+
+
+def _checked(conditions: Any) -> dict[str, Arguments]:
+    is_dict = isinstance(conditions, Mapping) and conditions
+    if not (is_dict and all(isinstance(own, Mapping) for own in conditions.values())):
+        raise ValueError(
+            'conditions must be a dict of dicts, as in {"table": {"view": "table"}},'
+            f" not {quoted(conditions)}"
+        )
+    named = {str(name): own for name, own in conditions.items()}
+    if not all(named) or len(named) < len(conditions):
+        raise ValueError("each condition needs a name of its own")
+    return named
