@@ -20,7 +20,7 @@ from solitario_env.game.moves import ACTIONS, Move, Place
 from solitario_env.game.piles import Pile
 from solitario_env.game.rules import STEP_LIMIT, Rules
 from solitario_env.game.table import Table
-from solitario_env.old_paths import resolve_old_paths
+from solitario_env.migrations import resolve_old_paths
 from solitario_env.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from solitario_env.policies.loading import load_policy
     from solitario_env.policies.policy import PolicyError
     from solitario_env.policies.searcher import make_searcher
+    from solitario_env.runs.run import Run
     from solitario_env.search.values import action_values, exact_action_values, values
     from solitario_env.solver.solve import solve
     from solitario_env.view.animation import save_gif
@@ -56,6 +57,7 @@ __all__ = [
     "PolicyError",
     "Rank",
     "Rules",
+    "Run",
     "States",
     "Suit",
     "Table",
@@ -99,6 +101,7 @@ _LAZY = {
     "make_searcher": "policies.searcher",
     "make_jax_env": "jax_env.factory",
     "sparse_features": "nnue.features.sparse",
+    "Run": "runs.run",
     "States": "engine.states",
     "action_values": "search.values",
     "values": "search.values",

@@ -7,8 +7,8 @@ import pytest
 import solitario_env
 from helpers import ROOT, python
 
-LAYERS = ["old_paths", "support", "game", "jit", "engine", "nnue", "search", "view", "envs"]
-LAYERS += ["jax_env", "solver", "policies", "evaluation", "analysis", "interactive", "cli"]
+LAYERS = ["support", "game", "jit", "engine", "migrations", "nnue", "search", "view", "envs"]
+LAYERS += ["jax_env", "solver", "runs", "policies", "evaluation", "analysis", "interactive", "cli"]
 AGENTS = ROOT / "agents" / "solitario_agents"
 MODULES = {
     ".".join(path.relative_to(root.parent).with_suffix("").parts): path
@@ -16,12 +16,16 @@ MODULES = {
     for path in root.rglob("*.py")
     if path.stem != "__init__"
 }
-#: A `Game` has `view/` draw it, and `States` has `search/` list its afterstates. Each imports that
-#: inside the method.
+#: A `Game` has `view/` draw it, and `States` has `search/` list its afterstates. An env has
+#: `migrations` read an old pickle, and a `Run` loads and rates a policy. Each imports that inside
+#: the method.
 UPWARDS = {
     ("solitario_env.game.game", "solitario_env.view.text"),
     ("solitario_env.game.game", "solitario_env.view.picture"),
     ("solitario_env.engine.states", "solitario_env.search.afterstates"),
+    ("solitario_env.engine.pickling", "solitario_env.migrations"),
+    ("solitario_env.runs.run", "solitario_env.policies.loading"),
+    ("solitario_env.runs.run", "solitario_env.evaluation.evaluate"),
 }
 
 

@@ -6,8 +6,10 @@ afterstate. A network learns each one's chance of winning from its own games, an
 python agents/examples/afterstates.py --help
 """
 
+import math
 import time
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +18,7 @@ import tyro
 from rich.progress import Progress
 from torch import Tensor, nn
 
-from solitario_env import States, evaluate, make_searcher, sparse_features
+from solitario_env import Run, States, evaluate, make_searcher, sparse_features
 
 VALIDATION = 20_000_000_000  # the first of the deals that are meant for tuning
 DRAW = 0
@@ -42,6 +44,8 @@ class Settings:
     limit: int = 64
     """The most afterstates of one turn, in training."""
     seed: int = 0
+    out: str | None = None
+    """Keep the training as a run in this folder, in `seed-N`."""
     depth: int = 0
     """How many draws the trained agent looks ahead."""
     games: int = 4000
@@ -115,7 +119,7 @@ def lambda_returns(values: Any, outcomes: Any, trace: float) -> Any:
     return targets
 
 
-def train(settings: Settings) -> Network:
+def train(settings: Settings, run: Run | None = None) -> Network:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(1)  # These operations are too small to gain from more.
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
@@ -146,12 +150,32 @@ def train(settings: Settings) -> Network:
                 loss.backward()  # type: ignore[no-untyped-call]
                 optimizer.step()
 
+            before = share
             share, games = (time.monotonic() - began) / settings.seconds, games + len(ends)
             note = f"Winning {ends.won.mean():.0%} after {games:,} games"
             progress.update(bar, completed=share, description=note)
+            if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
+                stopped = time.monotonic()
+                run.log(math.ceil(share * settings.seconds), make_searcher(network.value))
+                began += time.monotonic() - stopped
     return network
 
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
-    print(evaluate(make_searcher(train(chosen).value, chosen.depth), chosen.games, VALIDATION))
+    recorded = asdict(replace(chosen, out=None))
+    with (
+        Run(
+            chosen.out,
+            steps=math.ceil(chosen.seconds),
+            unit="seconds",
+            seed=chosen.seed,
+            settings=recorded,
+        )
+        if chosen.out
+        else nullcontext()
+    ) as run:
+        policy = make_searcher(train(chosen, run).value, chosen.depth)
+        if run:
+            run.save(policy)
+    print(evaluate(policy, chosen.games, VALIDATION))

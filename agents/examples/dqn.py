@@ -4,7 +4,9 @@ python agents/examples/dqn.py --help
 """
 
 import copy
-from dataclasses import dataclass
+import math
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import gymnasium
@@ -14,7 +16,7 @@ import tyro
 from rich.progress import Progress
 from torch import Tensor, nn
 
-from solitario_env import ACTIONS, evaluate, sparse_features
+from solitario_env import ACTIONS, Run, evaluate, sparse_features
 
 VALIDATION = 20_000_000_000  # the first of the deals that are meant for tuning
 
@@ -40,6 +42,8 @@ class Settings:
     """Added to the env's reward, which adds up to 1 over a won game."""
     width: int = 64
     seed: int = 0
+    out: str | None = None
+    """Keep the training as a run in this folder, in `seed-N`."""
     games: int = 2000
     """Validation deals played at the end."""
 
@@ -117,7 +121,7 @@ class ReplayBuffer:
         return nn.functional.mse_loss(q_values, returns)
 
 
-def train(settings: Settings) -> DuelingNetwork:
+def train(settings: Settings, run: Run | None = None) -> DuelingNetwork:
     torch.manual_seed(settings.seed)
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
     rng = np.random.default_rng(settings.seed)
@@ -127,7 +131,7 @@ def train(settings: Settings) -> DuelingNetwork:
     model = DuelingNetwork(settings.width, observations)
     target, buffer = copy.deepcopy(model), ReplayBuffer(settings, observations.shape[1])
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
-    rounds = max(settings.steps // settings.envs, 1)
+    rounds = math.ceil(settings.steps / settings.envs)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, rounds)
     outcomes: list[bool] = []
 
@@ -158,9 +162,20 @@ def train(settings: Settings) -> DuelingNetwork:
                 for slow, fast in zip(target.parameters(), model.parameters(), strict=True):
                     slow.data.lerp_(fast.data, settings.tau)
             progress.update(bar, advance=1, description=f"Winning {np.mean(outcomes or 0):.1%}")
+            if run and (done_rounds + 1) * 10 // rounds > done_rounds * 10 // rounds:  # each tenth
+                run.log((done_rounds + 1) * settings.envs, model.act, epsilon=epsilon)
     return model
 
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
-    print(evaluate(train(chosen).act, chosen.games, VALIDATION))
+    recorded = asdict(replace(chosen, out=None))
+    with (
+        Run(chosen.out, steps=chosen.steps, seed=chosen.seed, settings=recorded)
+        if chosen.out
+        else nullcontext()
+    ) as run:
+        policy = train(chosen, run).act
+        if run:
+            run.save(policy)
+    print(evaluate(policy, chosen.games, VALIDATION))

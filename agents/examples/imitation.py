@@ -7,7 +7,8 @@ python agents/examples/imitation.py --help
 
 import itertools
 import warnings
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import gymnasium
@@ -19,7 +20,7 @@ from minari.data_collector import EpisodeBuffer
 from rich.progress import track
 from torch import Tensor, nn
 
-from solitario_env import ACTIONS, OBSERVATION_FIELDS, evaluate, load_policy
+from solitario_env import ACTIONS, OBSERVATION_FIELDS, Run, evaluate, load_policy
 
 VALIDATION = 20_000_000_000  # the first of the deals that are meant for tuning
 SUITS, CARDS = 4, 40
@@ -41,6 +42,8 @@ class Settings:
     augment: bool = True
     """Permute the suits of each batch. The actions stay right, since none names a suit."""
     seed: int = 0
+    out: str | None = None
+    """Keep the training as a run in this folder, in `seed-N`."""
     games: int = 2000
     """Validation deals played at the end."""
 
@@ -118,7 +121,7 @@ class Classifier(nn.Module):
         return self(observations, masks).argmax(1).numpy()
 
 
-def train(settings: Settings) -> Classifier:
+def train(settings: Settings, run: Run | None = None) -> Classifier:
     torch.manual_seed(settings.seed)
     torch.set_flush_denormal(True)  # Adam's averages for rare inputs fade into slow numbers.
     rng = np.random.default_rng(settings.seed)
@@ -135,7 +138,7 @@ def train(settings: Settings) -> Classifier:
     )
     batches = max(len(choices) // settings.batch_size, 1)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, settings.epochs * batches)
-    for _ in track(range(settings.epochs), "Training "):
+    for epoch in track(range(1, settings.epochs + 1), "Training "):
         for batch in np.array_split(rng.permutation(choices), batches):
             inputs = observations[batch]
             if settings.augment:
@@ -146,9 +149,20 @@ def train(settings: Settings) -> Classifier:
             loss.backward()
             optimizer.step()
             schedule.step()
+        if run:
+            run.log(epoch, model.act, loss=loss.item())
     return model.eval()
 
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
-    print(evaluate(train(chosen).act, chosen.games, VALIDATION))
+    recorded = asdict(replace(chosen, out=None))
+    with (
+        Run(chosen.out, steps=chosen.epochs, unit="epochs", seed=chosen.seed, settings=recorded)
+        if chosen.out
+        else nullcontext()
+    ) as run:
+        policy = train(chosen, run).act
+        if run:
+            run.save(policy)
+    print(evaluate(policy, chosen.games, VALIDATION))

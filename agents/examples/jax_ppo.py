@@ -3,8 +3,11 @@
 python agents/examples/jax_ppo.py --help
 """
 
+import math
 import time
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +18,7 @@ import tyro
 from jax import Array, lax
 from rich.progress import Progress
 
-from solitario_env import evaluate, make_jax_env
+from solitario_env import Run, evaluate, make_jax_env
 
 VALIDATION = 20_000_000_000  # the first of the deals that are meant for tuning
 Layers = list[tuple[Array, Array]]
@@ -40,6 +43,8 @@ class Settings:
     """Added to the env's reward, which adds up to 1 over a won game."""
     width: int = 128
     seed: int = 0
+    out: str | None = None
+    """Keep the training as a run in this folder, in `seed-N`."""
     games: int = 2000
     """Validation deals played at the end."""
 
@@ -76,7 +81,11 @@ def of_actions(log_probs: Array, actions: Array) -> Array:
     return jnp.take_along_axis(log_probs, actions[:, None], axis=1)[:, 0]
 
 
-def train(settings: Settings) -> Layers:
+def best_action(layers: Layers, observations: Any, masks: Any) -> Any:
+    return np.asarray(forward(layers, observations, masks)[0]).argmax(axis=1)
+
+
+def train(settings: Settings, run: Run | None = None) -> Layers:
     env = make_jax_env(autoreset=True)
     adam = optax.chain(optax.clip_by_global_norm(0.5), optax.scale_by_adam(b2=0.99, eps=1e-5))
 
@@ -133,25 +142,40 @@ def train(settings: Settings) -> Layers:
     sizes = [*env.observation_shape, settings.width, settings.width, env.num_actions + 1]
     layers = new_layers(for_layers, sizes)
     states = jax.jit(jax.vmap(env.init))(jax.random.split(for_deals, settings.envs))
-    run = layers, adam.init(layers), states, key
-    compiled = jax.jit(update, donate_argnums=2).lower(*run, 0.0).compile()
+    carried = layers, adam.init(layers), states, key
+    compiled = jax.jit(update, donate_argnums=2).lower(*carried, 0.0).compile()
 
-    began, steps = time.monotonic(), 0
+    began, steps, share = time.monotonic(), 0, 0.0
     with Progress() as progress:
         bar = progress.add_task("Training", total=1)
-        while (share := (time.monotonic() - began) / settings.seconds) < 1:
-            run, wins = compiled(*run, settings.learning_rate * (1 - share))
+        while share < 1:
+            carried, wins = compiled(*carried, settings.learning_rate * (1 - share))
             steps += settings.envs * settings.rollout
             progress.update(bar, completed=share, description=f"Winning {wins:.1%}")
+            before, share = share, (time.monotonic() - began) / settings.seconds
+            if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
+                stopped = time.monotonic()
+                run.log(math.ceil(share * settings.seconds), partial(best_action, carried[0]))
+                began += time.monotonic() - stopped
     print(f"{steps:,} steps on {jax.devices()[0].device_kind}")
-    return run[0]
+    return carried[0]
 
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
-    trained = train(chosen)
-
-    def policy(observations: Any, masks: Any) -> Any:
-        return np.asarray(forward(trained, observations, masks)[0]).argmax(axis=1)
-
+    recorded = asdict(replace(chosen, out=None))
+    with (
+        Run(
+            chosen.out,
+            steps=math.ceil(chosen.seconds),
+            unit="seconds",
+            seed=chosen.seed,
+            settings=recorded,
+        )
+        if chosen.out
+        else nullcontext()
+    ) as run:
+        policy = partial(best_action, train(chosen, run))
+        if run:
+            run.save(policy)
     print(evaluate(policy, chosen.games, VALIDATION))

@@ -3,7 +3,9 @@
 python agents/examples/ppo.py --help
 """
 
-from dataclasses import dataclass
+import math
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import gymnasium
@@ -14,7 +16,7 @@ from rich.progress import Progress
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from solitario_env import ACTIONS, evaluate, sparse_features
+from solitario_env import ACTIONS, Run, evaluate, sparse_features
 
 VALIDATION = 20_000_000_000  # the first of the deals that are meant for tuning
 
@@ -38,6 +40,8 @@ class Settings:
     """Added to the env's reward, which adds up to 1 over a won game."""
     width: int = 64
     seed: int = 0
+    out: str | None = None
+    """Keep the training as a run in this folder, in `seed-N`."""
     games: int = 2000
     """Validation deals played at the end."""
 
@@ -89,7 +93,7 @@ def advantages_of(rewards: Tensor, dones: Tensor, values: Tensor, settings: Sett
     return advantages
 
 
-def train(settings: Settings) -> ActorCritic:
+def train(settings: Settings, run: Run | None = None) -> ActorCritic:
     torch.manual_seed(settings.seed)
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
     rng, shape = np.random.default_rng(settings.seed), (settings.rollout, settings.envs)
@@ -100,7 +104,7 @@ def train(settings: Settings) -> ActorCritic:
     optimizer = torch.optim.AdamW(
         model.parameters(), settings.learning_rate, (0.9, 0.99), 1e-5, 0.05, fused=True
     )
-    updates = max(settings.steps // (settings.rollout * settings.envs), 1)
+    updates = math.ceil(settings.steps / (settings.rollout * settings.envs))
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, updates)
 
     observations = np.zeros((*shape, latest.shape[1]), np.float32)
@@ -112,7 +116,7 @@ def train(settings: Settings) -> ActorCritic:
 
     with Progress() as progress:
         bar = progress.add_task("Training", total=updates)
-        for _ in range(updates):
+        for update in range(1, updates + 1):
             with torch.no_grad():
                 for t in range(settings.rollout):
                     observations[t], masks[t] = latest, envs.action_masks()
@@ -148,9 +152,20 @@ def train(settings: Settings) -> ActorCritic:
                 optimizer.step()
             schedule.step()
             progress.update(bar, advance=1, description=f"Winning {np.mean(outcomes or 0):.1%}")
+            if run and update * 10 // updates > (update - 1) * 10 // updates:  # at each tenth
+                run.log(update * settings.rollout * settings.envs, model.act, loss=loss.item())
     return model
 
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
-    print(evaluate(train(chosen).act, chosen.games, VALIDATION))
+    recorded = asdict(replace(chosen, out=None))
+    with (
+        Run(chosen.out, steps=chosen.steps, seed=chosen.seed, settings=recorded)
+        if chosen.out
+        else nullcontext()
+    ) as run:
+        policy = train(chosen, run).act
+        if run:
+            run.save(policy)
+    print(evaluate(policy, chosen.games, VALIDATION))

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from solitario_agents.expert.agent import Expert
-from solitario_agents.format_1 import FilledInWaste
 from solitario_agents.master import Master
+from solitario_agents.migrations import FilledInWaste
 from solitario_agents.ppo.agent import PpoAgent, TurnAgent
 from solitario_env import Rules
 from solitario_env.envs.vector import SolitarioVectorEnv

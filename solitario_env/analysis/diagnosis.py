@@ -145,7 +145,7 @@ class Diagnosis:
 
     def plot(self) -> "Figure":
         """A chart of the losses by stage and by kind, with their intervals."""
-        from solitario_env.evaluation.charts import loss_chart
+        from solitario_env.analysis.loss_chart import loss_chart
 
         rates = f"wins {self.win_rate:.1%}, and the reference {self.reference_win_rate:.1%}"
         panels: dict[str, Any] = {"By stage": self.by_stage, "By kind of turn": self.by_kind}

@@ -52,7 +52,7 @@ def diagnose(
         from solitario_env.policies.loading import imported, is_code
 
         if plot:  # A missing extra is named before the games, not after.
-            import solitario_env.evaluation.charts  # noqa: F401
+            import solitario_env.support.charts  # noqa: F401
 
         read = imported if value and is_code(value) else load_value
         named = given(deals=source, games=games, first_deal=first_deal)

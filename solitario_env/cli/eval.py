@@ -82,7 +82,8 @@ def evaluate(
 
         agents = agents_of(names, trust)
         if plot:  # A missing extra or a damaged log is named before the games, not after.
-            from solitario_env.evaluation.charts import comparison_chart, validation_curves
+            from solitario_env.evaluation.chart import comparison_chart
+            from solitario_env.runs.curves import validation_curves
 
             validation_curves(agent.folder for agent in agents)
         shared = given(deals=source, games=games, first_deal=first_deal)

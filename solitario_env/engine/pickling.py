@@ -8,13 +8,6 @@ import hashlib
 import pickle
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from solitario_env.engine.packing import pack, unpack
-from solitario_env.engine.pool import pool_of_deals
-from solitario_env.engine.position import DEAL
-from solitario_env.game.rules import Rules
-from solitario_env.game.variant import VIEWS
 from solitario_env.jit.arrays import Array
 
 FORMAT = 2
@@ -48,42 +41,13 @@ def saved_batch(state: dict[str, Any]) -> SavedBatch:
     """Read what this release or release 0.1 pickled, or raise a ValueError."""
     if "episodes" not in state:
         return SavedBatch(**unsealed(state, "env"))
+    from solitario_env.migrations import batch_of_release_1
+
     try:
-        return _from_format_1(state)
+        return SavedBatch(*batch_of_release_1(state))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise damaged("env", str(error)) from None
 
 
 def damaged(what: str, cause: str) -> ValueError:
     return ValueError(f"the pickled {what} is damaged: {cause}")
-
-
-def _from_format_1(state: dict[str, Any]) -> SavedBatch:
-    """Release 0.1 pickled all of its memory, with no checksum."""
-    episodes, settings, pool = state["episodes"], state["_settings"][0], state["_pool"]
-    rules = Rules(state["rules"].ranks, state["rules"].work_piles)
-    entries = np.array(pool.entries, np.int64).ravel()
-    if (entries < -len(pool.packed)).any():
-        raise ValueError("its pool lacks a deal")
-    arguments = {
-        "size": len(episodes),
-        "rules": rules,
-        "view": VIEWS[settings["view_kind"]],
-        "allow_repeats": bool(settings["allow_repeats"]),
-        "reward": "win" if settings["win_reward"] else "cards",
-        "pool": pool_of_deals(_repacked(pool.packed, rules))._replace(entries=entries),
-        "step_limit": int(settings["step_limit"]),
-        "threads": state["crew"].size,
-    }
-    deals, begun = np.zeros(len(episodes), DEAL), episodes["deal"]["deck"] != 0
-    deals[begun] = _repacked(episodes["deal"][begun], rules)
-    logs = zip(state["_logs"], episodes["moves"], strict=True)
-    moves = [log[:length].tobytes() for log, length in logs]
-    return SavedBatch(arguments, deals, episodes["stream"], episodes["steps"], moves)
-
-
-def _repacked(deals: Array, rules: Rules) -> Array:
-    """The same deals, once `pack` has checked that each is a position of these rules."""
-    checked = np.array([pack(unpack(deal), rules) for deal in deals], DEAL)
-    checked["number"] = deals["number"]
-    return checked

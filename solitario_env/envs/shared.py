@@ -40,6 +40,13 @@ class SharedEnv(FixedArguments):
     _repeats: Any = 0
     _has_warned = False
 
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        """Its id and its game. Unlike a wrapper's `spec`, this can be sent between processes."""
+        batch, named = self._batch, {"env_id": self.spec.id} if self.spec else {}
+        others = {"reward": batch._arguments["reward"], "allow_repeats": batch.allow_repeats}
+        return named | batch.variant.env_kwargs | others
+
     def set_deals(self, deals: Deals | None) -> None:
         """From the next episode on, draw from these deals. None restores the env's default."""
         rules = self._batch.rules

@@ -40,7 +40,14 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
     """
 
     #: The attributes that all the envs have in common.
-    _shared: tuple[str, ...] = ("render_mode", "metadata", "spec", "_given_seed", "_benchmark")
+    _shared: tuple[str, ...] = (
+        "render_mode",
+        "metadata",
+        "spec",
+        "_given_seed",
+        "_benchmark",
+        "_arguments",
+    )
     copy = True  # Pickles of release 0.1 lack it.
 
     def __init__(

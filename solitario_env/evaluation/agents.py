@@ -11,16 +11,16 @@ from typing import Any
 import cloudpickle
 
 from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.policies.loading import as_policy, is_code, is_registered
+from solitario_env.policies.loading import as_policy, is_code, is_python_file, is_registered
 from solitario_env.policies.policy import Doubts, Policy
-from solitario_env.policies.runs import RECORD, Run, Sweep
+from solitario_env.runs.folders import RECORD, RunFolder, Sweep
 from solitario_env.support.checks import quoted
 from solitario_env.support.files import existing_path
 
 
 @dataclass
 class Agent:
-    """One run of a method, which is the runs that are rated under one name, such as its seeds."""
+    """One run that is rated. Runs that are averaged under one name, as seeds are, form a method."""
 
     #: What the user gave: a name, a path, a model or a policy.
     source: Any
@@ -51,7 +51,7 @@ class Agent:
 
     @property
     def is_users_code(self) -> bool:
-        return _is_name(self.source) and is_code(self.source)
+        return _is_name(self.source) and (self.trust or is_code(self.source))
 
     def load(self, variant: Variant) -> Policy:
         """Its policy. One that was trained for no game is made anew for each, as by its factory."""
@@ -63,10 +63,13 @@ class Agent:
         return self.policy
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker may lack our files, so a policy travels whole if it can and is not built in."""
-        if is_registered(self.source) or (self.is_users_code and not _can_travel(self.policy)):
+        """A worker loads registered agents and users' code itself, but may lack a model's file."""
+        is_code_only = is_python_file(self.source) or (
+            self.is_users_code and not _can_travel(self.policy)
+        )
+        if self.policy is None or is_code_only or is_registered(self.source):
             return vars(self) | {"policy": None}
-        return vars(self) | ({} if self.policy is None else {"source": self.policy})
+        return vars(self) | {"source": self.policy}
 
 
 def agents_of(policies: Any, trust: bool) -> list[Agent]:
@@ -126,7 +129,7 @@ def game_of(agents: Sequence[Agent], named: Mapping[str, Any]) -> tuple[Variant,
     for agent in agents:
         if (own := agent.trained_for) and own.game != variant.game:
             notes.append(f"{agent.name} was trained for {own}, but plays {variant}.")
-        if agent.folder and (shortfall := Run.at(agent.folder).shortfall()):
+        if agent.folder and (shortfall := RunFolder.at(agent.folder).shortfall()):
             notes.append(f"{name_of(agent.source)} {shortfall}.")
     return variant, notes
 
@@ -134,7 +137,7 @@ def game_of(agents: Sequence[Agent], named: Mapping[str, Any]) -> tuple[Variant,
 def check_doubts(agent: Agent, named: Mapping[str, Any]) -> None:
     """Refuse a model whose training is in doubt, unless the user's arguments settle that."""
     for doubt, cures in agent.doubts.items():
-        if all(named.get(cure) is None for cure in cures):
+        if any(named.get(cure) is None for cure in cures):
             raise ValueError(f"{agent.name} cannot be rated: {doubt}")
 
 
@@ -179,7 +182,7 @@ def _runs_in(given: Iterable[Any]) -> tuple[list[Any], dict[str, str]]:
     for each in given:
         listed = [each]
         if (folder := _folder_of(each)) and (sweep := Sweep.at(folder)):
-            listed, others = sweep.sorted_out()
+            listed, others = sweep.finished_runs()
             faults |= others
             if not sweep.has_record:
                 faults[folder / RECORD] = "is missing or damaged, so runs may be missing too"

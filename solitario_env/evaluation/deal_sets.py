@@ -1,5 +1,6 @@
 """Which games a rating plays: numbered deals, given starts, or the endgame benchmark."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ class DealSet:
     keys: Sequence[object]
     #: For endgames alone: the share of the position's games that the best play wins.
     best: Array | None = None
+    #: What to call deals that were listed.
+    name: str = "given deals"
 
     @property
     def size(self) -> int:
@@ -89,9 +92,9 @@ class DealSet:
         if self.best is not None:
             return f"{self.size:,} games from {self.samples:,} of the endgame benchmark's positions"
         if self.samples < self.size:
-            return f"{self.size:,} games of {self.samples:,} given deals"
+            return f"{self.size:,} games of {self.samples:,} {self.name}"
         if not isinstance(self.numbers, range):
-            return f"{self.size:,} given deals"
+            return f"{self.size:,} {self.name}"
         for name, deals in NAMED_SETS.items():
             if self.numbers[0] == deals.start:
                 if self.size <= len(deals):
@@ -137,7 +140,8 @@ def deal_set(
     for row, entry in enumerate(numbers):
         if entry < 0:
             numbers[row] = own if (own := int(pool.packed["number"][~entry])) >= 0 else ~row
-    return DealSet(variant, starts, numbers, keys)
+    words = f"deals of {deals}" if isinstance(deals, str | os.PathLike) else "given deals"
+    return DealSet(variant, starts, numbers, keys, name=words)
 
 
 def _endgames(games: int | None, variant: Variant, may_be_fewer: bool) -> DealSet:
@@ -149,6 +153,7 @@ def _endgames(games: int | None, variant: Variant, may_be_fewer: bool) -> DealSe
     if not (games is None or (may_be_fewer and games > len(positions))):
         last = positions[whole_number("games", games, 1, len(positions)) - 1]
         positions = positions[positions <= last]
-    starts, keys = read_starts(ENDGAMES, STANDARD)[: len(positions)], [*map(str, positions)]
+    starts = read_starts(ENDGAMES, STANDARD)[: len(positions)]
+    keys = [f"position {each}" for each in positions]  # A number would be taken for a deal's.
     best = (endgames.wins / endgames.orders)[positions]
     return DealSet(variant, starts, range(len(positions)), keys, best)

@@ -144,7 +144,7 @@ class Comparison:
 
     def plot(self) -> "Figure":
         """A chart of the win rates, beside the learning curves of any run folders."""
-        from solitario_env.evaluation.charts import comparison_chart
+        from solitario_env.evaluation.chart import comparison_chart
 
         return comparison_chart(self._table)
 

@@ -41,7 +41,7 @@ class Guard(NamedTuple):
     timeout: float | None = None
 
     def isolates(self, agent: Agent) -> bool:
-        return self.timeout is not None or agent.trust or agent.is_users_code
+        return self.timeout is not None or agent.is_users_code
 
 
 class Study(NamedTuple):
@@ -149,7 +149,10 @@ class _Player:
     @cached_property
     def _policy(self) -> Policy:
         self.setup.warm_up()
-        return _load(self.setup.variant, self.timeout, self.agent).load(self.setup.variant)
+        try:
+            return _load(self.setup.variant, self.timeout, self.agent).load(self.setup.variant)
+        except ValueError as error:  # A worker loads it anew, and may fail where we did not.
+            raise PolicyError(str(error)) from error
 
     def __call__(self, batch: Batch) -> tuple[Array, float, Any]:
         policy, began = self._policy, time.perf_counter()

@@ -10,6 +10,7 @@ import numpy as np
 
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.jit.arrays import Array
+from solitario_env.runs.folders import have_other_weights
 from solitario_env.support.intervals import Interval, across_runs, clipped, paired, unpaired, wilson
 
 
@@ -36,7 +37,8 @@ class Table:
         """A copy of one of the method's runs is no further seed, and would narrow its interval."""
         runs = self.methods.setdefault(method, [])
         for other in runs:
-            if all(np.array_equal(self.games[other, name], played[name][0]) for name in played):
+            is_alike = all(np.array_equal(self.games[other, x], played[x][0]) for x in played)
+            if is_alike and not have_other_weights(folder, self.folders[other]):
                 self.left_out[run] = f"played the same games as {other}, so it counts only once"
                 return
         runs.append(run)
@@ -184,9 +186,11 @@ def _gap(
 ) -> tuple[float, Interval]:
     """One win rate minus another, on one set of deals or on two. The wins are by run and game."""
     ours, theirs = first.astype(np.int8), -second.astype(np.int8)
-    parts = (
-        [[ours + theirs] if same_runs else [ours, theirs]] if len(sets) == 1 else [[ours], [theirs]]
-    )
+    # `parts` has a list for each set of deals, with an array for each group of independent runs.
+    if len(sets) == 2:
+        parts = [[ours], [theirs]]
+    else:
+        parts = [[ours + theirs] if same_runs else [ours, theirs]]
     sizes = [
         deals.effective_size(np.sum([each.mean(axis=0) for each in part], axis=0))
         for deals, part in zip(sets, parts, strict=True)

@@ -24,9 +24,10 @@ Tensors = Mapping[str, NDArray[Any]]
 _FLOATS = ("F16", "F32", "F64")
 
 
-def write_weights(path: Path, tensors: Tensors, header: Mapping[str, Any]) -> None:
+def weight_file(tensors: Tensors, header: Mapping[str, Any]) -> bytes:
+    """The contents of a file with these weights."""
     header = {"format": 1, **header, "version": __version__, "checksum": _checksum(tensors)}
-    path.write_bytes(save(dict(tensors), {"solitario": json.dumps(header)}))
+    return save(dict(tensors), {"solitario": json.dumps(header)})
 
 
 def read_header(path: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from solitario_env.nnue.network import (
     VALUE_WEIGHTS,
     read_value_network,
 )
-from solitario_env.policies.runs import WEIGHTS
+from solitario_env.runs.folders import WEIGHTS
 from solitario_env.search.choosing import NetworkRate
 from solitario_env.support.checks import quoted
 from solitario_env.support.files import FilePath, existing_path

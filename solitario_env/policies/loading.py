@@ -3,24 +3,24 @@
 import importlib
 import inspect
 import os
+import pickle
 import re
-import runpy
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 from operator import attrgetter
 from pathlib import Path
-from types import ModuleType
 from typing import Any, cast
 
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.game.variant import Variant
-from solitario_env.policies.policy import Policy, reset
-from solitario_env.policies.runs import Sweep
+from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.policies.policy import Doubts, Policy, needs_trust, reset
+from solitario_env.policies.python_files import import_file
+from solitario_env.runs.folders import RunFolder, Sweep
 from solitario_env.support.checks import checked_flag, quoted
-from solitario_env.support.files import FilePath, existing_path
+from solitario_env.support.files import FilePath
 from solitario_env.support.stopping import Stopped
 
 _NAME = r"[^\W\d][\w.]*"
@@ -29,16 +29,19 @@ _PYTHON_FILE = re.compile(rf"(.+\.py)(?::({_NAME}))?", re.IGNORECASE)
 
 
 @dataclass
-class _OnFull:
-    """A registered agent is promised the full observation, whichever the env gives."""
+class _Observing:
+    """A policy that gets its own `kind` of observation, whichever the env gives."""
 
     policy: Any
+    kind: str
+    trained_for: Variant | None = None
+    doubts: Doubts = field(default_factory=dict)
 
     def reset(self, seeds: Sequence[int]) -> None:
         reset(self.policy, seeds)
 
     def __call__(self, observations: Any, action_masks: Any) -> Any:
-        return self.policy(as_kind(observations, "full"), action_masks)
+        return self.policy(as_kind(observations, self.kind), action_masks)
 
 
 def registered_agents() -> list[str]:
@@ -69,11 +72,13 @@ def load_policy(
         return cast("Policy", entry_points(group="solitario.agents")[str(name)].load()(rules, view))
     if is_code(name):
         return as_policy(imported(name), variant, trust)
-    path = model_file(name)
+    path, trust = model_file(name), checked_flag("trust", trust)
+    if path.suffix.lower() == ".pkl":
+        return _pickled_policy(path, variant, trust)
     if path.suffix.lower() == ".zip":
         from solitario_env.policies.sb3_models import load_zip
 
-        return load_zip(path, checked_flag("trust", trust))
+        return load_zip(path, trust)
     return cast("Policy", _loaders()[path.suffix.lower()].load()(path, rules, view))
 
 
@@ -82,7 +87,9 @@ def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
     if isinstance(player, str | os.PathLike):
         policy = load_policy(player, variant.rules, variant.view, trust=trust)
         expects_full = is_registered(player) and not hasattr(policy, "trained_for")
-        return _OnFull(policy) if expects_full and variant.observation != "full" else policy
+        return (
+            _Observing(policy, "full") if expects_full and variant.observation != "full" else policy
+        )
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         from solitario_env.policies.sb3_models import live_model
 
@@ -96,31 +103,46 @@ def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
     return cast("Policy", player)
 
 
+def is_python_file(name: object) -> bool:
+    return isinstance(name, str | os.PathLike) and bool(_PYTHON_FILE.fullmatch(os.fspath(name)))
+
+
 def is_code(name: FilePath) -> bool:
     """Whether it names a Python file, or is a `module:attribute` that no file has for its name."""
-    text = os.fspath(name)
-    return bool(
-        _PYTHON_FILE.fullmatch(text) or (_IMPORT_PATH.fullmatch(text) and not Path(text).exists())
-    )
+    is_module = _IMPORT_PATH.fullmatch(os.fspath(name)) and not Path(name).exists()
+    return is_python_file(name) or bool(is_module)
 
 
 def imported(name: FilePath) -> Any:
-    """What a name that `is_code` stands for. It may import its neighbours."""
+    """What a name that `is_code` stands for. A module is looked for in the working folder too."""
     file = _PYTHON_FILE.fullmatch(text := os.fspath(name))
     source, attribute = file.groups("policy") if file else text.split(":")
-    if file and not existing_path(source):
-        raise ValueError(f"there is no file {source}")
-    path = Path(source).expanduser().absolute()
-    sys.path += {str(Path.cwd()), str(path.parent)}.difference(sys.path)
+    if os.getcwd() not in sys.path:  # noqa: PTH109
+        sys.path.append(os.getcwd())  # noqa: PTH109
     try:
-        module = ModuleType(path.stem) if file else importlib.import_module(source)
-        if file:  # It is in no `sys.modules`, so two files of one name never meet.
-            vars(module).update(runpy.run_path(str(path), run_name=f"<{path.stem}>"))
+        module = import_file(Path(source).expanduser()) if file else importlib.import_module(source)
         return attrgetter(attribute)(module)
     except Stopped:
         raise
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+
+
+def _pickled_policy(path: Path, variant: Variant, trust: bool) -> Policy:
+    """What `Run.save` wrote. The run's record beside it has its game."""
+    if not trust:
+        raise needs_trust(path)
+    try:
+        policy = as_policy(pickle.loads(path.read_bytes()), variant)
+    except Exception as error:
+        raise ValueError(f"cannot load {path}: {type(error).__name__}: {error}") from error
+    if getattr(policy, "trained_for", None) or not (run := RunFolder.at(path.parent)).kind:
+        return policy
+    own = DEFAULT.with_arguments(run.settings)
+    doubts = {"it trained behind a wrapper: in Python, pass that as wrapper=": ("wrapper",)}
+    return _Observing(
+        policy, own.observation, own, Doubts(doubts if "has_wrapper" in run.settings else {})
+    )
 
 
 def _loaders() -> dict[str, EntryPoint]:
@@ -130,7 +152,9 @@ def _loaders() -> dict[str, EntryPoint]:
 def model_file(name: FilePath) -> Path:
     """The file of the trained model that a path stands for."""
     path = Path(os.path.expanduser(name))  # noqa: PTH111
-    suffixes = dict.fromkeys([".safetensors", ".zip", *_loaders()])  # The first needs no torch.
+    suffixes = dict.fromkeys(
+        [".safetensors", ".zip", ".pkl", *_loaders()]
+    )  # The first needs no torch.
     # A run's folder stands for its model, and SB3's `save("x")` writes x.zip.
     candidates = [path, *(path / f"model{suffix}" for suffix in suffixes), Path(f"{path}.zip")]
     found = next((each for each in candidates if each.is_file()), None)

@@ -5,13 +5,20 @@ from typing import Any
 
 #: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
 Policy = Callable[[Any, Any], Any]
-#: A policy's attribute `doubts`: why it cannot be rated, and the arguments of which one must be
-#: given to settle that.
+#: A policy's attribute `doubts`: why it cannot be rated, and the arguments that must be given
+#: to settle that.
 Doubts = dict[str, tuple[str, ...]]
 
 
 class PolicyError(RuntimeError):
     """A policy raised, gave an answer of the wrong shape, or played a masked action."""
+
+
+def needs_trust(path: object, evidence: str = "") -> ValueError:
+    return ValueError(
+        f"loading {path} would run code that it holds or names{evidence}. If you trust the file,"
+        " pass trust=True, or --trust to a command"
+    )
 
 
 def reset(policy: Any, seeds: Sequence[int]) -> None:

@@ -7,17 +7,17 @@ come the record that a model of `make_ppo` keeps, and the env that a live model 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 
 from solitario_env.engine.observation.decode import decode, rules_of
 from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.envs.observing import converted
 from solitario_env.game.variant import DEFAULT, VIEWS, Variant
+from solitario_env.migrations import record_of_old_model
 
-_ENV_ARGUMENTS = ("reward", "allow_repeats")  # beside those of a `Variant`
-# Wrappers that leave the observations as they are, or whose change a rating repeats.
-_KNOWN_WRAPPERS = """ActionMasker MaskInObservation Monitor RecordEpisodeStatistics TimeLimit
-VecCheckNan VecFrameStack VecMonitor VecNormalize VecVideoRecorder""".split()  # noqa: SIM905
+# Wrappers of a `VecEnv` that leave the observations as they are, or whose change a rating repeats.
+_KNOWN_WRAPPERS = {"VecCheckNan", "VecFrameStack", "VecMonitor", "VecNormalize", "VecVideoRecorder"}
 
 
 class Evidence(NamedTuple):
@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
 
     #: None if nothing tells the game.
     variant: Variant | None
-    #: Whether its network read the env's own observations, whole or in stacked frames.
+    #: Whether it had the env's own actions and observations, whole or in stacked frames.
     is_plain: bool
     #: The `env_id` and the other arguments of its env, as far as they are known.
     env: dict[str, Any]
@@ -38,10 +38,9 @@ def evidence_in(fields: dict[str, Any]) -> Evidence:
     shown, env = variant_shown(last), record.get("env") or arguments_of(envs)
     if last is not None:
         is_plain = shown is not None
-    elif "is_plain" in record:
-        is_plain = record["is_plain"]
-    else:  # SB3 keeps raw observations only under `VecNormalize`.
-        is_plain = raw is None and _has_plain_space(fields) and not unknown_wrappers(envs)
+    else:
+        is_plain = "is_plain" in record or _seems_plain(fields)
+    is_plain &= record.get("is_plain", True) and not _is_wrapped(envs, gymnasium.ActionWrapper)
     named = DEFAULT.with_arguments(env) if env else None
     return Evidence(shown or variant_shown(raw) or named, is_plain, env)
 
@@ -57,19 +56,12 @@ def _record_in(fields: dict[str, Any]) -> dict[str, Any]:
     """Nothing if a plain MaskablePPO has trained the model since, for that keeps no record."""
     if record := fields.get("trained_on"):
         return record if record["updates"] == fields["_n_updates"] else {}
-    # Up to release 0.3, the command or the rollout buffer noted the game and the steps.
-    game = fields.get("solitario") or fields.get("rollout_buffer_kwargs", {}).get("trained_for", {})
-    steps = game.get("run", {}).get("done", game.get("steps"))
-    is_current = "view" in game and steps in (None, fields.get("num_timesteps"))
-    return {"env": DEFAULT.with_arguments(game).env_kwargs} if is_current else {}
+    return record_of_old_model(fields)
 
 
 def arguments_of(envs: Any) -> dict[str, Any]:
     """The id and the arguments of an SB3 `VecEnv`, if it is one of ours."""
-    if not ((spec := _spec_of(envs)) and "Solitario" in spec.id):
-        return {}
-    others = {name: spec.kwargs[name] for name in _ENV_ARGUMENTS if name in spec.kwargs}
-    return {"env_id": spec.id, **DEFAULT.with_arguments(spec.kwargs).env_kwargs, **others}
+    return envs.get_attr("_arguments", 0)[0] if envs and envs.has_attr("_arguments") else {}
 
 
 def variant_shown(observations: Any) -> Variant | None:
@@ -104,20 +96,22 @@ def vec_wrappers(envs: Any) -> Iterator[Any]:
         envs = envs.venv
 
 
-def unknown_wrappers(envs: Any, below: bool = True) -> set[str]:
-    """The names of those that might change observations, with those `below` the `VecEnv`."""
-    names = {type(wrapper).__name__ for wrapper in vec_wrappers(envs)}
-    if below and (spec := _spec_of(envs)):
-        names |= {wrapper.name for wrapper in spec.additional_wrappers}
-    return names.difference(_KNOWN_WRAPPERS)
+def has_unknown_wrapper(envs: Any) -> bool:
+    return any(type(wrapper).__name__ not in _KNOWN_WRAPPERS for wrapper in vec_wrappers(envs))
 
 
-def _spec_of(envs: Any) -> Any:
-    return envs.get_attr("spec", 0)[0] if envs is not None and envs.has_attr("spec") else None
+def _is_wrapped(envs: Any, kind: type) -> bool:
+    return bool(envs and any(envs.env_is_wrapped(kind)))
 
 
-def _has_plain_space(fields: dict[str, Any]) -> bool:
-    space = without_mask(fields["observation_space"])
-    if not hasattr(space, "low"):
+def _seems_plain(fields: dict[str, Any]) -> bool:
+    """For a model that has lost its last observations: whether nothing else shows a change."""
+    envs, raw = fields.get("env"), fields.get("_last_original_obs")
+    # SB3 keeps raw observations only under `VecNormalize`, or else for a replay buffer.
+    if raw is not None and not ("buffer_size" in fields and envs and variant_shown(raw)):
         return False
-    return not space.low.any() and (space.dtype == np.uint8 or bool((space.high == 1).all()))
+    if fields.get("_vec_normalize_env") or has_unknown_wrapper(envs):
+        return False
+    space = without_mask(fields["observation_space"])
+    is_ours = hasattr(space, "low") and (space.dtype == np.uint8 or (space.high == 1).all())
+    return is_ours and not (space.low.any() or _is_wrapped(envs, gymnasium.ObservationWrapper))

@@ -14,6 +14,9 @@ from typing import Any
 
 from stable_baselines3.common.save_util import load_from_zip_file
 
+from solitario_env.migrations import STAND_INS
+from solitario_env.policies.policy import needs_trust
+
 #: The attributes of a model, by the names that SB3 gives them.
 Fields = dict[str, Any]
 
@@ -68,36 +71,19 @@ _SAFE_NAMES = {
 }
 
 
-class NeedsTrustError(ValueError):
-    """A pickle names something that could run code."""
-
-
-def _stock_policy(_metaclass: type, name: str, bases: tuple[type, ...], *_: Any) -> type:
-    """Release 0.3 saved a stock policy as a subclass, made at run time, that added no weights."""
-    if bases[0].__name__ != "FadingEntropy":
-        raise NeedsTrustError(f"the class {name}")
-    return bases[1]
-
-
-_STAND_INS = {
-    "cloudpickle.cloudpickle._make_skeleton_class": _stock_policy,
-    "cloudpickle.cloudpickle._class_setstate": lambda policy_class, _state: policy_class,
-}
-
-
 class SafeUnpickler(pickle.Unpickler):
-    """Raises `NeedsTrustError` before it imports or calls anything that is not on the list."""
+    """Raises before it imports or calls anything that is not on the list."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if (path := f"{module}.{name}") in _STAND_INS:
-            return _STAND_INS[path]
+        if (path := f"{module}.{name}") in STAND_INS:
+            return STAND_INS[path]
         if path not in _SAFE_NAMES:
-            raise NeedsTrustError(path)
+            raise PermissionError(path)
         return super().find_class(module, name)
 
 
 def read_model(path: Path, trust: bool) -> tuple[Fields, Any]:
-    """The fields of a saved model, less the pickled ones that we do not need, and its weights."""
+    """A saved model's fields, less the pickled ones that we do not need, and its parameters."""
     if not zipfile.is_zipfile(path):
         raise ValueError(f"cannot load {path}: it is not a zip file, or it is cut short")
     unpickler, fields = pickle.Unpickler if trust else SafeUnpickler, {}
@@ -109,11 +95,8 @@ def read_model(path: Path, trust: bool) -> tuple[Fields, Any]:
                 fields[name] = value
             elif name in _NEEDED.split():
                 fields[name] = unpickler(io.BytesIO(base64.b64decode(value[":serialized:"]))).load()
-        return fields, load_from_zip_file(path, load_data=False, device="cpu")[1]["policy"]
-    except NeedsTrustError as error:
-        raise ValueError(
-            f"loading {path} would run code that it holds or names ({error}). If you trust the"
-            " file, pass trust=True, or --trust to a command"
-        ) from None
+        return fields, load_from_zip_file(path, load_data=False, device="cpu")[1]
+    except PermissionError as error:
+        raise needs_trust(path, f" ({error})") from None
     except Exception as error:
         raise ValueError(f"cannot load {path} as an SB3 model: {error!r}") from error

@@ -18,8 +18,8 @@ from solitario_env.game.variant import Variant
 from solitario_env.policies.policy import Doubts, Policy
 from solitario_env.policies.sb3_evidence import (
     evidence_in,
+    has_unknown_wrapper,
     holds_mask,
-    unknown_wrappers,
     variant_shown,
     without_mask,
 )
@@ -37,11 +37,11 @@ with needs_extra("train", "playing a stable-baselines3 model"):
     )
 
 _UNKNOWN_GAME = (
-    "nothing tells which game this model trained on. Name it with ranks, work_piles and view, and"
-    " pass any wrapper that it trained behind as wrapper="
+    "nothing tells which game this model trained on. Name it with ranks and work_piles, and any"
+    " view. Pass any wrapper that it trained behind as wrapper="
 )
 _UNKNOWN_WRAPPER = (
-    "this model may have trained on changed observations, and we cannot repeat the change. In"
+    "this model may have trained behind a wrapper, and we cannot repeat the change. In"
     " Python, pass the function that wrapped its env as wrapper=. Under VecNormalize that is"
     " wrapper=lambda env: VecNormalize.load(path, env), and with no wrapper it is lambda env: env"
 )
@@ -143,20 +143,20 @@ def live_model(model: Any) -> Policy:
         return _policy_of(model, vars(model), None, False)
     normaliser, raw = model.get_vec_normalize_env(), model._last_original_obs
     is_own = raw is not None and hasattr(normaliser, "old_obs")  # A new one has seen nothing.
-    is_repeated = is_own and variant_shown(raw) and not unknown_wrappers(model.env, below=False)
+    is_repeated = is_own and variant_shown(raw) and not has_unknown_wrapper(model.env)
     return _policy_of(model.policy, vars(model), preprocessing_of(model.env, is_own), is_repeated)
 
 
 def load_zip(path: Path, trust: bool) -> Policy:
     """A saved model of any SB3 algorithm."""
-    fields, weights = read_model(path, trust)
+    fields, parameters = read_model(path, trust)
     try:
         policy_class = fields["policy_class"]
         spaces = fields["observation_space"], fields["action_space"]
         schedule = [] if _is_ars(policy_class) else [lambda _: 0.0]
         with torch.random.fork_rng(devices=[]):  # The caller may be in the middle of training.
             network = policy_class(*spaces, *schedule, **fields["policy_kwargs"])
-        network.load_state_dict(weights)
+        network.load_state_dict(parameters["policy"])
     except Exception as error:
         raise ValueError(f"cannot load {path} as an SB3 model: {error!r}") from error
     statistics = statistics_beside(path, fields["_last_obs"]) if _was_normalised(fields) else None
@@ -185,10 +185,8 @@ def _policy_of(
         is_stacked = without_mask(network.observation_space).shape != (room, *CARDS_SHAPE)
         has_memory = hasattr(network, "lstm_actor") or bool(preprocessing and is_stacked)
         policy = TurnPolicy(ModelPolicy(network, preprocessing), room, variant, has_memory)
-    if fields.get("num_timesteps") == 0:  # An untrained model plays whatever it is asked to.
-        return policy
-    if variant is None:
-        policy.doubts[_UNKNOWN_GAME] = "ranks", "work_piles", "view"
+    if variant is None and fields.get("num_timesteps") != 0:  # An untrained one plays any game.
+        policy.doubts[_UNKNOWN_GAME] = "ranks", "work_piles"
     if not (is_plain or is_repeated):
         policy.doubts[_UNKNOWN_WRAPPER] = ("wrapper",)
     return policy

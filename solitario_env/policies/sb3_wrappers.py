@@ -5,6 +5,7 @@ observations. Their statistics stay as they are.
 """
 
 import copy
+import io
 import pickle
 import re
 import threading
@@ -135,7 +136,7 @@ def preprocessing_of(envs: Any, normalised: bool) -> Preprocessing | None:
     space, normalises = None, False
     for wrapper in vec_wrappers(envs):
         if isinstance(wrapper, VecNormalize) and wrapper.norm_obs and normalised:
-            wrappers.insert(0, partial(_normalised, pickle.dumps(wrapper)))
+            wrappers.insert(0, partial(_normalised, pickle.Unpickler, pickle.dumps(wrapper)))
             normalises = True
         elif isinstance(wrapper, VecFrameStack):
             wrappers.insert(0, partial(VecFrameStack, n_stack=wrapper.stacked_obs.n_stack))
@@ -156,7 +157,7 @@ def statistics_beside(model: Path, last_observations: Any) -> Preprocessing | No
         with suppress(Exception), (model.parent / f"{name}.pkl").open("rb") as file:
             if _gave(found := SafeUnpickler(file).load(), without_mask(last_observations)):
                 file.seek(0)
-                wrapper = partial(_normalised, file.read())
+                wrapper = partial(_normalised, SafeUnpickler, file.read())
                 return Preprocessing([wrapper], found.observation_space, normalises=True)
     return None
 
@@ -172,6 +173,7 @@ def _gave(normaliser: VecNormalize, seen: Any) -> bool:
         normaliser.obs_rms["obs"] if isinstance(normaliser.obs_rms, dict) else normaliser.obs_rms
     )
     before = now.copy()
+    # An update with a negative count takes a batch out again.
     before.update_from_moments(raw.mean(axis=0), raw.var(axis=0), -len(raw))
     seen = seen[0, ..., -raw.shape[-1] :]  # the first env's newest frame
     for moments in (now, before):
@@ -181,7 +183,7 @@ def _gave(normaliser: VecNormalize, seen: Any) -> bool:
     return False
 
 
-def _normalised(saved: bytes, envs: VecEnv) -> VecEnv:
-    wrapper: VecNormalize = pickle.loads(saved)
+def _normalised(unpickler: type, saved: bytes, envs: VecEnv) -> VecEnv:
+    wrapper: VecNormalize = unpickler(io.BytesIO(saved)).load()
     wrapper.set_venv(envs)
     return wrapper

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -28,10 +28,11 @@ class Cluster(Executor):
     def __init__(self, client: Any, waits: bool, **options: Any) -> None:
         self._client, self._waits, self._options = client, waits, options | {"pure": False}
         self._address = client.scheduler.address
+        self._asked_at = self._had_workers_at = time.monotonic()
 
     def share(self, data: bytes) -> Any:
         """Check the workers, and send data once. Tasks take the result in place of the data."""
-        with self._reporting_loss():
+        with self.reporting_loss():
             for address, digest in self._client.run(code_digest, on_error="return").items():
                 check_same_code(f"the worker at {address}", digest, code_digest())
             with warnings.catch_warnings(action="ignore"):  # of a large task
@@ -39,26 +40,24 @@ class Cluster(Executor):
                 return self._client.submit(bytes, data, pure=False)
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        with self._reporting_loss():
+        with self.reporting_loss():
             return _Task(self, self._client.submit(function, *args, **self._options, **kwargs))
 
-    def wait_for(self, future: Any) -> Any:
-        had_workers = time.monotonic()
-        with self._reporting_loss():
-            while True:
-                with suppress(TimeoutError):
-                    return future.result(_POLL_SECONDS)
-                if future.done():  # That may have been the job's own TimeoutError.
-                    return future.result()
-                if self._client.nthreads():
-                    had_workers = time.monotonic()
-                elif time.monotonic() - had_workers > _WORKER_SECONDS:
-                    if not self._waits:
-                        raise _no_worker(self._address)
-                    warnings.warn(f"waiting, since {_no_worker(self._address)}", stacklevel=1)
+    def check_workers(self) -> None:
+        """Whoever waits for a task calls this, and it asks the scheduler now and then."""
+        if (now := time.monotonic()) - self._asked_at < _POLL_SECONDS:
+            return
+        self._asked_at = now
+        with self.reporting_loss():
+            if self._client.nthreads():
+                self._had_workers_at = now
+        if now - self._had_workers_at > _WORKER_SECONDS:
+            if not self._waits:
+                raise _no_worker(self._address)
+            warnings.warn(f"waiting, since {_no_worker(self._address)}", stacklevel=1)
 
     @contextmanager
-    def _reporting_loss(self) -> Iterator[None]:
+    def reporting_loss(self) -> Iterator[None]:
         from distributed import KilledWorker
 
         try:
@@ -76,10 +75,14 @@ class Cluster(Executor):
 class _Task:
     def __init__(self, cluster: Cluster, future: Any) -> None:
         self._cluster, self._future = cluster, future
-        self.done = future.done
+
+    def done(self) -> Any:
+        self._cluster.check_workers()
+        return self._future.done()
 
     def result(self) -> Any:
-        return self._cluster.wait_for(self._future)
+        with self._cluster.reporting_loss():
+            return self._future.result()
 
     def cancel(self) -> None:
         self._future.release()  # Dask drops a task that no client wants.

@@ -61,14 +61,17 @@ def check_writable(path: FilePath) -> None:
 
 
 @contextmanager
-def sole_writer(path: FilePath) -> Iterator[None]:
-    """Keep other commands from writing `path` meanwhile. The lock ends with its process."""
+def sole_writer(path: FilePath, patience: float = 0) -> Iterator[None]:
+    """Keep other commands from writing `path` meanwhile. The lock ends with its process.
+
+    It waits for so many seconds of `patience` if another holds the lock.
+    """
     import filelock
 
     check_writable(path)
     target = Path(path).resolve()
     lock_file = target.with_name(f".{target.name}.lock")
-    lock = filelock.FileLock(lock_file, blocking=False)
+    lock = filelock.FileLock(lock_file, timeout=patience)
     try:
         lock.acquire()
     except filelock.Timeout:

@@ -3,9 +3,10 @@
 import functools
 import pickle
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from queue import LifoQueue
 from typing import Any, TypeVar
@@ -28,7 +29,7 @@ Result = TypeVar("Result")
 
 _MOST_WORKERS = 4096
 _AHEAD = 1024  # pieces under way, so that one slow piece leaves no worker idle
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.005
 _remote = threading.local()  # what a thread of an executor keeps between pieces
 
 
@@ -62,17 +63,26 @@ class WorkerPool:
         Work that `is_small`, or has one worker, stays in this process unless it is `isolated`. Then
         it always gets a process of its own, and a crash of that raises `WorkerDiedError`.
         """
-        if not (self.executor or isolated) and (is_small or self.size == 1):
+        if self.stays_here(is_small) and not isolated:
             return map(job, pieces)
+        return _in_order(self.submitter(job, isolated), pieces)
+
+    def stays_here(self, is_small: bool = False) -> bool:
+        """Whether work stays in this process."""
+        return not self.executor and (is_small or self.size == 1)
+
+    def submitter(self, job: Callable[[Any], Any], isolated: bool = False) -> Callable[[Any], Any]:
+        """A function that sends a piece to a worker, and gives the future of its result."""
         try:
             packed = cloudpickle.dumps(job)  # which also carries a notebook's lambdas and classes
         except Exception as error:
             raise ValueError(f"cannot send the job to other workers: {error}") from error
         if not self.executor:
-            return _in_order(functools.partial(self._threads.submit, self._run, packed), pieces)
+            return lambda piece: self._threads.submit(self._run, packed, piece)
         shared = self.executor.share(packed) if isinstance(self.executor, Cluster) else packed
-        task = functools.partial(_run_remotely, code_digest(), isolated)
-        return _in_order(functools.partial(self.executor.submit, task, shared), pieces)
+        return functools.partial(
+            self.executor.submit, _run_remotely, code_digest(), isolated, shared
+        )
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -105,19 +115,19 @@ def _in_order(submit: Callable[[Any], Any], pieces: Iterable[Any]) -> Generator[
         for future in map(submit, pieces):
             waiting.append(future)
             while waiting and (len(waiting) >= _AHEAD or waiting[0].done()):
-                yield _result(waiting.popleft())
+                yield first_done([waiting.popleft()]).result()
         while waiting:
-            yield _result(waiting.popleft())
+            yield first_done([waiting.popleft()]).result()
     finally:
         for future in waiting:
             future.cancel()
 
 
-def _result(future: Any) -> Any:
-    """It waits in short spells, since on Windows before Python 3.14 Ctrl-C ends no wait."""
-    while isinstance(future, Future) and not future.done():
-        wait([future], _POLL_SECONDS)
-    return future.result()
+def first_done(futures: Collection[Any]) -> Any:
+    """Wait until one is done. On Windows before Python 3.14, Ctrl-C would end no other wait."""
+    while not (done := [future for future in futures if future.done()]):
+        time.sleep(_POLL_SECONDS)
+    return done[0]
 
 
 def _run_remotely(digest: str, isolated: bool, packed: bytes, piece: Any) -> Any:

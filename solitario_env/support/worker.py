@@ -12,6 +12,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -99,12 +100,13 @@ def serve() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    sys.stdout = sys.stderr
+    sys.stdout, folder = sys.stderr, Path.cwd()
     with on_compile(lambda: None):
         while requests.peek():
             packed, piece = pickle.load(requests)
             try:
                 if packed:
+                    os.chdir(folder)  # The job before may have left it.
                     job = pickle.loads(packed)
                 answer: Any = None, job(piece)
             except Exception as error:

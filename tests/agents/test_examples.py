@@ -12,18 +12,20 @@ from hypothesis import strategies as st
 
 from helpers import ROOT, VALIDATION, VIEWS, games
 from solitario_env import Game, Table, evaluate, make_searcher, observe
+from solitario_env.runs.metrics import read_metrics
 
 EXAMPLES = ROOT / "agents" / "examples"
 BRIEF = {
     "afterstates": "--seconds 0.1 --round 8 --width 8",
-    "ppo": "--steps 512 --envs 16",
-    "dqn": "--steps 512 --envs 16 --memory 8 --batch-size 16",
+    "ppo": "--steps 256 --envs 16",
+    "dqn": "--steps 512 --envs 64 --memory 8 --batch-size 16",
     "endgames": "--rounds 2 --ppo-steps 1",
     "jax_ppo": "--seconds 0.1 --envs 8 --width 8",
     "jax_search": "--simulations 2 --shuffles 1",
     "search": "--beam 2 --depth 3",
     "imitation": "--episodes 3 --epochs 1",
 }
+LEARNERS = "afterstates", "ppo", "dqn", "jax_ppo", "imitation"
 pytestmark = pytest.mark.slow
 
 
@@ -35,9 +37,14 @@ def names_in(example):
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_it_runs_and_ends_with_a_rating(path, in_tmp, monkeypatch, capsys):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
-    monkeypatch.setattr(sys, "argv", [path.name, *BRIEF[path.stem].split(), "--games", "4"])
+    out = ["--out", "runs", "--seed", "3"] if path.stem in LEARNERS else []
+    monkeypatch.setattr(sys, "argv", [path.name, *BRIEF[path.stem].split(), "--games", "4", *out])
     runpy.run_path(str(path), run_name="__main__")
-    assert re.search(r"% of (4 |\d+ end)games won.*>$", capsys.readouterr().out)
+    printed = capsys.readouterr().out
+    assert re.search(r"% of \d+ games won.*>$", printed)
+    if out:
+        assert str(evaluate("runs/seed-3", 4, VALIDATION, trust=True)) in printed
+        assert read_metrics(in_tmp / "runs/seed-3").curve("validation_win_rate")[0]
     assert len(path.read_text().splitlines()) <= 200
 
 

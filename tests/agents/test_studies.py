@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers import DATA, refusal, script, succeeds
 from solitario_agents.training.ppo.trainer import PpoTrainer
+from solitario_agents.training.settings import PpoSettings
 from solitario_env import Deck, Game, compare, evaluate
 from solitario_env.nnue.weight_files import read_weights
 
@@ -113,8 +114,7 @@ def test_a_value_run_plays_its_deals_also_once_their_file_is_gone(in_tmp):
 
 
 def test_a_ppo_run_plays_its_deals(in_tmp):
-    trainer = PpoTrainer({"width": 8}, None, False)
-    trainer.set_deals([5, 6])
+    trainer = PpoTrainer(PpoSettings(width=8), [5, 6], None)
     trainer.advance()
     assert {game.start for game in trainer._model.env.get_attr("game")} == {5, 6}
 

@@ -129,11 +129,43 @@ def test_a_class_of_files_gets_a_row_for_every_agent(in_tmp):
     summary = json.loads(done.stdout)
     assert done.returncode == 2
     assert [each["name"] for each in summary["agents"]] == [*names[:3], "class/erin.py:mine"]
-    causes = "SyntaxError", "crashed", "no attribute 'policy'", "EOFError", "not a zip", "no file"
+    causes = (
+        "SyntaxError",
+        "crashed",
+        "no attribute 'policy'",
+        "EOFError",
+        "not a zip",
+        "No such file",
+    )
     for failure, cause in zip(summary["failures"], causes, strict=True):
         assert cause in failure["reason"]
     table = command(*EVAL, "greedy", "class/grace.zip").stdout
     assert re.search(r"^ *class/grace.zip +cannot load .* not a zip", table, re.MULTILINE)
+
+
+@pytest.mark.slow
+def test_each_file_runs_once_and_with_its_own_helpers(in_tmp):
+    choices = {"alice": "masks.argmax(1)", "bob": "21 - masks[:, ::-1].argmax(1)"}
+    for name, choice in choices.items():
+        (in_tmp / name).mkdir()
+        (in_tmp / name / "utils.py").write_text(f"def choose(masks): return {choice}")
+        (in_tmp / name / "agent.py").write_text(
+            "import os, utils\nos.chdir(os.path.dirname(__file__))\nos.mkdir(str(os.getpid()))\n"
+            "def policy(seen, masks): return utils.choose(masks)"
+        )
+    summary = json.loads(succeeds(*EVAL, "alice/agent.py", "bob/agent.py", "--json"))
+    for agent, choice in zip(summary["agents"], choices.values(), strict=True):
+        assert (
+            agent["mean_score"] == evaluate(eval(f"lambda _, masks: {choice}"), 250, 0).mean_score
+        )
+
+
+def test_a_file_that_has_changed_is_run_again(in_tmp):
+    scores = set()
+    for choice in ("masks.argmax(1)", "21 - masks[:, ::-1].argmax(1)"):
+        (in_tmp / "mine.py").write_text(f"def policy(seen, masks): return {choice}")
+        scores.add(evaluate("mine.py", 20, 0).mean_score)
+    assert len(scores) == 2
 
 
 @pytest.mark.slow

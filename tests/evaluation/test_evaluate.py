@@ -256,6 +256,11 @@ def test_a_printed_result_says_which_deals_were_played(how, words):
     assert words in str(evaluate("random", 3, **how))
 
 
+def test_a_printed_result_names_its_deals_file(in_tmp):
+    (in_tmp / "lost.txt").write_text("4\n7\n")
+    assert "on 2 deals of lost.txt" in str(evaluate("random", deals="lost.txt"))
+
+
 def test_the_policy_is_at_most_five_calls_below_evaluate():
     depths = set()
 

@@ -8,7 +8,7 @@ import torch
 from solitario_agents.shipped import PLAYERS, PPO_WEIGHTS
 from solitario_env import load_policy
 from solitario_env.nnue.network import VALUE_WEIGHTS
-from solitario_env.nnue.weight_files import read_weights, write_weights
+from solitario_env.nnue.weight_files import read_weights, weight_file
 
 shipped = pytest.mark.parametrize("shipped", [PPO_WEIGHTS, VALUE_WEIGHTS], ids=["ppo", "value"])
 
@@ -43,7 +43,7 @@ def test_the_hashes_that_stored_files_hold_stay_the_same():
 )
 def test_a_header_that_this_release_does_not_know_is_refused(shipped, path, change, why):
     tensors, header = read_weights(shipped)
-    write_weights(path, tensors, header | change)
+    path.write_bytes(weight_file(tensors, header | change))
     with pytest.raises(ValueError, match=why):
         load_policy(path)
 
@@ -51,7 +51,7 @@ def test_a_header_that_this_release_does_not_know_is_refused(shipped, path, chan
 @shipped
 def test_a_damaged_file_is_refused(shipped, path):
     tensors, header = read_weights(shipped)
-    write_weights(path, tensors, header)
+    path.write_bytes(weight_file(tensors, header))
     whole = path.read_bytes()
     for data, why in (
         (whole[:-100], "cut short"),
@@ -60,7 +60,7 @@ def test_a_damaged_file_is_refused(shipped, path):
         path.write_bytes(data)
         with pytest.raises(ValueError, match=why):
             load_policy(path)
-    write_weights(path, {name: np.zeros(3, np.float32) for name in tensors}, header)
+    path.write_bytes(weight_file({name: np.zeros(3, np.float32) for name in tensors}, header))
     with pytest.raises(ValueError, match="damaged"):
         load_policy(path)
 

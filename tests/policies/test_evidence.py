@@ -7,11 +7,13 @@ from gymnasium.wrappers import (
     FlattenObservation,
     FrameStackObservation,
     NormalizeObservation,
+    TransformAction,
     TransformObservation,
     TransformReward,
 )
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3 import DQN
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
 from helpers import make
 from solitario_agents import make_ppo
@@ -29,6 +31,7 @@ from solitario_env import (
 
 pytestmark = pytest.mark.slow
 G = {"ranks": 5, "work_piles": 2}
+NINE = {"ranks": 9, "work_piles": 4}
 BRIEF = {"n_steps": 32, "batch_size": 32}
 TURNS = "Solitario-Turn-v0"
 
@@ -79,18 +82,18 @@ def test_changed_observations_need_their_wrapper(maker, wrapper, in_tmp):
     with_env = MaskablePPO.load("model", wrapper(make(ranks=9)))
     for form in (model, "model.zip", load_policy("model.zip"), with_env):
         with pytest.raises(ValueError, match="wrapper="):
-            rated(form, ranks=9)
+            rated(form, **NINE)
         with pytest.raises(ValueError, match="wrapper="):
-            record(form, 0, ranks=9)
+            record(form, 0, **NINE)
         expected = outcomes(by_hand(model, wrapper(make(ranks=9))))
-        assert rated(form, wrapper=wrapper, ranks=9) == expected
+        assert rated(form, wrapper=wrapper, **NINE) == expected
 
 
 def test_an_unknown_game_must_be_named(in_tmp):
     (model := plain(NormalizeObservation(make(**G)))).save("model")
     for form in ("model.zip", model.policy):
-        with pytest.raises(ValueError, match="Name it with ranks, work_piles and view"):
-            rated(form, wrapper=NormalizeObservation)
+        with pytest.raises(ValueError, match="Name it with ranks and work_piles"):
+            rated(form, wrapper=NormalizeObservation, ranks=5)
     assert record(model, 0, wrapper=NormalizeObservation).rules == Rules(5, 2)
     ours(NormalizeObservation(make(**G))).save("ours")
     assert record("ours.zip", 0, wrapper=NormalizeObservation).rules == Rules(5, 2)
@@ -99,6 +102,30 @@ def test_an_unknown_game_must_be_named(in_tmp):
 def test_a_wrapper_that_left_the_observations_alone_is_no_obstacle():
     model = plain(TransformReward(make(**G), lambda reward: 2 * reward))
     assert rated(model) == outcomes(by_hand(model, make(**G)))
+
+
+def test_an_env_in_another_process_is_asked_for_nothing_that_it_cannot_send():
+    envs = SubprocVecEnv([lambda: TransformReward(make(**G), lambda reward: 2 * reward)], "fork")
+    model = ours(envs)
+    assert record(model, 0).rules == Rules(5, 2)
+    assert model.learn(32).num_timesteps == 32
+    envs.close()
+
+
+def test_a_model_that_has_not_trained_in_its_env_yet_is_judged_by_that_env(in_tmp):
+    plain(centred(make(**G))).save("centred")
+    for env in (centred(make(**G)), VecNormalize(make_sb3_env(1, **G))):
+        with pytest.raises(ValueError, match="wrapper="):
+            rated(make_ppo(env, start="centred.zip"))
+    (model := DQN("MlpPolicy", make(**G), buffer_size=8).learn(8)).save("dqn")
+    assert rated(DQN.load("dqn", make(**G))) == rated(model)
+
+
+def test_changed_actions_need_their_wrapper(in_tmp):
+    (model := ours(TransformAction(make(**G), lambda action: 21 - action, None))).save("model")
+    for form in (model, "model.zip"):
+        with pytest.raises(ValueError, match="wrapper="):
+            rated(form)
 
 
 def test_a_record_is_not_believed_once_a_plain_model_has_trained_on(in_tmp):

@@ -1,12 +1,13 @@
 """The `solitario-train` command."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from solitario_agents.training.settings import TURN_DEFAULTS, PpoSettings, ValueSettings
+from solitario_agents.training.settings import KINDS, TURN_DEFAULTS, PpoSettings, ValueSettings
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, given, new_app, run
 
@@ -81,29 +82,14 @@ def ppo(
     cluster: Cluster = None,
 ) -> None:
     """Train MaskablePPO. The defaults take two to four minutes."""
-    settings = given(steps=steps, seed=seed, width=width, learning_rate=learning_rate)
-    settings |= given(batch_size=batch_size, entropy=entropy, gae_lambda=gae_lambda)
-    settings |= given(ranks=ranks, work_piles=work_piles, view=view, deals=deals)
-    settings |= given(start=start, turns=turns or None)
+    flags = given(**locals() | {"turns": turns or None})
     if start and not resume:
         with needs_extra("train", "solitario-train ppo"):
             from solitario_agents.training.ppo.trainer import settings_of_start
-        settings = settings_of_start(start, trust) | settings
+        flags = settings_of_start(start, trust) | flags
     elif turns and not resume:
-        settings = TURN_DEFAULTS | settings
-    _train(
-        "ppo",
-        settings,
-        seeds,
-        out=out,
-        resume=resume,
-        overwrite=overwrite,
-        tensorboard=tensorboard,
-        eval_games=eval_games,
-        workers=workers,
-        cluster=cluster,
-        trust=trust,
-    )
+        flags = TURN_DEFAULTS | flags
+    _train("ppo", flags)
 
 
 @app.command()
@@ -138,27 +124,16 @@ def value(
     cluster: Cluster = None,
 ) -> None:
     """Train the value network of expert. The defaults take about five minutes on two cores."""
-    settings = given(games=games, seed=seed, positions=positions, learning_rate=learning_rate)
-    settings |= given(width=width, exact=exact, start=start)
-    settings |= given(ranks=ranks, work_piles=work_piles, deals=deals)
-    _train(
-        "value",
-        settings,
-        seeds,
-        out=out,
-        resume=resume,
-        overwrite=overwrite,
-        tensorboard=tensorboard,
-        eval_games=eval_games,
-        workers=workers,
-        cluster=cluster,
-    )
+    _train("value", given(**locals()))
 
 
-def _train(kind: str, settings: dict[str, Any], seeds: str | None, **flags: Any) -> None:
+def _train(kind: str, flags: dict[str, Any]) -> None:
+    """`flags` has those that are not None: the run's settings, and those of the command."""
     from solitario_agents.training.command import Command
 
-    Command(kind=kind, given=settings, seeds=_seeds(seeds), **flags).execute()
+    names = [field.name for field in fields(KINDS[kind])]
+    settings = {name: flags.pop(name) for name in names if name in flags}
+    Command(kind=kind, given=settings, seeds=_seeds(flags.pop("seeds", None)), **flags).execute()
 
 
 def _seeds(text: str | None) -> list[int]:

@@ -8,7 +8,7 @@ from solitario_agents.training.settings import Settings
 from solitario_env import Game
 from solitario_env.envs.deals import benchmark_among, checked_pool, first_shared, read_starts
 from solitario_env.game.starts import Start
-from solitario_env.policies.runs import DEALS_COPY
+from solitario_env.runs.folders import DEALS_COPY
 from solitario_env.support.console import err
 from solitario_env.support.files import replacing
 

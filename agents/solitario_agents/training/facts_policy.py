@@ -1,10 +1,10 @@
-"""Models saved by release 0.1 name this class. `format_1` says how it differs."""
+"""Models saved by release 0.1 name this class. `migrations` says how it differs."""
 
 from typing import Any
 
 from torch import Tensor
 
-from solitario_agents.format_1 import with_waste_filled_in
+from solitario_agents.migrations import with_waste_filled_in
 from solitario_agents.training.ppo.policy import SparseExtractor, SparsePolicy
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
 from pathlib import Path
 
-from solitario_env.policies.runs import LOGS, RESULTS, WEIGHTS, Run, Sweep
-from solitario_env.support.console import err
-from solitario_env.support.files import remove_leftovers, sole_writer
+from solitario_agents.training.settings import KINDS
+from solitario_env.runs.folders import RECORD, RunFolder, Sweep
+from solitario_env.runs.run import held
+from solitario_env.support.files import sole_writer
 
 RUNS = Path("runs")
 
@@ -27,22 +27,15 @@ def run_folder(kind: str, folder: Path | None, resume: bool, overwrite: bool) ->
     with ExitStack() as stack:
         if is_ours:  # Left empty by a refused run, it would pass for the last one at --resume.
             stack.callback(_remove_if_empty, folder)
-        stack.enter_context(held(folder))
-        if not (resume or overwrite) and (Run.at(folder).files() or Sweep.at(folder)):
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(sole_writer(folder / RECORD))
+        with held(folder):  # This tidies it, and refuses a run that is being written.
+            pass
+        if not (resume or overwrite) and (RunFolder.at(folder).files() or Sweep.at(folder)):
             raise FileExistsError(
                 f"{folder} already holds a run: give --resume, --overwrite or another --out"
             )
         yield folder
-
-
-@contextmanager
-def held(folder: Path) -> Iterator[None]:
-    """Keep other commands out of a folder, and remove what a kill left half written there."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with sole_writer(folder / WEIGHTS):
-        for name in (*RESULTS, *LOGS):
-            remove_leftovers(folder / name)
-        yield
 
 
 def clear(folder: Path, seeds: Iterable[int] = ()) -> None:
@@ -61,28 +54,15 @@ def clear(folder: Path, seeds: Iterable[int] = ()) -> None:
         with held(run.folder):
             _remove(run)
         _remove_if_empty(run.folder)
-    _remove(Run.at(folder))
-
-
-def set_aside_strangers(folder: Path) -> None:
-    """Rename the user's own files that have the names of our logs."""
-    for name in () if Run.at(folder).has_record else LOGS:
-        if (folder / name).exists():
-            set_aside(folder / name)
-
-
-def set_aside(path: Path) -> None:
-    names = (path.with_stem(f"{path.stem}.old-{number}") for number in count(1))
-    moved = path.rename(next(each for each in names if not each.exists()))
-    err.print(f"The run needs the name {path}, so that file is now {moved.name}.")
+    _remove(RunFolder.at(folder))
 
 
 def _holds(folder: Path, kind: str) -> bool:
-    run = Run.at(folder)
-    return (Sweep.at(folder) or run).kind == kind or run.checkpoint(kind) is not None
+    run = RunFolder.at(folder)
+    return (Sweep.at(folder) or run).kind == kind or (folder / KINDS[kind].checkpoint).is_file()
 
 
-def _remove(run: Run) -> None:
+def _remove(run: RunFolder) -> None:
     for path in run.files():
         path.unlink()
 

@@ -1,17 +1,26 @@
 """The settings of each kind of run, with their tuned defaults. Importing this loads no torch."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.policies.runs import UNITS, Run
+from solitario_env.runs.folders import SB3_MODEL, VALUE_CHECKPOINT
 from solitario_env.support.checks import checked_flag, fraction, whole_number
 
 
 @dataclass(frozen=True)
 class Settings:
+    """A kind of run is a subclass of this. Its name, a key of `KINDS`, is also its command."""
+
+    kind: ClassVar[str]
+    #: The path of its `Trainer` class, which is imported only when it runs.
+    trainer: ClassVar[str]
+    #: The setting that gives a run's length, and the file that `--resume` goes on from.
+    unit: ClassVar[str]
+    checkpoint: ClassVar[str]
+
     seed: int = 0
     ranks: int = 10
     work_piles: int = 4
@@ -26,9 +35,26 @@ class Settings:
     def variant(self) -> Variant:
         return DEFAULT.with_arguments(vars(self))
 
+    @property
+    def total(self) -> int:
+        """How much work the run is."""
+        return int(getattr(self, self.unit))
+
+    @property
+    def segment(self) -> int:
+        """The work between two checkpoints, which takes about half a minute."""
+        raise NotImplementedError
+
+    def rng(self, done: int) -> np.random.Generator:
+        """A generator for the work after so much, which a resumed run does not repeat."""
+        return np.random.default_rng([self.seed, done])
+
 
 @dataclass(frozen=True)
 class PpoSettings(Settings):
+    kind, unit, checkpoint = "ppo", "steps", SB3_MODEL
+    trainer = "solitario_agents.training.ppo.trainer:PpoTrainer"
+
     steps: int = 5_500_000
     width: int = 32
     learning_rate: float = 4e-3  # at the start; it falls to 0
@@ -46,6 +72,10 @@ class PpoSettings(Settings):
         whole_number("batch_size", self.batch_size, 2)
         for name in ("learning_rate", "entropy", "gae_lambda"):
             fraction(name, getattr(self, name))
+
+    @property
+    def segment(self) -> int:
+        return 200_000 if self.turns else 1_000_000
 
 
 #: The defaults that differ with `turns`. A step is then a whole turn.
@@ -68,6 +98,9 @@ def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class ValueSettings(Settings):
+    kind, unit, checkpoint, segment = "value", "games", VALUE_CHECKPOINT, 25_000
+    trainer = "solitario_agents.training.value.trainer:ValueTrainer"
+
     games: int = 300_000
     positions: int = 300  # searched before each draw
     trace: float = 0.7  # the lambda of TD(lambda)
@@ -90,37 +123,20 @@ def training_seeds(rng: np.random.Generator, size: int) -> Any:
     return rng.integers(FIRST_TRAINING_SEED, 2**63 - 2**32, size)
 
 
-class Kind(NamedTuple):
-    trainer: str  # the path of its `Trainer` class, which is imported only when it runs
-    settings: type[Settings]
-
-
-KINDS = {
-    "ppo": Kind("solitario_agents.training.ppo.trainer:PpoTrainer", PpoSettings),
-    "value": Kind("solitario_agents.training.value.trainer:ValueTrainer", ValueSettings),
-}
+KINDS = {each.kind: each for each in Settings.__subclasses__()}
 
 
 def resumed_settings(kind: str, stored: dict[str, Any], given: dict[str, Any]) -> Settings:
     """Of the flags given now, only the run's length may differ from what it had."""
     try:
-        settings = KINDS[kind].settings(**stored)
+        settings = KINDS[kind](**stored)
     except TypeError as error:
         raise ValueError(
             f"the run's settings are damaged, or of a later release: {error}"
         ) from None
     for name, value in given.items():
-        if name != UNITS[kind] and value != (kept := getattr(settings, name)):
+        if name != settings.unit and value != (kept := getattr(settings, name)):
             flag = f"--{name.replace('_', '-')}"
             had = f"no {flag}" if kept == "" else f"{flag} {kept}"
             raise ValueError(f"the run has {had}, which --resume cannot change to {value}")
     return replace(settings, **given)
-
-
-def check_length(run: Run, total: int) -> None:
-    """A run may be cut short, but not to less than it has done."""
-    if run.kind and total < min(run.done, run.total):
-        raise ValueError(
-            f"{run.folder} has done {run.done:,} {run.unit}, so --resume cannot make it a run of"
-            f" {total:,}: --{run.unit} is the whole length, and not what is added"
-        )

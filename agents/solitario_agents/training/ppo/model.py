@@ -106,12 +106,12 @@ class RecipePPO(MaskablePPO):
         return True
 
     def _card_reward_held_back(self, dones: Array, infos: list[dict[str, Any]]) -> Any:
-        """How much more of it is held back after this step. The game's end pays it all.
+        """What to take from each reward, so that the cards are paid for only when the game ends.
 
-        So an afterstate alone tells the reward to come. A user's own shaping is paid at once.
+        An afterstate alone then tells the reward to come. A user's own shaping is paid at once.
         """
         env = self.trained_on["env"]
-        if env.get("reward") == "win":
+        if env["reward"] == "win":
             return 0
         before = np.where(self._last_episode_starts, 0, self._held_back)  # type: ignore[arg-type]
         self._held_back = np.array([info["score"] for info in infos]) / (4 * env["ranks"]) * ~dones

@@ -15,7 +15,7 @@ from solitario_env.game.variant import DEFAULT
 from solitario_env.nnue.weight_files import check_features, read_weights
 from solitario_env.policies.loading import model_file
 from solitario_env.policies.sb3_evidence import Evidence, arguments_of, evidence_in
-from solitario_env.policies.sb3_files import read_model
+from solitario_env.policies.sb3_files import Fields, read_model
 from solitario_env.policies.sb3_models import room_of
 from solitario_env.support.checks import checked_flag, quoted
 
@@ -38,7 +38,7 @@ class Start(NamedTuple):
     def env_arguments(self, named: dict[str, Any]) -> dict[str, Any]:
         """Those of `make_sb3_env` for its own env, except for what the user has named."""
         variant, is_plain, env = self.evidence
-        if not (is_plain and (variant or named.keys() & {"ranks", "work_piles", "view"})):
+        if not (is_plain and (variant or named.keys() >= {"ranks", "work_piles"})):
             raise ValueError("we cannot tell or repeat the env that start trained in: pass env=")
         of_turns = {"env_id": TURN_ID, "afterstates": self.room, "observation": "cards"}
         return (
@@ -72,14 +72,20 @@ def read_start(start: Any, trust: bool) -> Start:
             path = path.with_suffix(".zip")
         if path.suffix.lower() != ".zip":
             return _from_weights(path)
-        fields, weights = read_model(path, checked_flag("trust", trust))
-    elif hasattr(start, "policy_class"):
-        fields, weights = vars(start), start.policy.state_dict()
-    else:
+        return start_of(*read_model(path, checked_flag("trust", trust)))
+    if isinstance(start, Start):
+        return start
+    if not hasattr(start, "policy_class"):
         raise ValueError(f"{_KINDS}, not {quoted(start)}")
+    return start_of(vars(start), start.get_parameters())
+
+
+def start_of(fields: Fields, parameters: dict[str, Any]) -> Start:
+    """That of an SB3 model, live or saved."""
     if not issubclass(policy := fields["policy_class"], MaskableActorCriticPolicy):
         raise ValueError(f"{_KINDS}, not a model with a {policy.__name__}")
-    return Start(policy, fields["policy_kwargs"], weights, evidence_in(fields), room_of(fields))
+    about = evidence_in(fields), room_of(fields)
+    return Start(policy, fields["policy_kwargs"], parameters["policy"], *about)
 
 
 def _from_weights(path: Path) -> Start:

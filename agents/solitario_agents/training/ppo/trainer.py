@@ -1,8 +1,9 @@
 """`solitario-train ppo`: sb3-contrib's MaskablePPO on the compiled env."""
 
+import io
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,18 +12,16 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
-from solitario_agents.training.logs import Metrics
 from solitario_agents.training.ppo.model import WARM_UP
 from solitario_agents.training.ppo.policy import SparsePolicy
 from solitario_agents.training.ppo.recipe import ROLLOUT, make_ppo
-from solitario_agents.training.ppo.start import LAYERS, read_start
-from solitario_agents.training.progress import Progress
+from solitario_agents.training.ppo.start import LAYERS, read_start, start_of
 from solitario_agents.training.settings import PpoSettings, ppo_defaults, training_seeds
+from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
 from solitario_env import evaluate
-from solitario_env.nnue.weight_files import write_weights
-from solitario_env.policies.runs import WEIGHTS
+from solitario_env.nnue.weight_files import weight_file
 from solitario_env.policies.sb3_files import read_model
-from solitario_env.support.files import replacing
+from solitario_env.runs.folders import SB3_MODEL, WEIGHTS
 
 # Our columns, by SB3's names.
 _LOGGED = {
@@ -33,76 +32,82 @@ _LOGGED = {
 }
 
 
-class PpoTrainer:
+class PpoTrainer(Trainer[PpoSettings]):
     """Runs one rollout and its update at a time, at a learning rate that falls to zero."""
 
-    METRICS: ClassVar = ("learning_rate", "entropy", *_LOGGED)
     _model: Any
 
-    def __init__(self, given: dict[str, Any], checkpoint: Path | None, trust: bool) -> None:
+    def __init__(
+        self,
+        settings: PpoSettings,
+        starts: TrainingDeals,
+        saved: Checkpoint | None,
+        trust: bool = False,
+    ) -> None:
+        super().__init__(settings, starts, saved)
         torch.distributions.Distribution.set_default_validate_args(False)
         torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-        if checkpoint is None:
-            self.progress = Progress("ppo", PpoSettings(**given))
-        elif state := read_model(checkpoint, trust)[0].get("solitario", {}).get("run"):
-            self.progress = Progress.resumed(checkpoint, state, given)
-        else:
-            raise ValueError(f"cannot resume from {checkpoint}: solitario-train did not write it")
-        settings = asdict(self.progress.settings)
-        del settings["steps"], settings["deals"]
-        start = settings.pop("start") or None
-        self._model = make_ppo(start=checkpoint or start, trust=trust, **settings)
-        self._model.num_timesteps = self.progress.done
-        self._model.experience = WARM_UP if start else self.progress.done
-        if checkpoint:
-            self._model.set_parameters(checkpoint, device="cpu")  # for the optimiser's state
+        arguments: dict[str, Any] = asdict(settings) | {
+            "start": start_of(*saved.learned) if saved else settings.start or None
+        }
+        del arguments["steps"], arguments["deals"]
+        self._model = make_ppo(trust=trust, **arguments)
+        self._model.num_timesteps = self.done
+        self._model.experience = WARM_UP if settings.start else self.done
+        if saved:
+            self._model.set_parameters(saved.learned[1])  # for the optimiser's state
         self._model.set_logger(Logger(None, []))
-        seed = int(training_seeds(self.progress.rng(), 1)[0])
+        self._model.env.env_method("set_deals", starts)
+        seed = int(training_seeds(settings.rng(self.done), 1)[0])
         self._model.env.seed(seed)
         torch.manual_seed(seed)
 
-    def set_deals(self, starts: TrainingDeals) -> None:
-        self._model.env.env_method("set_deals", starts)
+    @staticmethod
+    def read(checkpoint: Path, trust: bool) -> Checkpoint:
+        fields, parameters = read_model(checkpoint, trust)
+        if "run" not in fields.get("solitario", {}):
+            raise ValueError(f"cannot resume from {checkpoint}: solitario-train did not write it")
+        return Checkpoint(fields["solitario"]["run"], (fields, parameters))
 
-    def advance(self) -> Metrics:
-        rate = self.progress.settings.learning_rate * (1 - self.progress.done / self.progress.total)
+    def advance(self) -> Report:
+        def note_wins(step: dict[str, Any], _globals: Any) -> bool:
+            won.extend(step["infos"][row]["is_success"] for row in np.flatnonzero(step["dones"]))
+            return True
+
+        rate, won = (
+            self.settings.learning_rate * (1 - self.done / self.settings.total),
+            list[bool](),
+        )
         self._model.lr_schedule = ConstantSchedule(rate)
-        self._model.learn(ROLLOUT, self._count_games, log_interval=None, reset_num_timesteps=False)
-        self.progress.add(ROLLOUT, 0, 0)
+        self._model.learn(ROLLOUT, note_wins, log_interval=None, reset_num_timesteps=False)
+        self.done += ROLLOUT
         logged = self._model.logger.name_to_value
-        metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
-        return metrics | {"learning_rate": rate, "entropy": -float(logged["train/entropy_loss"])}
-
-    def _count_games(self, step: dict[str, Any], _globals: Any) -> bool:
-        won = [step["infos"][row]["is_success"] for row in np.flatnonzero(step["dones"])]
-        self.progress.add(0, sum(won), len(won))
-        return True
+        figures = {"learning_rate": rate, "entropy": -float(logged["train/entropy_loss"])}
+        figures |= {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
+        return Report(int(sum(won)), len(won), figures)
 
     def win_rate(self, deals: range) -> float:
         return evaluate(self._model, deals=deals).win_rate
 
     def finish(self) -> None:
-        """Round the weights as their file does, so that it plays just like the checkpoint."""
-        for weights in self._model.policy.parameters():
+        """Round the final weights as their file does, so that it plays just like the checkpoint."""
+        for weights in self._model.policy.parameters() if self.done >= self.settings.total else ():
             weights.data.copy_(weights.data.half())
 
-    def save(self, checkpoint: Path) -> None:
-        variant = self.progress.settings.variant
-        self._model.solitario = {"format": 1, **variant.env_kwargs, "run": self.progress.state()}
-        with replacing(checkpoint) as scratch:
-            self._model.save(scratch, exclude=["_last_obs", "_last_episode_starts"])
-        header = self.progress.header()
+    def files(self) -> Files:
+        header, policy, checkpoint = self.header(), self._model.policy, io.BytesIO()
+        self._model.solitario = {"format": 1, **self.settings.variant.env_kwargs, "run": header}
+        self._model.save(checkpoint, exclude=["_last_obs", "_last_episode_starts"])
         # Releases that lack these options must refuse the file, and not misread it.
-        if self._model.policy.impute_waste:
+        if policy.impute_waste:
             header |= {"format": 2, "options": {"imputes": True}}
-        if self.progress.settings.turns:
+        if self.settings.turns:
             header |= {"format": 2, "options": {"room": int(self._model.action_space.n)}}
-        if isinstance(self._model.policy, FactsPolicy) and self.progress.settings.view == "table":
+        if isinstance(policy, FactsPolicy) and self.settings.view == "table":
             del header["features"]  # This marks the features of release 0.1.
-        with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
-            weights = self._model.policy.state_dict().items()
-            halves = {name.removeprefix(LAYERS): each.half().numpy() for name, each in weights}
-            write_weights(scratch, halves, header)
+        weights = policy.state_dict().items()
+        halves = {name.removeprefix(LAYERS): each.half().numpy() for name, each in weights}
+        return {SB3_MODEL: checkpoint.getvalue(), WEIGHTS: weight_file(halves, header)}
 
 
 def settings_of_start(name: str, trust: bool) -> dict[str, Any]:

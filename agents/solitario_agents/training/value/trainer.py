@@ -5,18 +5,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
 
 import numpy as np
 
 from solitario_agents.shipped import PLAYERS
 from solitario_agents.training.deals import TrainingDeals
-from solitario_agents.training.logs import Metrics
-from solitario_agents.training.progress import Progress
 from solitario_agents.training.settings import ValueSettings, training_seeds
+from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
 from solitario_agents.training.value.learner import fit, new_learner, start_from
 from solitario_agents.training.value.self_play import Played, draws_in_a_game, play_games
-from solitario_env.engine.pool import NO_POOL
 from solitario_env.engine.position import stock_sizes
 from solitario_env.envs.deals import pool_of_source
 from solitario_env.jit.arrays import Array
@@ -32,10 +29,9 @@ from solitario_env.nnue.weight_files import (
     check_features,
     checked_layer,
     read_weights,
-    write_weights,
+    weight_file,
 )
-from solitario_env.policies.runs import WEIGHTS
-from solitario_env.support.files import replacing
+from solitario_env.runs.folders import VALUE_CHECKPOINT, WEIGHTS
 from solitario_env.support.parallel import local_cores
 
 _ROUND = 1024
@@ -44,59 +40,49 @@ _LEARNED = ("weights", "mean", "square")
 _FEATURES = PLAYERS["value"].features
 
 
-class ValueTrainer:
+class ValueTrainer(Trainer[ValueSettings]):
     """Plays a round of games on all cores while one of them learns from the round before."""
 
-    METRICS: ClassVar = ("learning_rate", "value_loss")
-
-    def __init__(self, given: dict[str, Any], checkpoint: Path | None, _trust: bool) -> None:
+    def __init__(
+        self,
+        settings: ValueSettings,
+        starts: TrainingDeals,
+        saved: Checkpoint | None,
+        trust: bool = False,
+    ) -> None:
+        super().__init__(settings, starts, saved)
         self._examples: Array | None = None
-        self._pool = NO_POOL
-        if checkpoint is None:
-            self.progress = Progress("value", ValueSettings(**given))
-            self._learner = new_learner(
-                self.progress.rng(), checked_width(self.progress.settings.width)
-            )
-            if self.progress.settings.start:
-                start_from(self._learner, _starting_weights(self.progress.settings))
-            return
+        self._pool = pool_of_source(starts, settings.variant.rules, allow_repeats=True)
+        if (stock_sizes(self._pool.packed) != draws_in_a_game(settings)).any():
+            raise ValueError("a value run learns from whole games, so --deals needs a full stock")
+        self._learner = new_learner(settings.rng(self.done), checked_width(settings.width))
+        if saved:
+            for name in _LEARNED:
+                learned = getattr(self._learner, name)
+                learned[:] = checked_layer(saved.learned, name, learned.shape)
+        elif settings.start:
+            start_from(self._learner, _starting_weights(settings))
+
+    @staticmethod
+    def read(checkpoint: Path, trust: bool) -> Checkpoint:
         tensors, header = read_weights(checkpoint)
         check_features(checkpoint, header, _FEATURES)
         if "run" not in header:
             raise ValueError(f"cannot resume from {checkpoint}: it is not a checkpoint")
-        self.progress = Progress.resumed(checkpoint, header["run"], given)
-        self._learner = new_learner(
-            self.progress.rng(), checked_width(self.progress.settings.width)
-        )
-        for name in _LEARNED:
-            learned = getattr(self._learner, name)
-            learned[:] = checked_layer(tensors, name, learned.shape)
+        return Checkpoint(header["run"], tensors)
 
-    def set_deals(self, starts: TrainingDeals) -> None:
-        self._pool = pool_of_source(
-            starts, self.progress.settings.variant.rules, allow_repeats=True
-        )
-        if (stock_sizes(self._pool.packed) != draws_in_a_game(self.progress.settings)).any():
-            raise ValueError("a value run learns from whole games, so --deals needs a full stock")
-
-    def advance(self) -> Metrics:
-        left, entries, rng = (
-            self.progress.total - self.progress.done,
-            self._pool.entries,
-            self.progress.rng(),
-        )
-        size = min(_ROUND, left)
+    def advance(self) -> Report:
+        left, entries = self.settings.total - self.done, self._pool.entries
+        size, rng = min(_ROUND, left), self.settings.rng(self.done)
         deals = rng.choice(entries, size) if len(entries) else training_seeds(rng, size)
-        played = self._play(deals, self.progress.settings, meanwhile=lambda: self._learn(left))
-        self._examples = played.examples
-        self.progress.add(size, played.wins, size)
-        return {"learning_rate": self._rate(left), "value_loss": _cross_entropy(played.examples)}
+        played = self._play(deals, self.settings, meanwhile=lambda: self._learn(left))
+        self._examples, self.done = played.examples, self.done + size
+        figures = {"learning_rate": self._rate(left), "value_loss": _cross_entropy(played.examples)}
+        return Report(int(played.wins), size, figures)
 
     def win_rate(self, deals: range) -> float:
         """With the search of training, which is shorter than that of `expert`."""
-        return self._play(np.array(deals), replace(self.progress.settings, exact=0)).wins / len(
-            deals
-        )
+        return self._play(np.array(deals), replace(self.settings, exact=0)).wins / len(deals)
 
     def _play(
         self, deals: Array, settings: ValueSettings, meanwhile: Callable[[], None] = lambda: None
@@ -111,26 +97,23 @@ class ValueTrainer:
         return Played(np.concatenate(examples), sum(wins))
 
     def finish(self) -> None:
-        self._learn(max(self.progress.total - self.progress.done, _ROUND))
+        self._learn(max(self.settings.total - self.done, _ROUND))
         self._examples = None
 
     def _rate(self, games_left: int) -> float:
-        return float(
-            self.progress.settings.learning_rate * min(1, 1.25 * games_left / self.progress.total)
-        )
+        return float(self.settings.learning_rate * min(1, 1.25 * games_left / self.settings.total))
 
     def _learn(self, games_left: int) -> None:
         if self._examples is not None:
-            order = self.progress.rng().permutation(len(self._examples))
+            order = self.settings.rng(self.done).permutation(len(self._examples))
             fit(self._learner, self._examples, order, self._rate(games_left))
 
-    def save(self, checkpoint: Path) -> None:
-        with replacing(checkpoint) as scratch:
-            state = {name: getattr(self._learner, name) for name in _LEARNED}
-            write_weights(scratch, state, {"run": self.progress.state(), "features": _FEATURES})
-        with replacing(checkpoint.with_name(WEIGHTS)) as scratch:
-            halves = layers(self._learner.weights.astype(np.float16))
-            write_weights(scratch, halves, self.progress.header())
+    def files(self) -> Files:
+        state = {name: getattr(self._learner, name) for name in _LEARNED}
+        return {
+            VALUE_CHECKPOINT: weight_file(state, {"run": self.header(), "features": _FEATURES}),
+            WEIGHTS: weight_file(layers(self._learner.weights.astype(np.float16)), self.header()),
+        }
 
 
 def _cross_entropy(examples: Array) -> float:

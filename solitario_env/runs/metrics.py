@@ -6,12 +6,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from solitario_env.policies.runs import METRICS, UNITS
+from solitario_env.runs.folders import METRICS, RunFolder
 from solitario_env.support.checks import quoted
 from solitario_env.support.files import decoded
 
 TRAINING_COLUMN, VALIDATION_COLUMN = "win_rate", "validation_win_rate"
-_WORK = re.compile(r"(\d+)(?:[.,]0{1,2})?")
+UNITS = ("steps", "games", "epochs", "seconds")
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+(?:[eE][-+]?\d+)?%?)$")
+_WORK = re.compile(r"(\d+)(?:\.0{1,2})?")
 
 
 class MetricsFile(NamedTuple):
@@ -28,7 +30,7 @@ class MetricsFile(NamedTuple):
 
     def _rate(self, column: str, cell: str) -> float:
         try:
-            rate = float(cell.removesuffix("%").replace(",", ".")) / (100 if "%" in cell else 1)
+            rate = float(cell.removesuffix("%")) / (100 if "%" in cell else 1)
         except ValueError:
             rate = -1
         if not 0 <= rate <= 1:
@@ -41,11 +43,12 @@ def read_metrics(folder: Path | None) -> MetricsFile | None:
     if folder is None or not (path := folder / METRICS).is_file():
         return None
     lines = io.StringIO(decoded(path.read_bytes()), newline=None)
+    known = RunFolder.at(folder).unit
     try:
         for line in lines:  # A title may come first.
             for separator in ",;\t":
                 names = _cells(next(csv.reader([line.lower()], delimiter=separator), []))
-                units = [name for name in names if name in UNITS.values()]
+                units = [name for name in UNITS if name in names and known in (name, "")]
                 if units and VALIDATION_COLUMN in names:
                     header = _cells(next(csv.reader([line], delimiter=separator)))
                     ours = {units[0], TRAINING_COLUMN, VALIDATION_COLUMN}
@@ -54,11 +57,11 @@ def read_metrics(folder: Path | None) -> MetricsFile | None:
                     return MetricsFile(path, units[0], _by_work(path, units[0], header, list(rows)))
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-    raise ValueError(f"{path} needs a column {VALIDATION_COLUMN}, and one of steps or games")
+    raise ValueError(f"{path} needs a column {VALIDATION_COLUMN}, and one of {known or 'steps'}")
 
 
 def _cells(row: list[str]) -> list[str]:
-    return [cell.strip() for cell in row]
+    return [_DECIMAL_COMMA.sub(r"\1.\2", cell.strip()) for cell in row]
 
 
 def _by_work(

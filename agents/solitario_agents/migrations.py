@@ -1,4 +1,4 @@
-"""What exists only for `ppo` models of release 0.1.
+"""What plays the `ppo` models of release 0.1. `solitario_env.migrations` reads other old files.
 
 On the table view, that release took the covered waste for known cards, filled in by card number.
 The models that it trained there have learned those features, so they go on reading them.

@@ -1,0 +1,1 @@
+"""Training runs, ours and the user's: their folders, their logs and their curves."""
