@@ -197,18 +197,21 @@ policy = lambda seen, masks: masks.argmax(compiled(1))
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("when", ["while it starts", "while it hangs", "killed"])
-def test_a_stopped_command_leaves_no_worker_and_says_nothing(when, in_tmp):
+def test_a_stopped_command_leaves_no_worker_and_says_nothing(when, in_tmp, request):
     (in_tmp / "busy.py").write_text(
         "import os, re\ndef policy(*_):\n    os.mkdir('busy')\n    re.match('(a*)*b', 99 * 'a')"
     )
     line = [script("solitario"), "eval", "busy.py"]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, start_new_session=True) as process:
-        while not (children := psutil.Process(process.pid).children()) or not (
-            when == "while it starts" or (in_tmp / "busy").exists()
-        ):
-            assert process.poll() is None
-            time.sleep(0.005)
-        os.killpg(process.pid, signal.SIGKILL if when == "killed" else signal.SIGINT)
-        # The workers share this pipe, so it closes only once they have all ended.
-        assert (process.communicate(timeout=30)[1], bool(children)) == (b"", True)
+    # A test run in the background would pass on that it ignores Ctrl-C.
+    how = {"start_new_session": True, "preexec_fn": lambda: signal.signal(2, signal.SIG_DFL)}
+    process = subprocess.Popen(line, stderr=subprocess.PIPE, **how)
+    request.addfinalizer(process.kill)
+    while not (children := psutil.Process(process.pid).children()) or not (
+        when == "while it starts" or (in_tmp / "busy").exists()
+    ):
+        assert process.poll() is None
+        time.sleep(0.005)
+    os.killpg(process.pid, signal.SIGKILL if when == "killed" else signal.SIGINT)
+    # The workers share this pipe, so it closes only once they have all ended.
+    assert (process.communicate(timeout=30)[1], bool(children)) == (b"", True)
     assert process.returncode == (-9 if when == "killed" else 130)
