@@ -11,6 +11,8 @@ import gymnasium
 import numpy as np
 
 import solitario_env
+from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.states import deals_of
 from solitario_env.support.checks import needs_extra
 
 _WARM_UP = 150  # steps before the timed ones, so that the games are at all stages
@@ -56,6 +58,21 @@ def solitario_vector(size: int, **arguments: Any) -> Replay:
     rng = np.random.default_rng(0)
     envs = gymnasium.make_vec("Solitario-v0", size, **arguments)
     return _vector(envs, lambda infos: random_allowed(infos["action_mask"], rng))
+
+
+def solitario_turns(size: int) -> tuple[Replay, Replay]:
+    """One replay of the env of turns, counted in steps and in draws. Forced turns draw too."""
+    envs, rng = gymnasium.make_vec("Solitario-Turn-v0", size), np.random.default_rng(0)
+    whole, stocks = len(solitario_env.Game(0).table.stock), []
+
+    def choose(infos: Any) -> Any:
+        stocks.append(stock_sizes(deals_of(envs.states)))
+        return random_allowed(infos["action_mask"], rng)
+
+    steps = _vector(envs, choose)
+    stocks.append(stock_sizes(deals_of(envs.states)))
+    fall = -np.diff(stocks[_WARM_UP:], axis=0)
+    return steps, steps._replace(moves=int(np.where(fall < 0, fall + whole, fall).sum()))
 
 
 def solitario_sb3(size: int, stacks: bool = False) -> Replay:

@@ -19,6 +19,7 @@ CARTPOLE, OPENSPIEL, PGX = "CartPole, vector", "OpenSpiel solitaire", "Pgx 2048"
 IN_PLACE, SAME_STEP, JAX = "Solitario, copy=False", "Solitario, same-step", "Solitario, JAX"
 SB3, SB3_STACKED = "make_sb3_env", "make_sb3_env, masks stacked"
 BY_CARDS = "Solitario, by cards"
+TURN_STEPS, TURN_DRAWS = "Solitario-Turn, steps", "Solitario-Turn, draws"
 LIMIT = "Filling our observations"
 BATCHED = {
     OURS: contenders.solitario_vector,
@@ -42,6 +43,7 @@ RATIOS = [
     *((variant, OURS) for variant in (SAME_STEP, SB3, SB3_STACKED)),
     (JAX, PGX),
     (SINGLE, OPENSPIEL),
+    *((turns, peer) for turns in (TURN_STEPS, TURN_DRAWS) for peer in (OPENSPIEL, CARTPOLE)),
 ]
 
 
@@ -93,9 +95,9 @@ def main(plot: Path = Path("runs/speed.png"), rounds: int = 25, curve: bool = Tr
         print("This system cannot pin a process to one core, which favours Pgx.")
     os.environ["JAX_PLATFORMS"] = "cpu"
     singles = {SINGLE: contenders.solitario_single(), OPENSPIEL: contenders.openspiel_solitaire()}
-    rates = race(
-        {name: make(1024) for name, make in (BATCHED | VARIANTS).items()} | singles, rounds
-    )
+    batched = {name: make(1024) for name, make in (BATCHED | VARIANTS).items()}
+    batched[TURN_STEPS], batched[TURN_DRAWS] = contenders.solitario_turns(1024)
+    rates = race(batched | singles, rounds)
     medians = {name: statistics.median(each) for name, each in rates.items()}
     for name, rate in medians.items():
         print(f"{name:28}{rate:14,.0f} steps a second")

@@ -31,11 +31,11 @@ _STREAM_SALT = 0x5011_7A21_0DEA_1500
 _NO_LIMIT = 2**63 - 1
 
 
-def _new_outputs(observations: Array) -> Outputs:
+def _new_outputs(observations: Array, actions: int = ACTION_COUNT) -> Outputs:
     size = len(observations)
     shown = Shown(
         observations,
-        np.empty((size, ACTION_COUNT), np.int8),
+        np.empty((size, actions), np.int8),
         np.empty(size, np.int64),
         np.empty(size, np.int64),
         np.empty(size, np.bool_),
@@ -44,9 +44,9 @@ def _new_outputs(observations: Array) -> Outputs:
     return Outputs(shown, np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_))
 
 
-def _blank(observations: Array) -> Shown:
+def _blank(observations: Array, actions: int) -> Shown:
     size = len(observations)
-    masks, numbers = np.zeros((size, ACTION_COUNT), np.int8), np.zeros((2, size), np.int64)
+    masks, numbers = np.zeros((size, actions), np.int8), np.zeros((2, size), np.int64)
     flags = np.zeros((2, size), np.bool_)
     return Shown(observations, masks, numbers[0], numbers[1], flags[0], flags[1])
 
@@ -119,7 +119,7 @@ class Batch:
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
             deals, streams, steps = (self._episodes[name] for name in ("deal", "stream", "steps"))
-            moves = [self._log(row).tobytes() for row in range(self.size)]
+            moves = list(map(self._moves, range(self.size)))
             saved = pickling.SavedBatch(self._arguments, deals, streams, steps, moves)
             return pickling.sealed(saved._asdict())
 
@@ -152,7 +152,7 @@ class Batch:
                 entries = np.where(starts.entries == kernels.FROM_STREAM, entries, starts.entries)
             if which is not None:
                 entries[~which] = kernels.KEEP
-            shown, self._reused = _new_outputs(self._new_rows()).shown, None
+            shown, self._reused = _new_outputs(Batch._new_rows(self)).shown, None
             chosen = (starts or NO_POOL)._replace(entries=entries)
             kernels.reset_rows(self._memory, self._scratches[0], self._pool, chosen, shown)
             return shown
@@ -172,9 +172,7 @@ class Batch:
             raise ValueError(f"there are {len(actions)} actions for {self.size} episodes")
         with self.lock:
             is_reused = self._reused is not None
-            out = self._reused or _new_outputs(self._new_rows())
-            final = _blank(self._last_positions) if autoreset == kernels.SAME_STEP else out.shown
-
+            out, final = self._outputs(autoreset)
             counters = np.zeros(3, np.int64)
             if self._may_be_full:
                 self._make_room()
@@ -247,13 +245,24 @@ class Batch:
                 game = Game(
                     int(deal["number"]) if deal["number"] >= 0 else unpack(deal), self.rules
                 )
-            for action in log[played:]:
-                game.play(ACTIONS[action])
+            self._play_log(game, episode["deal"], log[played:])
             self._games[row] = int(episode["serial"]), len(log), game
             return game
 
     def close(self) -> None:
         self._threads.close()
+
+    def _outputs(self, autoreset: int) -> tuple[Outputs, Shown]:
+        out = self._reused or _new_outputs(self._new_rows(), self.action_count)
+        is_apart = autoreset == kernels.SAME_STEP
+        return out, _blank(self._last_positions, self.action_count) if is_apart else out.shown
+
+    def _play_log(self, game: Game, deal: Array, log: Array) -> None:
+        for action in log:
+            game.play(ACTIONS[action])
+
+    def _moves(self, row: int) -> bytes:
+        return self._log(row).tobytes()
 
     def _new_rows(self) -> Array:
         return np.empty((self.size, self._row_size), np.float32)

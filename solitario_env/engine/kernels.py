@@ -9,8 +9,8 @@ from solitario_env.engine.observation.encode import ARRANGEMENT, EVERYTHING, TAL
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.position import load, store, top, with_work
 from solitario_env.engine.rules import moved, pile_at
-from solitario_env.jit.arrays import Array
-from solitario_env.jit.bits import as_int, fetch_and_add, has, index, lsb, members, popcount
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import as_int, fetch_and_add, has, index, members, popcount
 from solitario_env.jit.decorators import atomic_kernel, called, inlined, kernel
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
@@ -81,7 +81,7 @@ def _begin(memory: Memory, row: int, entry: int, pool: Pool) -> None:
 
 
 @inlined
-def _begin_next(memory: Memory, row: int, pool: Pool) -> None:
+def begin_next(memory: Memory, row: int, pool: Pool) -> None:
     """Begin the next deal of a row's stream."""
     episode = memory.episodes[row]
     _begin(memory, row, next_entry(episode, pool.entries), pool)
@@ -92,7 +92,7 @@ def _begin_next(memory: Memory, row: int, pool: Pool) -> None:
 
 
 @inlined
-def _update_mask(memory: Memory, row: int, scratch: Array) -> None:
+def renew_mask(memory: Memory, row: int, scratch: Array) -> None:
     update_mask(memory.episodes[row], memory.settings[0].allow_repeats, memory.seen[row], scratch)
 
 
@@ -140,7 +140,7 @@ def step_one(
     if _is_full(memory, 0):
         return 0.0, False, False, 0, False
     reward, illegal = _step(memory, 0, action)
-    _update_mask(memory, 0, scratch)
+    renew_mask(memory, 0, scratch)
     observe(episode, settings[0].view_kind, settings[0].by_cards, EVERYTHING, observation, mask)
     score = popcount(episode.position.home)
     return reward, episode.allowed == 0, illegal, score, True
@@ -160,7 +160,7 @@ def _play_block(
             draws |= (action == DRAW) << i
             rearrangements |= has(REARRANGEMENTS, action) << i
         elif autoreset == NEXT_STEP:
-            _begin_next(memory, row, pool)
+            begin_next(memory, row, pool)
         out.rewards[row], out.shown.illegal[row] = reward, illegal
     return draws, rearrangements
 
@@ -188,7 +188,7 @@ def step_rows(
         stop = min(start + _BLOCK, size)
         draws, rearrangements = _play_block(memory, pool, actions, autoreset, out, start, stop)
         for i in range(start, stop):
-            _update_mask(memory, index(i), scratch)
+            renew_mask(memory, index(i), scratch)
         if not is_reused:
             draws = rearrangements = 0
         # Each kind of move has its own loop, in which the branches go the same way each time.
@@ -196,7 +196,7 @@ def step_rows(
         for kind, changed in enumerate((TALON, ARRANGEMENT, EVERYTHING)):
             for i in members(kinds[kind]):
                 row = index(start + i)
-                if _report_end(memory, row, out) and autoreset == SAME_STEP:
+                if report_end(memory, row, out) and autoreset == SAME_STEP:
                     _restart(memory, scratch, pool, row, out.shown, final)
                 else:
                     _report(memory, row, changed, out.shown)
@@ -210,7 +210,7 @@ def step_rows(
 
 
 @inlined
-def _report_end(memory: Memory, row: int, out: Outputs) -> bool:
+def report_end(memory: Memory, row: int, out: Outputs) -> bool:
     episode = memory.episodes[row]
     out.terminated[row] = episode.allowed == 0
     out.truncated[row] = episode.steps >= memory.settings[0].step_limit
@@ -224,8 +224,8 @@ def _restart(
 ) -> None:
     _report(memory, row, EVERYTHING, final)
     final.illegal[row], shown.illegal[row] = shown.illegal[row], False
-    _begin_next(memory, row, pool)
-    _update_mask(memory, row, scratch)
+    begin_next(memory, row, pool)
+    renew_mask(memory, row, scratch)
     _report(memory, row, EVERYTHING, shown)
 
 
@@ -236,10 +236,10 @@ def reset_rows(memory: Memory, scratch: Array, pool: Pool, starts: Pool, shown: 
         entry = starts.entries[row]
         shown.illegal[row] = False
         if entry == FROM_STREAM:
-            _begin_next(memory, row, pool)
+            begin_next(memory, row, pool)
         elif entry != KEEP:
             _begin(memory, row, entry, starts)
-        _update_mask(memory, row, scratch)
+        renew_mask(memory, row, scratch)
         _report(memory, row, EVERYTHING, shown)
 
 
@@ -252,45 +252,31 @@ def replay(memory: Memory, scratch: Array, row: int, actions: Array) -> bool:
             return False
         episode.allowed = episode.legal
         _step(memory, row, actions[i])
-        _update_mask(memory, row, scratch)
+        renew_mask(memory, row, scratch)
     return True
+
+
+@inlined
+def snapshot_row(memory: Memory, row: int, deal: Record, trail: Array) -> None:
+    """Turn a copy of a row's `DEAL` into its game so far. The trail must have room."""
+    episode, position = memory.episodes[row], load(memory.episodes[row].position)
+    work, trail[episode.seen] = position.work, 0
+    for i in range(episode.seen - 1, -1, -1):  # Take the trail's moves back.
+        action = trail[i] = memory.logs[row, episode.moves - episode.seen + i]
+        work = moved(work, top(pile_at(work, DESTINATION[action])), SOURCE[action])
+    store(deal.start, with_work(position, work))
+    if episode.moves:
+        deal.barred = 0
+    if episode.moves > episode.seen:
+        deal.number = -1
 
 
 @atomic_kernel
 def snapshot(memory: Memory, pool: Pool) -> bool:
     """Fill a pool with each row's game so far. False if its trails, all zeros, are too short."""
     for row in range(len(memory.episodes)):
-        episode, deal, trail = memory.episodes[row], pool.packed[row], pool.trails[row]
-        if episode.seen >= len(trail):
+        if memory.episodes[row].seen >= pool.trails.shape[1]:
             return False
-        position = load(episode.position)
-        work = position.work
-        for i in range(episode.seen - 1, -1, -1):  # Take the trail's moves back.
-            action = trail[i] = memory.logs[row, episode.moves - episode.seen + i]
-            work = moved(work, top(pile_at(work, DESTINATION[action])), SOURCE[action])
-        pool.packed[row] = episode.deal
-        store(deal.start, with_work(position, work))
-        if episode.moves:
-            deal.barred = 0
-        if episode.moves > episode.seen:
-            deal.number = -1
+        pool.packed[row] = memory.episodes[row].deal
+        snapshot_row(memory, row, pool.packed[row], pool.trails[row])
     return True
-
-
-@atomic_kernel
-def play_lines(memory: Memory, scratch: Array, rows: Array, lines: Array, lengths: Array) -> None:
-    """Play a line in each of some rows, and count no step. There must be room for its moves.
-
-    Where the mask bars an action, the first allowed one takes its place and ends the line.
-    """
-    for i in range(len(rows)):
-        row = index(rows[i])
-        episode = memory.episodes[row]
-        for at in range(lengths[i]):
-            is_allowed = has(episode.allowed, lines[i, at])
-            if episode.allowed:
-                _step(memory, row, as_int(lines[i, at]) if is_allowed else lsb(episode.allowed))
-                episode.steps -= 1
-                _update_mask(memory, row, scratch)
-            if not is_allowed:
-                break

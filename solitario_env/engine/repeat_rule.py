@@ -29,7 +29,7 @@ _IDLE = np.array([_lone_card_to_empty_pile(*divmod(piles, 16)) for piles in rang
 
 
 @inlined
-def _idle_actions(work: Work) -> ActionSet:
+def idle_actions(work: Work) -> ActionSet:
     """The actions that only change the order of the piles, and so repeat the present position."""
     piles = int64_vector(work)
     with_several = nonzero_lanes(piles ^ lowest_bits(piles))
@@ -48,7 +48,7 @@ def _is_seen(key: int, seen: Array, count: int) -> bool:
 @inlined
 def without_repeats(work: Work, actions: ActionSet, seen: Array, count: int) -> ActionSet:
     """The actions that lead neither back to this arrangement nor to one in `seen[:count]`."""
-    actions &= ~_idle_actions(work)
+    actions &= ~idle_actions(work)
     if count:
         for action in members(actions & REARRANGEMENTS):
             actions ^= _is_seen(arrangement_key(rearranged(work, action)), seen, count) << action

@@ -19,8 +19,6 @@ _FIXED = {
     "view": ("recall", "an afterstate would show what the table hides, and ignores the open stock"),
     "observation": ("cards", "its afterstates always come by cards"),
     "allow_repeats": (False, "a turn takes a shortest way, and so repeats nothing"),
-    "threads": (1, "it runs on one thread"),
-    "copy": (True, "its arrays are always new"),
 }
 
 
@@ -34,6 +32,19 @@ def _checked(kwargs: dict[str, Any]) -> dict[str, Any]:
 def _spaces(room: int) -> tuple[spaces.Box, spaces.Discrete[Any]]:
     high = np.stack([observation_space("cards").high] * room)
     return spaces.Box(0, high, high.shape, np.uint8), spaces.Discrete(room)
+
+
+class _RepeatedBox(spaces.Box):
+    """As `batch_space` gives it, but that one's bounds take four times the observations' memory."""
+
+    def __init__(self, single: spaces.Box, size: int) -> None:
+        super().__init__(single.low, single.high, dtype=np.uint8)
+        for name in ("low", "high", "bounded_below", "bounded_above"):
+            setattr(self, name, np.broadcast_to(getattr(self, name), (size, *single.shape)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.low.shape
 
 
 class TurnEnv(SolitarioEnv):
@@ -63,5 +74,5 @@ class TurnVectorEnv(SolitarioVectorEnv):
         super().__init__(num_envs, **_checked(kwargs))
         self._batch = TurnBatch(self._batch, room)
         self.single_observation_space, self.single_action_space = _spaces(room)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.observation_space = _RepeatedBox(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

@@ -1,55 +1,49 @@
-"""Episodes that go a turn at a time. All their single moves are played in the engine's `Batch`."""
+"""Episodes that go a turn at a time. `turn_kernels.py` plays them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from solitario_env.engine import kernels
 from solitario_env.engine.batch import Batch
+from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.kernels import Outputs, Shown
-from solitario_env.engine.observation.fields import CARDS_SHAPE, RECALL
+from solitario_env.engine.observation.fields import as_given
 from solitario_env.engine.pool import Pool
-from solitario_env.engine.position import stock_sizes
-from solitario_env.engine.states import States, observed, rows_of, states_at, states_of
+from solitario_env.engine.state_kernels import STATE
+from solitario_env.engine.states import States, deals_of, rows_of, states_at
+from solitario_env.envs.turn_kernels import (
+    ACT,
+    OFFERED,
+    ROW,
+    SHOW,
+    TURN,
+    Workspace,
+    step_turns,
+    write_offers,
+)
 from solitario_env.game.errors import IllegalMoveError
+from solitario_env.game.game import Game
+from solitario_env.game.moves import ACTIONS
 from solitario_env.jit.arrays import Array
-from solitario_env.search.afterstates import DEFAULT_LIMIT, lines_to, list_afterstates
+from solitario_env.search.afterstates import FIRST_ROOM, GROWTH, lines_to, own_turn
+from solitario_env.search.equivalence import new_listings
+from solitario_env.search.turns import new_turn
 
-_LONGEST_LINE = 400  # A longer ending goes on in the next round.
-
-
-class Offer(NamedTuple):
-    """The afterstates that some games may choose from, padded with zeros."""
-
-    observations: Array  # (n, room, 40, 4)
-    masks: Array  # (n, room)
-    places: Array  # (n, room): of each among all its game's afterstates
+_LONGEST_LINE = 10_000
+_LONGEST_LOG = 2 * (CARDS + 1)  # of a game's turns
 
 
-def offer(states: States, room: int) -> Offer:
-    """Where there are more than `room`, each size of the waste keeps its nearest ones in turn."""
-    children, parents = list_afterstates(*rows_of(states), DEFAULT_LIMIT)
-    kept = np.arange(len(parents))
-    places = slots = _places(parents)
-    if places.max(initial=0) >= room:
-        wastes = np.bitwise_count(children["start"]["waste"]).astype(np.int64)
-        by_waste, turns = np.lexsort((wastes, parents)), np.empty_like(parents)
-        turns[by_waste] = _places((64 * parents + wastes)[by_waste])
-        kept = np.sort(np.lexsort((turns, parents))[places < room])
-        children, parents, slots = children.take(kept), parents[kept], _places(parents[kept])
-    shape = len(states), room
-    found = Offer(
-        np.zeros(shape + CARDS_SHAPE, np.uint8), np.zeros(shape, bool), np.zeros(shape, int)
+def offer(deals: Array, room: int) -> tuple[Array, Array]:
+    """The observations of some `DEAL`s, and each shown afterstate's place among all of its turn."""
+    offers, rows = (
+        np.zeros((len(deals), room), OFFERED),
+        np.zeros((len(deals), room, CARDS), np.int32),
     )
-    found.observations[parents, slots] = observed(states_at(children), RECALL, by_cards=True)
-    found.masks[parents, slots], found.places[parents, slots] = ~states.over[parents], places[kept]
-    return found
-
-
-def _places(groups: Array) -> Array:
-    """Each item's place among its equals, in a sorted array."""
-    return np.asarray(np.arange(len(groups)) - groups.searchsorted(groups))
+    spare = np.empty((2, CARDS + 1), np.int64), np.empty(CARDS, np.int32)
+    write_offers(own_turn(int(deals[0]["piles"])), *rows_of(states_at(deals)), *spare, offers, rows)
+    return as_given(rows), offers["place"]
 
 
 class TurnBatch(Batch):
@@ -57,17 +51,18 @@ class TurnBatch(Batch):
 
     def __init__(self, like: Batch, room: int) -> None:
         super().__init__(**like._arguments)
-        self._prepare(room, np.zeros(self.size, np.int64))
+        self._prepare(room, 0)
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            return super().__getstate__() | {"room": self.action_count, "paid": self._paid.copy()}
+            paid = self._rows["paid"].copy()
+            return super().__getstate__() | {"room": self.action_count, "paid": paid}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._prepare(state["room"], state["paid"])
         if self._episodes["deal"]["deck"].all():
-            self._offer = offer(self._states(np.arange(self.size)), self.action_count)
+            self._run(SHOW, np.zeros(self.size, np.int64), kernels.WAIT)
 
     def reset(
         self,
@@ -76,87 +71,77 @@ class TurnBatch(Batch):
         which: Array | None = None,
     ) -> Shown:
         with self.lock:
-            self._begin(seeds, starts, np.ones(self.size, bool) if which is None else which)
-            return self._shown(np.zeros(self.size, bool))
+            rows = slice(None) if which is None else which
+            self._rows["paid"][rows] = super().reset(seeds, starts, which).scores[rows]
+            shown = self._run(SHOW, np.zeros(self.size, np.int64), kernels.WAIT)[0].shown
+            shown.illegal[:], self._reused = False, None
+            return shown
 
     def step(self, actions: Array, autoreset: int = kernels.WAIT) -> tuple[Outputs, Shown]:
         with self.lock:
-            is_live, rewards = ~self.over(), np.zeros(self.size)
-            illegal = is_live & ~self._offer.masks[np.arange(self.size), actions]
-            rows = np.flatnonzero(is_live & ~illegal)
-            self._episodes["steps"] += is_live
-            self._play(rows, self._states(rows), self._offer.places[rows, actions[rows]])
-            self._go_to_a_choice(rows)
-            scores, settings = self._scores()[rows], self._memory.settings[0]
-            rewards[rows] = (scores - self._paid[rows]) * settings["card_reward"]
-            rewards[rows] += (scores == self.rules.deck_size) * settings["win_reward"]
-            self._paid[rows] = scores
-            terminated = is_live & (self._episodes["allowed"] == 0)
-            truncated = is_live & (self._episodes["steps"] >= self._step_limit)
-            if autoreset == kernels.NEXT_STEP:
-                self._begin(None, None, ~is_live)
-            shown = final = self._shown(illegal)
-            if autoreset == kernels.SAME_STEP and (ended := terminated | truncated).any():
-                self._begin(None, None, ended)
-                shown = self._shown(illegal & ~ended)
-                for column in final[1:]:
-                    column[~ended] = 0
-            return Outputs(shown, rewards, terminated, truncated), final
+            return self._run(ACT, actions, autoreset)
 
     def step_one(self, action: int) -> tuple[Array, Array, float, bool, bool, int]:
-        (shown, rewards, terminated, _), _ = self.step(np.array([action]))
-        flags = bool(terminated[0]), bool(shown.illegal[0])
-        return (
-            shown.observations[0],
-            shown.masks[0],
-            float(rewards[0]),
-            *flags,
-            int(shown.scores[0]),
-        )
+        (shown, rewards, terminated, _), _ = self.step(np.array([action], np.int64))
+        outcome = rewards.item(), terminated.item(), shown.illegal.item(), shown.scores.item()
+        return shown.observations[0], shown.masks[0], *outcome
 
     def masks(self) -> Array:
-        return self._offer.masks.copy()
+        return np.asarray(np.arange(self.action_count) < self._rows["count"][:, None])
 
     def refuse(self, row: int, action: int, where: str = "") -> NoReturn:
-        count = self._offer.masks[row].sum()
+        count = self._rows["count"][row]
         raise IllegalMoveError(f"action {action}{where} is masked: there are {count} afterstates")
 
-    def _prepare(self, room: int, paid: Array) -> None:
-        self.action_count = room
-        self._paid = paid  # The scores that have been rewarded. A reset's own moves earn later.
-        self._offer = offer(States([0] * self.size, self.rules), room)
+    def _prepare(self, room: int, paid: Array | int) -> None:
+        self.action_count, self._offers = room, np.empty((self.size, room), OFFERED)
+        self._rows = np.zeros(self.size, ROW)
+        self._rows["paid"] = paid  # A reset's own moves earn their reward at the first step.
+        self._turns = [new_turn(FIRST_ROOM, new_listings()) for _ in self._scratches]
 
-    def _begin(self, seeds: Sequence[int | None] | None, starts: Pool | None, which: Array) -> None:
-        if which.any():
-            self._paid[which] = super().reset(seeds, starts, which).scores[which]
-            self._go_to_a_choice(np.flatnonzero(which), may_end=False)
+    def _run(self, stage: int, actions: Array, autoreset: int) -> tuple[Outputs, Shown]:
+        """Take every row from that stage to the end of its step."""
+        (out, final), self._rows["stage"] = self._outputs(autoreset), stage
+        job = self._pool, self._rows, self._offers, actions, autoreset, out, final
+        while not self._has_room_for(job):
+            self._turns = [new_turn(GROWTH * len(x.nodes), x.listings) for x in self._turns]
+        self._reused = None if self._copies else out
+        return out, final
 
-    def _go_to_a_choice(self, rows: Array, may_end: bool = True) -> None:
-        """Unless it `may_end`, a game with no choice at all stops before its last draw."""
-        while len(rows):
-            found = offer(states := self._states(rows), self.action_count)
-            is_forced = found.masks[:, 0] & ~found.masks[:, 1]
-            if not may_end:
-                is_forced &= stock_sizes(rows_of(states)[0]["deal"]) > 1
-            for kept, new in zip(self._offer, found, strict=True):
-                kept[rows[~is_forced]] = new[~is_forced]
-            rows = rows[is_forced]
-            self._play(rows, states[is_forced], np.zeros(len(rows), np.int64))
+    def _has_room_for(self, job: tuple[Any, ...]) -> bool:
+        """Run the kernel, and tell whether it finished every row."""
 
-    def _play(self, rows: Array, states: States, places: Array) -> None:
-        lines, lengths = lines_to(states, places, _LONGEST_LINE, ending_stock=0)
-        longest = lengths.max(initial=0)
-        self._widen(self._episodes["seen"].max() + longest, self._episodes["moves"].max() + longest)
-        kernels.play_lines(self._memory, self._scratches[0], rows, lines, lengths)
+        def work(thread: int) -> None:
+            trail = np.empty(memory.seen.shape[1] + 1, np.uint8)
+            spare = np.empty(1, STATE), trail, np.empty((2, CARDS + 1), np.int64)
+            space = Workspace(self._turns[thread], self._scratches[thread], *spare)
+            step_turns(memory, space, *job, counters)
 
-    def _states(self, rows: Array) -> States:
-        pool = self.snapshot()
-        return states_of(pool._replace(entries=pool.entries[rows]), self.rules, allow_repeats=False)
+        memory, counters = self._memory, np.zeros(3, np.int64)
+        self._threads.share(work, is_done=lambda: counters[kernels.DONE] == self.size)
+        return not counters[kernels.FULL]
 
-    def _scores(self) -> Array:
-        return np.asarray(np.bitwise_count(self._episodes["position"]["home"]), np.int64)
+    def _new_rows(self) -> Array:
+        """Pages of zeros that are never written take no memory."""
+        return np.zeros((self.size, self.action_count, CARDS), np.int32)
 
-    def _shown(self, illegal: Array) -> Shown:
-        scores, rows = self._scores(), self._offer.observations.view(np.float32)[..., 0].copy()
-        masks, deals = self._offer.masks.astype(np.int8), self._episodes["deal"]["number"].copy()
-        return Shown(rows, masks, deals, scores, scores == self.rules.deck_size, illegal.copy())
+    def _widen(self, seen: int, logs: int) -> None:
+        super()._widen(seen, logs + _LONGEST_LOG)
+
+    def _play_log(self, game: Game, deal: Array, log: Array) -> None:
+        """The single moves of a turn are traced only here, by searching it again."""
+        states, entries = None, iter(log.tolist())
+        for entry in entries:
+            if entry != TURN:
+                game.play(ACTIONS[entry])
+                continue
+            if states is None:  # Before any move, the deal may bar some.
+                states = States(game) if game.history else states_at(np.array([deal]))
+            (line,), (length,) = lines_to(states, np.array([next(entries)]), _LONGEST_LINE, 0)
+            states = states_at(deals_of(states))
+            for action in line[:length].tolist():
+                game.play(ACTIONS[action])
+                states = states.step(action)
+
+    def _moves(self, row: int) -> bytes:
+        return bytes(map(ACTIONS.index, self.own_game(row).history)) if len(self._log(row)) else b""

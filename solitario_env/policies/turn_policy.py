@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.engine.states import states_at
 from solitario_env.envs.turn_batch import offer
 from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array
@@ -30,7 +29,8 @@ class TurnPolicy(Planner):
     def places(self, roots: Array) -> Array:
         if self.has_memory:
             raise ValueError("a model of Solitario-Turn-v0 with a memory plays only whole games")
-        found, chosen = offer(states_at(roots), self.room), np.zeros(len(roots), np.int64)
-        if len(rows := np.flatnonzero(found.masks[:, 1])):
-            chosen[rows] = self.chooser(found.observations[rows], found.masks[rows])
-        return np.asarray(found.places[np.arange(len(roots)), chosen])
+        (observations, places), chosen = offer(roots, self.room), np.zeros(len(roots), np.int64)
+        masks = observations[:, :, 0, 0] > 0
+        if len(rows := np.flatnonzero(masks[:, 1])):
+            chosen[rows] = self.chooser(observations[rows], masks[rows])
+        return np.asarray(places[np.arange(len(roots)), chosen])

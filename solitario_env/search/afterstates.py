@@ -36,7 +36,8 @@ DEFAULT_LIMIT, LARGEST_LIMIT = 256, 100_000
 LAST_CARD = 1
 #: Most classes are no afterstates, so the search has room for so many times the limit.
 _CLASSES_FOR_EACH, _FEWEST_CLASSES = 4, 256
-_FIRST_ROOM, _GROWTH = 4096, 8
+DEFAULT_ROOM = _CLASSES_FOR_EACH * DEFAULT_LIMIT
+FIRST_ROOM, GROWTH = 4096, 8
 _CHUNK = 4096  # children between two chances for Python to hear Ctrl-C
 
 
@@ -45,11 +46,16 @@ class _Memory(threading.local):
 
     def __init__(self) -> None:
         self.turn: Callable[[int], Turn] = functools.cache(
-            lambda _piles: new_turn(_FIRST_ROOM, new_listings())
+            lambda _piles: new_turn(FIRST_ROOM, new_listings())
         )
 
 
 _memory = _Memory()
+
+
+def own_turn(piles: int) -> Turn:
+    """This thread's memory for searching games with so many work piles."""
+    return _memory.turn(piles)
 
 
 def list_afterstates(
@@ -95,8 +101,7 @@ def lines_to(
     lines, lengths = np.zeros((len(games), width), np.uint8), np.zeros(len(games), np.int64)
 
     def advance(turn: Turn, row: int) -> int:
-        room = _room(DEFAULT_LIMIT)
-        return _trace(turn, games, trails, row, room, ending_stock, places, lines, lengths)
+        return _trace(turn, games, trails, row, DEFAULT_ROOM, ending_stock, places, lines, lengths)
 
     _through_rows(advance, games, DEFAULT_LIMIT)
     return lines, lengths.clip(max=width)
@@ -106,7 +111,7 @@ def class_keys(deals: Array) -> Array:
     """For positions of one game, a hash that is equal within a class, whatever is safe to play."""
     keys = np.empty(len(deals), np.int64)
     if len(deals):
-        _write_class_keys(_memory.turn(int(deals[0]["piles"])).listings, deals, keys)
+        _write_class_keys(own_turn(int(deals[0]["piles"])).listings, deals, keys)
     return keys
 
 
@@ -124,13 +129,13 @@ def _through_rows(advance: Callable[[Turn, int], int], games: Array, limit: int)
     """`advance` gives the next row to do. If that is the same one, its ending needs more room."""
     if not len(games):
         return
-    turn, row = _memory.turn(int(games[0]["deal"]["piles"])), 0
+    turn, row = own_turn(int(games[0]["deal"]["piles"])), 0
     if _room(limit) > len(turn.nodes):
         turn = new_turn(_room(limit), turn.listings)
     while row < len(games):
         before, row = row, advance(turn, row)
         if row == before:
-            turn = new_turn(_GROWTH * len(turn.nodes), turn.listings)
+            turn = new_turn(GROWTH * len(turn.nodes), turn.listings)
 
 
 @inlined

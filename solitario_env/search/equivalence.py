@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.actions import REARRANGEMENTS
+from solitario_env.engine.actions import REARRANGEMENTS, ROUTES
 from solitario_env.engine.position import (
     PILES,
     Position,
@@ -19,6 +19,7 @@ from solitario_env.engine.position import (
     store_work,
     with_work,
 )
+from solitario_env.engine.repeat_rule import idle_actions
 from solitario_env.engine.rules import legal_actions, rearranged
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import as_int, index, members, slot_of
@@ -27,6 +28,12 @@ from solitario_env.search.safe_moves import with_safe_cards_home
 
 _LARGEST = 1 << 15
 _CACHE_SLOTS = 1 << 14
+# A key's first slot is among these, which stay in the processor's cache. Most classes are small.
+_NEAR_SLOTS = 1 << 8
+#: For each rearrangement, the one that takes it back, as a set.
+_UNDOING = np.array(
+    [(route[::-1] in ROUTES) and 1 << ROUTES.index(route[::-1]) for route in ROUTES]
+)
 _MEMBER = np.dtype(
     [("work", "i8", PILES), ("key", "i8"), ("legal", "i4"), ("parent", "i2"), ("action", "i2")]
 )
@@ -73,15 +80,16 @@ def in_order(work: Work) -> Work:
 def _join(listing: Listing, size: int, work: Work, parent: int, action: int) -> int:
     """Add an arrangement unless it is listed, and return the new size."""
     key = slot = arrangement_key(work)
-    turn = listing.state[0].listings
+    turn, at = listing.state[0].listings, slot_of(key, _NEAR_SLOTS)
     while True:
-        entry = listing.slots[slot_of(slot, 2 * _LARGEST)]
+        entry = listing.slots[at]
         if entry.listing != turn:
             break
         twin = listing.members[index(entry.member)]
         if twin.key == key and in_order(load_work(twin.work)) == in_order(work):
             return size
         slot += 1
+        at = slot_of(slot, 2 * _LARGEST)
     if size == _LARGEST:
         listing.state[0].overflowed = True
         return size
@@ -106,7 +114,8 @@ def _grow(listing: Listing, deal: Record, position: Position, barred: int) -> in
         member = listing.members[index(done)]
         work = load_work(member.work)
         member.legal = 0 if 0 < done < barred else legal_actions(deal, with_work(position, work))
-        for action in members(member.legal & REARRANGEMENTS):
+        repeats = idle_actions(work) | _UNDOING[index(member.action)]
+        for action in members(member.legal & REARRANGEMENTS & ~repeats):
             size = _join(listing, size, rearranged(work, action), done, action)
         done += 1
     listing.state[0].visited += size
@@ -159,13 +168,18 @@ def roomiest_member(listing: Listing, size: int) -> int:
     return best
 
 
-@called
+@inlined
 def representative(listing: Listing, cache: Array, deal: Record, position: Position) -> Work:
     """The same arrangement for every member of a class: one with the most empty piles."""
     work = in_order(position.work)
     cached = cache[slot_of(arrangement_key(work), _CACHE_SLOTS)]
     if load_work(cached.work) == work:
         return load_work(cached.chosen)
+    return _new_representative(listing, cache, deal, position)
+
+
+@called
+def _new_representative(listing: Listing, cache: Array, deal: Record, position: Position) -> Work:
     size = list_class(listing, deal, position)
     best = listing.members[0]
     for i in range(size):

@@ -35,8 +35,8 @@ from solitario_env.search.equivalence import (
     list_allowed,
     list_class,
     member_at,
+    representative,
     roomiest_member,
-    settled,
     write_way,
 )
 from solitario_env.search.lines import NO_WAY, trace_line, write_safe_moves
@@ -90,11 +90,12 @@ def _add(turn: Turn, position: Position, parent: int) -> None:
     turn.state[0].size += 1
 
 
-@called
+@inlined
 def _visit(turn: Turn, deal: Record, reached: Position, parent: int) -> int:
     """The node of a position's class, new or not; 0 if there is no room for it."""
     state, position = turn.state[0], with_safe_cards_home(deal, reached)
-    key = settled(turn.listings.settling, turn.listings.representatives, deal, position)
+    cache, _, listing = turn.listings
+    key = with_work(position, representative(listing, cache, deal, position))
     slot = position_key(key)
     while True:
         entry = turn.table[slot_of(slot, state.slots)]
@@ -122,7 +123,7 @@ def _begin(turn: Turn, game: Record, room: int) -> None:
     _add(turn, position, 0)
 
 
-@called
+@inlined
 def _list_members(turn: Turn, game: Record, trail: Array, node: int) -> int:
     """List a node's class. The repeat rule holds until the first irreversible move.
 
@@ -137,7 +138,7 @@ def _list_members(turn: Turn, game: Record, trail: Array, node: int) -> int:
     return list_class(listing, game.deal, position)
 
 
-@called
+@inlined
 def _expand(turn: Turn, game: Record, trail: Array, parent: int, may_draw: bool) -> bool:
     """Visit all that a node's class reaches in one irreversible move. Return whether it has any."""
     deal, listing, has_way_on = game.deal, turn.listings.expanding, False

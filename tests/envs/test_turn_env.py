@@ -1,16 +1,20 @@
 import copy
+import json
 import pickle
+import tracemalloc
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stable_baselines3.common import env_checker
 
-from helpers import assert_same, games, pick, rules, seeds, with_unseen_shuffled
+from helpers import DATA, assert_same, games, pick, rules, seeds, with_unseen_shuffled
+from released import digest, scripted_actions
 from solitario_env import (
     ACTIONS,
     Game,
@@ -20,6 +24,7 @@ from solitario_env import (
     load_value,
     make_sb3_env,
 )
+from solitario_env.envs import turn_batch
 
 ID = "Solitario-Turn-v0"
 
@@ -162,3 +167,84 @@ def test_every_episode_has_a_step_also_where_no_turn_has_a_choice():
     _, reward, terminated, _, info = env.step(0)
     assert terminated or info["action_mask"].sum() > 1
     assert reward == pytest.approx(info["score"] / 20)
+
+
+def outputs(steps=60, size=40, **arguments):
+    """Every output of some steps, one in nine of which may be masked, and then the games."""
+    envs = gymnasium.make_vec(ID, size, **arguments)
+    observations, infos = envs.reset(seed=1)
+    for step in range(steps):
+        choices = (infos["action_mask"].sum(axis=1) + (step % 9 == 0)).clip(
+            1, observations.shape[1]
+        )
+        *arrays, infos = envs.step((np.arange(size) + step * step) % choices)
+        yield from (each.copy() for each in arrays)
+        yield from (infos[key].copy() for key in ("action_mask", "deal", "score", "illegal"))
+        yield from (each for each in infos.get("final_obs", ()) if each is not None)
+    yield [game.history for game in envs.get_attr("game")[:5]]
+
+
+def in_mid_turn():
+    states = States(range(100))
+    for step in range(25):
+        states = states.step(scripted_actions(states.masks, step))
+    return states
+
+
+CASES = {
+    "the default": dict,
+    "crowded": lambda: {"afterstates": 4, "autoreset_mode": "same_step"},
+    "cut off": lambda: {
+        "ranks": 5,
+        "reward": "win",
+        "max_episode_steps": 5,
+        "autoreset_mode": "same_step",
+    },
+    "begun in mid-turn": lambda: {"deals": in_mid_turn()},
+    "endgames": lambda: {"deals": "endgames", "afterstates": 256},
+    "one pile": lambda: {"ranks": 4, "work_piles": 1},
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("how", [{}, {"threads": 3}, {"copy": False}], ids=str)
+def test_its_outputs_are_those_of_release_3(case, how):
+    expected = json.loads((DATA / "turn_digests.json").read_text())[case]
+    assert digest(outputs(**CASES[case]() | how)) == expected
+
+
+def test_an_ending_that_needs_more_room_gets_it(monkeypatch):
+    states = gymnasium.make("Solitario-Endgame-v0").unwrapped.positions[:100]
+    while (draws := states.masks[:, 0]).any():
+        states = states[draws].step(0) if draws.all() else states[~draws]
+    how = {"deals": states[~states.over], "autoreset_mode": "same_step", "steps": 3}
+    expected = digest(outputs(**how))
+    monkeypatch.setattr(turn_batch, "FIRST_ROOM", 2)
+    assert digest(outputs(**how)) == expected
+
+
+def test_its_space_of_observations_is_gymnasiums():
+    envs = gymnasium.make_vec(ID, 3)
+    assert envs.observation_space == batch_space(envs.single_observation_space, 3)
+    assert envs.reset()[0] in envs.observation_space
+    assert envs.observation_space.sample() in envs.observation_space
+
+
+def test_without_copies_a_step_updates_the_last_observations():
+    envs = gymnasium.make_vec(ID, 2, copy=False)
+    envs.reset(seed=0)
+    first, second = (envs.step([0, 0])[0] for _ in "12")
+    assert np.shares_memory(first, second)
+    assert not second.flags.writeable
+
+
+def test_it_needs_less_than_three_times_the_memory_of_its_observations():
+    gymnasium.make_vec(ID, 1).reset()
+    tracemalloc.start()
+    envs = gymnasium.make_vec(ID, 1024, afterstates=256)
+    observations = envs.reset(seed=0)[0]
+    for _ in range(3):
+        observations = envs.step(np.zeros(1024, int))[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * observations.nbytes

@@ -1,0 +1,246 @@
+"""The compiled side of `Solitario-Turn-v0`. `TurnBatch` owns its arrays.
+
+A step plays no single moves. It puts the game in the chosen afterstate, which the last search has
+left in the row's offer, and draws. The row's log gets `TURN` and that afterstate's place among all
+of its turn. From those the moves can be traced, if anyone asks for them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solitario_env.engine.actions import DRAW
+from solitario_env.engine.kernels import (
+    DONE,
+    FULL,
+    NEXT_STEP,
+    SAME_STEP,
+    TAKEN,
+    Memory,
+    Outputs,
+    Shown,
+    begin_next,
+    renew_mask,
+    report_end,
+    snapshot_row,
+)
+from solitario_env.engine.observation.by_cards import encode_cards, place_cards
+from solitario_env.engine.observation.fields import RECALL
+from solitario_env.engine.pool import Pool
+from solitario_env.engine.position import POSITION, load, stock_size, store, store_work
+from solitario_env.engine.rules import play
+from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit.bits import fetch_and_add, index, popcount
+from solitario_env.jit.decorators import called, inlined, kernel
+from solitario_env.search.afterstates import DEFAULT_LIMIT, DEFAULT_ROOM
+from solitario_env.search.turns import NO_ROOM, Turn, afterstate, search_afterstates, search_ending
+
+#: In a log, this is no action.
+TURN = 255
+#: What a row does next: play its action, go on after that, begin a new game, show its turn, or
+#: nothing more.
+ACT, GO_ON, BEGIN, SHOW, FINISHED = range(5)
+OFFERED = np.dtype([("position", POSITION), ("place", "i8")])
+#: `count` is that of its offer. `paid` is the score that has been rewarded.
+ROW = np.dtype([("stage", "i8"), ("count", "i8"), ("paid", "i8")])
+_BLOCK = 8  # rows that a thread takes at a time
+
+
+class Workspace(NamedTuple):
+    """What one thread needs."""
+
+    turn: Turn
+    scratch: Array  # for `renew_mask`
+    games: Array  # (1,) of STATE: the row that is being searched
+    trail: Array
+    groups: Array  # (2, CARDS + 1) int64: for each size of the waste, afterstates found and passed
+
+
+@inlined
+def _rounds_kept(found: Array, room: int) -> tuple[int, int]:
+    """How many whole rounds of one afterstate from each group fit, and the room that is left."""
+    rounds = 0
+    while True:
+        groups = 0
+        for size in found:
+            groups += size > rounds
+        if not 0 < groups <= room:
+            return rounds, room
+        rounds, room = rounds + 1, room - groups
+
+
+@inlined
+def _keep_afterstates(turn: Turn, groups: Array, nodes: int, offer: Array) -> int:
+    """Fill an offer from a search of so many nodes, and return how many afterstates it has.
+
+    They may not all fit. They are then grouped by the size of their waste, and each round takes the
+    nearest one that is left in each group.
+    """
+    found, passed = groups[0], groups[1]
+    is_crowded, rounds, spare = nodes > len(offer), 0, 0
+    if is_crowded:
+        found[:] = passed[:] = place = 0
+        for node in range(nodes):
+            if not turn.nodes[node].is_dominated and place < DEFAULT_LIMIT:
+                found[popcount(turn.nodes[node].position.waste)] += 1
+                place += 1
+        rounds, spare = _rounds_kept(found, len(offer))
+    count = place = 0
+    for node in range(nodes):
+        if turn.nodes[node].is_dominated or place == DEFAULT_LIMIT:
+            continue
+        place += 1
+        if is_crowded:
+            group = popcount(turn.nodes[node].position.waste)
+            passed[group] += 1
+            if passed[group] > rounds + (spare > 0):
+                continue
+            spare -= passed[group] > rounds
+        store(offer[index(count)].position, afterstate(turn, node))
+        offer[index(count)].place, count = place - 1, count + 1
+    return count
+
+
+@inlined
+def _search(memory: Memory, row: int, space: Workspace, offer: Array) -> int:
+    """Fill the offer of a game that is not over. Return its size, or `NO_ROOM`."""
+    episode, game = memory.episodes[row], space.games[0]
+    game.deal, game.allowed = episode.deal, episode.allowed
+    store_work(game.work, load(episode.position).work)
+    snapshot_row(memory, row, game.deal, space.trail)
+    if stock_size(episode.deal, load(episode.position)):
+        nodes = search_afterstates(space.turn, game, space.trail, DEFAULT_ROOM)
+        return _keep_afterstates(space.turn, space.groups, nodes, offer)
+    end = search_ending(space.turn, game, space.trail)
+    if end == NO_ROOM:
+        return NO_ROOM
+    store(offer[0].position, afterstate(space.turn, end))
+    offer[0].place = 0
+    return 1
+
+
+@inlined
+def _play_turn(memory: Memory, row: int, scratch: Array, offered: Record) -> None:
+    episode, position = memory.episodes[row], load(offered.position)
+    if stock_size(episode.deal, position):
+        position = play(episode.deal, position, DRAW)
+    store(episode.position, position)
+    memory.logs[row, episode.moves], memory.logs[row, episode.moves + 1] = TURN, offered.place
+    episode.moves, episode.seen = episode.moves + 2, 0
+    renew_mask(memory, row, scratch)
+
+
+@inlined
+def _go_to_a_choice(memory: Memory, row: int, space: Workspace, offer: Array, may_end: bool) -> int:
+    """Play the turns that have one afterstate. Return the size of the offer, or `NO_ROOM`.
+
+    Unless it `may_end`, a game with no choice at all stops before its last draw.
+    """
+    episode = memory.episodes[row]
+    while episode.allowed:
+        count = _search(memory, row, space, offer)
+        if count != 1 or not (may_end or stock_size(episode.deal, load(episode.position)) > 1):
+            return count
+        _play_turn(memory, row, space.scratch, offer[0])
+    store(offer[0].position, load(episode.position))  # The last observation shows the end.
+    return 0
+
+
+@called
+def _observe(deal: Record, words: Array, offer: Array, count: int, observation: Array) -> None:
+    """The observation comes as zeros, or from an earlier step. An afterstate has a first card."""
+    for slot in range(len(offer)):
+        if slot < count:
+            place_cards(words, deal, load(offer[slot].position), RECALL)
+            encode_cards(words, deal, load(offer[slot].position), RECALL, observation[slot])
+        elif observation[slot, 0]:
+            observation[slot, :] = 0
+        else:
+            return
+
+
+@called
+def _report(episode: Record, row: int, offer: Array, count: int, shown: Shown) -> None:
+    _observe(episode.deal, episode.words, offer, max(count, 1), shown.observations[row])
+    for slot in range(len(offer)):
+        shown.masks[row, slot] = slot < count
+    shown.deals[row], shown.scores[row] = episode.deal.number, popcount(episode.position.home)
+    shown.won[row] = episode.position.home == episode.deal.deck
+
+
+@kernel
+def step_turns(
+    memory: Memory,
+    space: Workspace,
+    pool: Pool,
+    rows: Array,
+    offers: Array,
+    actions: Array,
+    autoreset: int,
+    out: Outputs,
+    final: Shown,
+    counters: Array,
+) -> None:
+    """Take each row on from its stage. The other arguments are as for `step_rows`.
+
+    A row whose ending needs more room than `space` has stays at its stage, and sets `FULL`.
+    """
+    settings, start = memory.settings[0], fetch_and_add(counters, TAKEN, _BLOCK)
+    while start < len(rows):
+        stop = min(start + _BLOCK, len(rows))
+        for row in range(start, stop):
+            own, episode, offer = rows[row], memory.episodes[row], offers[row]
+            if own.stage == ACT:
+                is_live = episode.allowed != 0 and episode.steps < settings.step_limit
+                out.rewards[row], out.terminated[row], out.truncated[row] = 0, False, False
+                out.shown.illegal[row] = is_live and actions[row] >= own.count
+                episode.steps += is_live
+                own.stage = GO_ON if is_live else BEGIN if autoreset == NEXT_STEP else SHOW
+                if is_live and not out.shown.illegal[row]:
+                    _play_turn(memory, row, space.scratch, offer[index(actions[row])])
+            while own.stage != FINISHED:
+                if own.stage == BEGIN:
+                    begin_next(memory, row, pool)
+                    renew_mask(memory, row, space.scratch)
+                    own.stage, own.paid = SHOW, popcount(episode.position.home)
+                has_played = own.stage == GO_ON and not out.shown.illegal[row]
+                own.count = _go_to_a_choice(memory, row, space, offer, has_played)
+                if own.count == NO_ROOM:
+                    counters[FULL] = 1
+                    break
+                if has_played:
+                    score, won = (
+                        popcount(episode.position.home),
+                        episode.position.home == episode.deal.deck,
+                    )
+                    out.rewards[row] = (
+                        score - own.paid
+                    ) * settings.card_reward + won * settings.win_reward
+                    own.paid = score
+                if own.stage == GO_ON and report_end(memory, row, out) and autoreset == SAME_STEP:
+                    _report(episode, row, offer, own.count, final)
+                    final.illegal[row], out.shown.illegal[row] = out.shown.illegal[row], False
+                    own.stage = BEGIN
+                else:
+                    _report(episode, row, offer, own.count, out.shown)
+                    own.stage = FINISHED
+        fetch_and_add(counters, DONE, stop - start)
+        start = fetch_and_add(counters, TAKEN, _BLOCK)
+
+
+@kernel
+def write_offers(
+    turn: Turn,
+    games: Array,
+    trails: Array,
+    groups: Array,
+    words: Array,
+    offers: Array,
+    observations: Array,
+) -> None:
+    """What the env would show of some `STATE`s, where they have a choice. All comes as zeros."""
+    for row in range(len(games)):
+        if stock_size(games[row].deal, load(games[row].deal.start)):
+            nodes = search_afterstates(turn, games[row], trails[row], DEFAULT_ROOM)
+            count = _keep_afterstates(turn, groups, nodes, offers[row])
+            _observe(games[row].deal, words, offers[row], count, observations[row])
