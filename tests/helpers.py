@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import random
+import signal
 import socket
 import subprocess
 import sys
@@ -116,6 +117,11 @@ def python(code, **kwargs):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **kwargs)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def heed_ctrl_c():
+    """For a new process. Tests that run in the background would pass on that they ignore Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def script(name):

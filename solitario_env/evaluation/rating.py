@@ -150,7 +150,7 @@ class _Player:
     def _policy(self) -> Policy:
         self.setup.warm_up()
         try:
-            return _load(self.setup.variant, self.timeout, self.agent).load(self.setup.variant)
+            return _load(self.agent, self.timeout, self.setup.variant).load(self.setup.variant)
         except ValueError as error:  # A worker loads it anew, and may fail where we did not.
             raise PolicyError(str(error)) from error
 
@@ -165,15 +165,15 @@ class _Player:
         return results, seconds, self.analysis and self.analysis(batch, games)
 
 
-def _load(variant: Variant, timeout: float | None, agent: Agent) -> Agent:
+def _load(agent: Agent, timeout: float | None, variant: Variant) -> Agent:
     with time_limit(timeout and timeout + _LOADING_SECONDS):
         agent.load(variant)
     return agent
 
 
-def _described(variant: Variant, timeout: float | None, agent: Agent) -> Agent:
+def _described(agent: Agent, timeout: float | None, variant: Variant) -> Agent:
     """What a worker tells of an agent that it has loaded."""
-    return replace(_load(variant, timeout, agent), policy=None)
+    return replace(_load(agent, timeout, variant), policy=None)
 
 
 def _loaded(
@@ -184,7 +184,7 @@ def _loaded(
         if agent.failure:
             raise agent.failure
         if guard and pool and not pool.executor and agent.is_users_code:
-            (agent,) = pool.map(partial(_described, asked, guard.timeout), [agent], isolated=True)
+            (agent,) = pool.map(partial(_described, agent, guard.timeout), [asked], isolated=True)
         else:
             agent.load(asked)
         check_doubts(agent, arguments)

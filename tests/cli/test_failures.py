@@ -13,7 +13,7 @@ import time
 import psutil
 import pytest
 
-from helpers import DATA, command, refusal, script, succeeds
+from helpers import DATA, command, heed_ctrl_c, refusal, script, succeeds
 from solitario_env import PolicyError, evaluate
 
 PLAYERS = """
@@ -202,8 +202,7 @@ def test_a_stopped_command_leaves_no_worker_and_says_nothing(when, in_tmp, reque
         "import os, re\ndef policy(*_):\n    os.mkdir('busy')\n    re.match('(a*)*b', 99 * 'a')"
     )
     line = [script("solitario"), "eval", "busy.py"]
-    # A test run in the background would pass on that it ignores Ctrl-C.
-    how = {"start_new_session": True, "preexec_fn": lambda: signal.signal(2, signal.SIG_DFL)}
+    how = {"start_new_session": True, "preexec_fn": heed_ctrl_c}
     process = subprocess.Popen(line, stderr=subprocess.PIPE, **how)
     request.addfinalizer(process.kill)
     while not (children := psutil.Process(process.pid).children()) or not (

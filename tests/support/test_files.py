@@ -6,9 +6,10 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
-from helpers import refusal, script, succeeds
+from helpers import heed_ctrl_c, refusal, script, succeeds
 from solitario_env import Game, compare
 from solitario_env.support.files import replacing, sole_writer
 
@@ -75,8 +76,9 @@ def test_the_lock_of_a_killed_command_is_free(in_tmp):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_command_leaves_nothing_behind(in_tmp, stop):
     job = [script("solitario"), "eval", "random", "--games", "10000000", "--workers", "2"]
-    with subprocess.Popen([*job, "--out", "out"], stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not any(p.stat().st_size for p in in_tmp.glob("out*")):
+    how = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": heed_ctrl_c}
+    with subprocess.Popen([*job, "--out", "out"], **how) as process:
+        while process.poll() is None and not psutil.Process(process.pid).children():
             time.sleep(0.01)
         process.send_signal(stop)
         # The workers share this pipe, so it closes only once they have all ended.
