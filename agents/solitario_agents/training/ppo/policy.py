@@ -152,6 +152,12 @@ class SparsePolicy(MaskableActorCriticPolicy):
         return values, chosen, entropy_of(log_chances)
 
     @one_thread()
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        return self.action_dist.proba_distribution(
+            self._log_chances_and_values(obs, action_masks)[0]
+        )
+
+    @one_thread()
     def predict_values(self, obs: Any) -> Tensor:
         return super().predict_values(obs)
 

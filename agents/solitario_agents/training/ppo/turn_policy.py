@@ -32,9 +32,6 @@ class AfterstatePolicy(SparsePolicy):
             entropy_of(log_chances),
         )
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        return self.action_dist.proba_distribution(self._of_afterstates(obs, action_masks)[0])
-
     def predict_values(self, obs: Any) -> Tensor:
         return self._log_chances_and_values(obs, None)[1]
 
