@@ -157,6 +157,7 @@ def train(settings: Settings, run: Run | None = None) -> Network:
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
                 stopped = time.monotonic()
                 run.log(math.ceil(share * settings.seconds), make_searcher(network.value))
+                run.save(make_searcher(network.value, settings.depth))
                 began += time.monotonic() - stopped
     return network
 
@@ -176,6 +177,4 @@ if __name__ == "__main__":
         else nullcontext()
     ) as run:
         policy = make_searcher(train(chosen, run).value, chosen.depth)
-        if run:
-            run.save(policy)
     print(evaluate(policy, chosen.games, VALIDATION))

@@ -164,6 +164,7 @@ def train(settings: Settings, run: Run | None = None) -> DuelingNetwork:
             progress.update(bar, advance=1, description=f"Winning {np.mean(outcomes or 0):.1%}")
             if run and (done_rounds + 1) * 10 // rounds > done_rounds * 10 // rounds:  # each tenth
                 run.log((done_rounds + 1) * settings.envs, model.act, epsilon=epsilon)
+                run.save(model.act)
     return model
 
 
@@ -176,6 +177,4 @@ if __name__ == "__main__":
         else nullcontext()
     ) as run:
         policy = train(chosen, run).act
-        if run:
-            run.save(policy)
     print(evaluate(policy, chosen.games, VALIDATION))

@@ -151,6 +151,7 @@ def train(settings: Settings, run: Run | None = None) -> Classifier:
             schedule.step()
         if run:
             run.log(epoch, model.act, loss=loss.item())
+            run.save(model.act)
     return model.eval()
 
 
@@ -163,6 +164,4 @@ if __name__ == "__main__":
         else nullcontext()
     ) as run:
         policy = train(chosen, run).act
-        if run:
-            run.save(policy)
     print(evaluate(policy, chosen.games, VALIDATION))

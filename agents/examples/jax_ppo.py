@@ -156,6 +156,7 @@ def train(settings: Settings, run: Run | None = None) -> Layers:
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
                 stopped = time.monotonic()
                 run.log(math.ceil(share * settings.seconds), partial(best_action, carried[0]))
+                run.save(partial(best_action, carried[0]))
                 began += time.monotonic() - stopped
     print(f"{steps:,} steps on {jax.devices()[0].device_kind}")
     return carried[0]
@@ -176,6 +177,4 @@ if __name__ == "__main__":
         else nullcontext()
     ) as run:
         policy = partial(best_action, train(chosen, run))
-        if run:
-            run.save(policy)
     print(evaluate(policy, chosen.games, VALIDATION))

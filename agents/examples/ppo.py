@@ -154,6 +154,7 @@ def train(settings: Settings, run: Run | None = None) -> ActorCritic:
             progress.update(bar, advance=1, description=f"Winning {np.mean(outcomes or 0):.1%}")
             if run and update * 10 // updates > (update - 1) * 10 // updates:  # at each tenth
                 run.log(update * settings.rollout * settings.envs, model.act, loss=loss.item())
+                run.save(model.act)
     return model
 
 
@@ -166,6 +167,4 @@ if __name__ == "__main__":
         else nullcontext()
     ) as run:
         policy = train(chosen, run).act
-        if run:
-            run.save(policy)
     print(evaluate(policy, chosen.games, VALIDATION))

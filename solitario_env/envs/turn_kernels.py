@@ -79,7 +79,7 @@ def _keep_afterstates(turn: Turn, groups: Array, nodes: int, offer: Array) -> in
     found, passed = groups[0], groups[1]
     is_crowded, rounds, spare = nodes > len(offer), 0, 0
     if is_crowded:
-        found[:] = passed[:] = place = 0
+        groups[:, :], place = 0, 0
         for node in range(nodes):
             if not turn.nodes[node].is_dominated and place < DEFAULT_LIMIT:
                 found[popcount(turn.nodes[node].position.waste)] += 1
@@ -148,7 +148,7 @@ def _go_to_a_choice(memory: Memory, row: int, space: Workspace, offer: Array, ma
 
 @called
 def _observe(deal: Record, words: Array, offer: Array, count: int, observation: Array) -> None:
-    """The observation comes as zeros, or from an earlier step. An afterstate has a first card."""
+    """The observation has zeros, or an earlier step's rows, none of which begins with a 0."""
     for slot in range(len(offer)):
         if slot < count:
             place_cards(words, deal, load(offer[slot].position), RECALL)

@@ -60,7 +60,7 @@ class _Recorded:
             scratch.write_text(f"{text}\n", encoding="utf-8")
 
     def difference(self, other: "_Recorded") -> str | None:
-        """In words, the first setting of the other that is not ours, but for the length.
+        """In words, the first setting that differs. The length does not count.
 
         Our trainers gain settings, whose defaults do as before. So there only shared ones count.
         """

@@ -5,11 +5,14 @@ import io
 import json
 import os
 import re
+import sys
+import sysconfig
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, count
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -93,9 +96,12 @@ class Run:
         ours = game | {unit: whole_number("steps", steps, 1)}
         ours |= {"seed": self._seed} if seed is not None else {}
         ours |= {"has_wrapper": True} if wrapper else {}
+        if clashes := [name for name in ours if settings.get(name, ours[name]) != ours[name]]:
+            raise ValueError(f"settings has another {clashes[0]} than the run")
         recorded = json.loads(json.dumps(settings | ours, default=_as_json))
         self._record = RunFolder(self.folder, OWN, unit, recorded)
         self._rows: dict[int, dict[str, Any]] = {}
+        self._saved: set[str] = set()
         self._stack: ExitStack | None = None
 
     def __enter__(self) -> Self:
@@ -116,7 +122,10 @@ class Run:
             if self._stack and self._is_log_locked:
                 self._write_log(self._rows)
             if self._stack and self._record.kind == OWN and (shortfall := self._record.shortfall()):
-                err.print(f"{self.folder} {shortfall}, which is the work of its last saved policy.")
+                err.print(
+                    f"{self.folder} {shortfall}. If the saved policy is the result of the whole"
+                    " training, say so with save(policy, done=steps)."
+                )
             self._stack = None
 
     def log(self, done: int, policy: Any = None, **figures: float) -> float | None:
@@ -138,7 +147,9 @@ class Run:
         for name, figure in figures.items():
             if name == unit or not _COLUMN.fullmatch(name):
                 raise ValueError(f"a figure cannot have the name {quoted(name)}")
-            row[name] = figure if isinstance(figure, int) else float(f"{float(figure):.6g}")
+            row[name] = (
+                int(figure) if isinstance(figure, Integral) else float(f"{float(figure):.6g}")
+            )
             if name in (TRAINING_COLUMN, VALIDATION_COLUMN):
                 fraction(name, row[name])
         if policy is not None:
@@ -168,8 +179,16 @@ class Run:
                 files[STATISTICS] = cloudpickle.dumps(normaliser)
         else:
             player = as_policy(policy, self._variant, self._rating["trust"])
-            files = {PICKLED_POLICY: cloudpickle.dumps(player)}
+            files = {PICKLED_POLICY: _pickled_whole(player)}
         self._store(files, done)
+        for name in {*MODELS, STATISTICS}.difference(
+            files
+        ):  # Any of these would be played instead.
+            if name in self._saved:
+                (self.folder / name).unlink(missing_ok=True)
+            elif (self.folder / name).exists():
+                rename_as_old(self.folder / name)
+        self._saved = set(files)
 
     def _store(self, files: Mapping[str, bytes], done: int) -> None:
         """The record comes last, so it never claims more than the files hold."""
@@ -177,8 +196,6 @@ class Run:
         for name, contents in files.items():
             with replacing(self.folder / name) as scratch:
                 scratch.write_bytes(contents)
-        for name in {*MODELS, STATISTICS}.difference(files) if self._record.kind == OWN else ():
-            (self.folder / name).unlink(missing_ok=True)
         self._record = replace(self._record, done=done)
         self._record.write_record(done=done)
 
@@ -271,6 +288,23 @@ def rename_as_old(path: Path) -> None:
     names = (path.with_stem(f"{path.stem}.old-{number}") for number in count(1))
     moved = path.rename(next(each for each in names if not each.exists()))
     err.print(f"The run needs the name {path}, so that file is now {moved.name}.")
+
+
+def _pickled_whole(policy: Any) -> bytes:
+    """cloudpickle would only name a function of the user's modules, and so lose its weights."""
+    known, libraries = cloudpickle.list_registry_pickle_by_value(), sysconfig.get_path("stdlib")
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if (file := str(getattr(module, "__file__", ""))).endswith(".py")
+        and not (file.startswith(libraries) or "-packages" in file)
+        and not (name.startswith("solitario_") or name in known or name != module.__name__)
+    ]
+    with ExitStack() as stack:
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return bytes(cloudpickle.dumps(policy))
 
 
 def _as_json(value: Any) -> Any:

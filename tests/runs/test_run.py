@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import importlib
 import json
 import random
 import shutil
@@ -153,12 +154,36 @@ def test_a_saved_policy_keeps_its_observation_and_its_need_for_a_wrapper():
         evaluate("mine", 1, trust=True)
 
 
+def test_a_policy_is_saved_with_the_state_of_its_module(monkeypatch):
+    Path("learner.py").write_text(
+        "import numpy as np\nW = np.zeros(22)\ndef act(_, mask): return (mask * (W + 1)).argmax(1)"
+    )
+    monkeypatch.syspath_prepend(".")
+    (learner := importlib.import_module("learner")).W[:] = np.arange(22)
+    with Run("mine", steps=1, **G) as run:
+        run.save(learner.act, 1)
+    expected = evaluate(learner.act, 20, **G).results
+    del sys.modules["learner"]
+    assert np.array_equal(evaluate("mine", 20, trust=True).results, expected)
+
+
+def test_saving_deletes_no_file_of_the_users():
+    with Run("mine", steps=1) as run:
+        (run.folder / "model.safetensors").write_text("mine")
+        run.save(Shifted(0), 1)
+    assert Path("mine/model.old-1.safetensors").read_text() == "mine"
+
+
 def test_a_new_figure_adds_a_column_and_the_users_own_log_is_kept():
     Path("mine").mkdir()
     Path("mine/metrics.csv").write_text("mine")
     with Run("mine", steps=3) as run:
-        run.log(1, a=1), run.log(2, a=2), run.log(3, b=0.5), run.log(3, a=3)
-    assert [(row["a"], row["b"]) for row in rows("mine")] == [("1", ""), ("2", ""), ("3", "0.5")]
+        run.log(1, a=np.int64(1234567)), run.log(2, a=2), run.log(3, b=0.5), run.log(3, a=3)
+    assert [(row["a"], row["b"]) for row in rows("mine")] == [
+        ("1234567", ""),
+        ("2", ""),
+        ("3", "0.5"),
+    ]
     assert Path("mine/metrics.old-1.csv").read_text() == "mine"
 
 
@@ -171,6 +196,7 @@ def test_a_new_figure_adds_a_column_and_the_users_own_log_is_kept():
         (lambda run: run.log(6, win_rate=40), "from 0 to 1"),
         (lambda run: run.save(3), "a policy is a callable"),
         (lambda run: Run("b", steps=0), "steps"),
+        (lambda run: Run("b", steps=1, settings={"steps": 2}), "another steps"),
         (lambda run: Run("b", steps=1, rate=3), "'ranks'"),
         (lambda run: Run("b", steps=1, settings={"f": print}), "settings may hold"),
     ],

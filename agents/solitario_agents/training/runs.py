@@ -62,8 +62,11 @@ class TrainerRun(Run):
             self._first or self._trainer(self.settings, self._starts, None, self._trust).files()
         )
 
-    def next_segment(self) -> tuple[Settings, Checkpoint, int] | None:
-        """The piece for `train_segment`, or None if the run is finished."""
+    def begin_segment(self) -> tuple[Settings, Checkpoint, int] | None:
+        """Go back to the checkpoint, or make the first. Gives the next piece for `train_segment`.
+
+        It gives None if the run is finished.
+        """
         stored, checkpoint = RunFolder.at(self.folder), self.folder / self.settings.checkpoint
         is_whole = stored.has_record and stored.kind and (self.folder / WEIGHTS).is_file()
         if (is_whole and stored.done >= stored.total == self.settings.total) or (
@@ -145,7 +148,7 @@ def train(
         return not stops
 
     def go_on(run: TrainerRun) -> None:
-        while piece := run.next_segment():
+        while piece := run.begin_segment():
             if submit:
                 under_way[submit(piece)] = run
                 return

@@ -80,12 +80,11 @@ class PpoSettings(Settings):
 
 #: The defaults that differ with `turns`. A step is then a whole turn.
 TURN_DEFAULTS: dict[str, Any] = {
-    "steps": 450_000,
+    "steps": 800_000,
     "width": 64,
-    "learning_rate": 2e-3,
-    "entropy": 0.01,
-    "batch_size": 256,
-    "gae_lambda": 0.7,
+    "learning_rate": 3e-3,
+    "entropy": 0.003,
+    "batch_size": 512,
 }
 
 
@@ -93,7 +92,7 @@ def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
     """Those that differ from `PpoSettings`. A trained network needs gentler ones than a new one."""
     if not has_start:
         return TURN_DEFAULTS if turns else {}
-    return (TURN_DEFAULTS if turns else {}) | {"learning_rate": 3e-4, "entropy": 0.01}
+    return (TURN_DEFAULTS if turns else {"entropy": 0.01}) | {"learning_rate": 3e-4}
 
 
 @dataclass(frozen=True)
