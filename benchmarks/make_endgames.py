@@ -1,8 +1,9 @@
-"""Remake the shipped endgames, from games of `ppo`. Each game gives at most one position."""
+"""Remake the shipped endgames, from games of the first `ppo`. Each gives at most one position."""
 
 from collections.abc import Iterator
 from itertools import count, islice
 from math import factorial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ _BATCH = 500
 
 def undecided(first_deal: int, stock: int) -> Iterator[tuple[Any, int]]:
     """Positions just after a draw that are neither surely won nor lost, and the orders won."""
-    ppo = load_policy("ppo")
+    ppo = load_policy(Path(__file__).parents[1] / "tests/data/ppo_original.safetensors")
     for first in count(first_deal, _BATCH):
         states = States(range(first, first + _BATCH))
         while len(states):

@@ -4,6 +4,7 @@
 """
 
 import hashlib
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from solitario_env import Game, Rules, record, solve
 
 VALIDATION = 20_000_000_000
+#: The `ppo` that releases 0.1 to 0.3 shipped. Its games never change.
+FIRST_PPO = Path(__file__).parent / "data" / "ppo_original.safetensors"
 GAMES = {"random": 40, "greedy": 40, "ppo": 40, "expert": 40}
 
 
@@ -60,7 +63,7 @@ def episodes(ranks, work_piles):
 
 def games(agent):
     for deal in range(VALIDATION, VALIDATION + GAMES[agent]):
-        yield record(agent, deal).history
+        yield record(FIRST_PPO if agent == "ppo" else agent, deal).history
 
 
 def verdicts():

@@ -11,8 +11,8 @@ from PIL import Image
 from sb3_contrib import MaskablePPO
 
 from helpers import DATA, VALIDATION, make, reference, refusal, script, succeeds
+from released import FIRST_PPO
 from solitario_agents import make_ppo
-from solitario_agents.shipped import PPO_WEIGHTS
 from solitario_agents.training.folders import run_folder
 from solitario_agents.training.settings import ValueSettings
 from solitario_agents.training.value.learner import fit, new_learner
@@ -131,9 +131,13 @@ def test_a_stop_loses_nothing(in_tmp, stop):
     assert MaskablePPO.load("run/model.zip").num_timesteps == done(in_tmp / "run") > stopped_at
 
 
-def test_the_shipped_ppo_picks_the_same_actions_as_its_torch_original():
-    original, shipped, env = MaskablePPO.load(DATA / "ppo_original.zip"), load_policy("ppo"), make()
-    assert original.num_timesteps == read_weights(PPO_WEIGHTS)[1]["done"]
+def test_the_first_ppo_picks_the_same_actions_as_its_torch_original():
+    original, shipped, env = (
+        MaskablePPO.load(DATA / "ppo_original.zip"),
+        load_policy(FIRST_PPO),
+        make(),
+    )
+    assert original.num_timesteps == read_weights(FIRST_PPO)[1]["done"]
     picked = set()
     for deal in range(20):
         (observation, info), over = env.reset(seed=deal), False

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from helpers import DATA, WON_GAME, scripted, succeeds, wander
+from released import FIRST_PPO
 from solitario_env import (
     Game,
     Move,
@@ -137,7 +138,7 @@ def test_a_lost_game_gets_a_verdict_in_words():
     lost = next(deal for deal in range(50) if solve(deal, rules=Rules(4, 1)).verdict != "winnable")
     assert "could not be won" in verdict(record("greedy", lost, ranks=4, work_piles=1))
     assert "lost after one mistake, at move 1" in verdict(record("master", lost_by_a_draw()))
-    game = record("ppo", 3)
+    game = record(FIRST_PPO, 3)
     number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", verdict(game)).groups()
     assert str(Positions(game)[int(number)].table.waste.top) == card
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from helpers import VALIDATION, WON_GAME, make, scripted, wander
+from released import FIRST_PPO
 from solitario_env import ACTIONS, Game, Rules, Table, action_mask, record, review, solve
 from solitario_env.analysis.hindsight import hindsight
 from solitario_env.analysis.review import Review
@@ -107,7 +108,7 @@ def test_it_reports_all_that_it_proved_though_some_positions_stay_unknown(deal, 
 @pytest.mark.slow
 @pytest.mark.parametrize("deal", [18, 29, 118])
 def test_the_history_and_then_the_line_play_in_the_default_env(deal):
-    game = record("ppo", VALIDATION + deal)
+    game = record(FIRST_PPO, VALIDATION + deal)
     found, env = review(game, 200_000), make(on_illegal="raise")
     env.reset(options={"deal": game.start})
     for move in (*game.history[: found.last_winnable], *found.line):
