@@ -20,8 +20,6 @@ from solitario_env.jit.arrays import Array
 from solitario_env.support.checks import whole_number
 from solitario_env.support.intervals import effective_size
 
-#: Always the same, so that a policy sees the same batches however the work is spread.
-BATCH = 100
 #: Of one rating, over all its runs and conditions. Its table takes 17 bytes a game.
 MOST_GAMES = 100_000_000
 TOO_MANY = f"one rating may have at most {MOST_GAMES:,} games, over all its agents and conditions"
@@ -41,6 +39,8 @@ class DealSet:
     best: Array | None = None
     #: What to call deals that were listed.
     name: str = "given deals"
+    #: The games of a batch. The workers play no part in it, so they change no result.
+    batch_size: int = 100
 
     @property
     def size(self) -> int:
@@ -76,13 +76,14 @@ class DealSet:
     def batches(self) -> Iterator[Batch]:
         """A policy gets a new seed each time that it meets a deal."""
         met: Counter[int] = Counter()
-        for first in range(0, self.size, BATCH):
-            numbers, seeds = self.numbers[first : first + BATCH], []
+        for first in range(0, self.size, self.batch_size):
+            rows = slice(first, first + self.batch_size)
+            numbers, seeds = self.numbers[rows], []
             for number in numbers:
                 seeds.append(seed_of(number, met[number]))
                 if not isinstance(numbers, range):
                     met[number] += 1
-            yield Batch(self.starts[first : first + BATCH], numbers, seeds, self.noun)
+            yield Batch(self.starts[rows], numbers, seeds, self.noun)
 
     @property
     def title(self) -> str:

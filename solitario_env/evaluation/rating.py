@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitario_env.evaluation.agents import Agent, check_doubts, game_of
-from solitario_env.evaluation.deal_sets import BATCH, MOST_GAMES, TOO_MANY, DealSet, deal_set
+from solitario_env.evaluation.deal_sets import MOST_GAMES, TOO_MANY, DealSet, deal_set
 from solitario_env.evaluation.lockstep import RESULT
 from solitario_env.evaluation.playing import Batch, BatchError, Setup, play
 from solitario_env.evaluation.results import Table
@@ -110,7 +110,9 @@ def rate(
                     agent, study.setups[name], study.guard and study.guard.timeout, analysis
                 )
                 isolated = bool(study.guard and study.guard.isolates(agent))
-                run = partial(pool.map, job, is_small=deals.size <= BATCH, isolated=isolated)
+                run = partial(
+                    pool.map, job, is_small=deals.size <= deals.batch_size, isolated=isolated
+                )
                 games, seconds, filled, wins = np.zeros(deals.size, RESULT), 0.0, 0, 0
                 try:
                     for results, taken, found in run(deals.batches()):
@@ -122,7 +124,7 @@ def rate(
                             done := done + len(results), f"{agent.label} wins {wins / filled:.1%}"
                         )
                 except (PolicyError, WorkerDiedError) as error:
-                    batch = next(islice(deals.batches(), filled // BATCH, None))
+                    batch = next(islice(deals.batches(), filled // deals.batch_size, None))
                     agent.failure = _traced_to_a_game(error, batch, run, job.timeout)
                 played[name] = games, seconds
             if not agent.failure:

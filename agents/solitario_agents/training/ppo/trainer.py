@@ -1,7 +1,7 @@
 """`solitario-train ppo`: sb3-contrib's MaskablePPO on the compiled env."""
 
 import io
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,13 @@ from solitario_agents.training.ppo.recipe import ROLLOUT, make_ppo
 from solitario_agents.training.ppo.start import LAYERS, read_start, start_of
 from solitario_agents.training.settings import PpoSettings, ppo_defaults, training_seeds
 from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
-from solitario_env import evaluate
+from solitario_env.evaluation.agents import Agent
+from solitario_env.evaluation.rating import prepare, rate
+from solitario_env.evaluation.results import summary_of
 from solitario_env.nnue.weight_files import weight_file
 from solitario_env.policies.sb3_files import read_model
 from solitario_env.runs.folders import SB3_MODEL, WEIGHTS
+from solitario_env.support.parallel import WorkerPool
 
 # Our columns, by SB3's names.
 _LOGGED = {
@@ -87,7 +90,10 @@ class PpoTrainer(Trainer[PpoSettings]):
         return Report(int(sum(won)), len(won), figures)
 
     def win_rate(self, deals: range) -> float:
-        return evaluate(self._model, deals=deals).win_rate
+        """One batch of all the games takes half as long as the usual ones would."""
+        study = prepare([Agent(self._model)], {"deals": deals})
+        study.deals[""] = replace(study.deals[""], batch_size=len(deals))
+        return summary_of(rate(study, WorkerPool()), [""], "").win_rate
 
     def finish(self) -> None:
         """Round the final weights as their file does, so that it plays just like the checkpoint."""
