@@ -164,11 +164,11 @@ def train(settings: Settings, run: Run | None = None) -> Network:
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
-    recorded = asdict(replace(chosen, out=None))
+    recorded = asdict(replace(chosen, out=None, seconds=math.ceil(chosen.seconds)))
     with (
         Run(
             chosen.out,
-            steps=math.ceil(chosen.seconds),
+            steps=recorded["seconds"],
             unit="seconds",
             seed=chosen.seed,
             settings=recorded,

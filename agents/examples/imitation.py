@@ -150,8 +150,9 @@ def train(settings: Settings, run: Run | None = None) -> Classifier:
             optimizer.step()
             schedule.step()
         if run:
-            run.log(epoch, model.act, loss=loss.item())
+            run.log(epoch, model.eval().act, loss=loss.item())
             run.save(model.act)
+            model.train()
     return model.eval()
 
 

@@ -60,6 +60,9 @@ class VectorLockstep:
         self.results["cut_off"] |= live & truncated & ~terminated
         self.results["score"][live] = infos["score"][live]
 
+    def moves(self, row: int) -> Any:
+        return [ACTIONS[step[row]] for step in self.actions if step[row] >= 0]
+
 
 class WrappedLockstep:
     """One env a game, behind the user's wrapper."""
@@ -77,7 +80,7 @@ class WrappedLockstep:
             if not isinstance(self.envs[0], gymnasium.Env):
                 raise ValueError(f"wrapper must return an env, not {self.envs[0]!r}")
         self.results: Array = np.zeros(len(starts), RESULT)
-        self._observations, self._known = [], []
+        self._observations, self._known, self._chosen = [], [], list[Array]()
         for row, (env, seed) in enumerate(zip(self.envs, seeds, strict=True)):
             start = _start_of(starts.game(row)) if isinstance(starts, States) else starts[row]
             self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
@@ -94,14 +97,18 @@ class WrappedLockstep:
 
     @property
     def actions(self) -> list[Array]:
-        """The single moves of the games, in the form of `VectorLockstep.actions`."""
-        lines = (map(ACTIONS.index, self._moves(row)) for row in range(len(self.envs)))
+        """As those of `VectorLockstep`. For the env of turns they are its single moves."""
+        if not isinstance(self.envs[0].unwrapped, TurnEnv):
+            return self._chosen
+        lines = (map(ACTIONS.index, self.moves(row)) for row in range(len(self.envs)))
         return list(map(np.array, zip_longest(*lines, fillvalue=-1)))
 
-    def _moves(self, row: int) -> Any:
+    def moves(self, row: int) -> Any:
+        """Those that one game has had. A wrapper may have changed the policy's."""
         return self.envs[row].unwrapped.game.history[self._known[row] :]
 
     def step(self, actions: Array) -> None:
+        self._chosen.append(np.where(self.masks.any(axis=1), actions.astype(np.int64), -1))
         for row in np.flatnonzero(self.masks.any(axis=1)).tolist():
             env, result = self.envs[row], self.results[row]
             self._observations[row], _, terminated, truncated, _ = env.step(int(actions[row]))
@@ -112,7 +119,7 @@ class WrappedLockstep:
                 result["won"], result["score"] = game.is_won, game.score
                 result["cut_off"] = not (game.is_won or game.is_stuck)
                 if isinstance(env.unwrapped, TurnEnv):  # Results count single moves.
-                    result["steps"] = len(self._moves(row))
+                    result["steps"] = len(self.moves(row))
                 env.close()
 
 

@@ -36,8 +36,8 @@ def record(
     for note in notes:
         warnings.warn(note, stacklevel=2)
     game, setup = Game(start, variant.rules), Setup(wrapper, env_kwargs | variant.env_kwargs)
-    for (action,) in play(player, setup, _batch_of(game if game.history else game.start)).actions:
-        game.play(ACTIONS[action])
+    for move in play(player, setup, _batch_of(game if game.history else game.start)).moves(0):
+        game.play(move)
     return game
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import ROOT, VALIDATION, VIEWS, games
-from solitario_env import Game, Table, evaluate, make_searcher, observe
+from solitario_env import Game, Run, Table, evaluate, make_searcher, observe
 from solitario_env.runs.metrics import read_metrics
 
 EXAMPLES = ROOT / "agents" / "examples"
@@ -37,6 +37,7 @@ def names_in(example):
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_it_runs_and_ends_with_a_rating(path, in_tmp, monkeypatch, capsys):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
+    monkeypatch.setitem(Run.__init__.__kwdefaults__, "eval_games", 2)
     out = ["--out", "runs", "--seed", "3"] if path.stem in LEARNERS else []
     monkeypatch.setattr(sys, "argv", [path.name, *BRIEF[path.stem].split(), "--games", "4", *out])
     runpy.run_path(str(path), run_name="__main__")

@@ -60,7 +60,7 @@ def test_the_best_afterstate_is_worth_as_much_as_the_position(rules, stocks, siz
 @pytest.mark.parametrize("rules", [Rules(4, 1), Rules(6, 2), Rules(7, 3), Rules()], ids=str)
 @pytest.mark.slow
 def test_with_an_empty_stock_the_win_is_found_whenever_there_is_one(rules, monkeypatch):
-    monkeypatch.setattr(afterstates, "_FIRST_ROOM", 4)  # so that it must also grow
+    monkeypatch.setattr(afterstates, "FIRST_ROOM", 4)  # so that it must also grow
     monkeypatch.setattr(afterstates, "_memory", afterstates._Memory())
     monkeypatch.setattr(afterstates, "_room", lambda _: 4)
     states, greedy = States(range(100), rules), load_policy("greedy")
