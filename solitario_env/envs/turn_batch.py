@@ -108,7 +108,7 @@ class TurnBatch(Batch):
         self._reused = None if self._copies else out
         return out, final
 
-    def _has_room_for(self, job: tuple[Any, ...]) -> bool:
+    def _has_room_for(self, job: tuple[Pool, Array, Array, Array, int, Outputs, Shown]) -> bool:
         """Run the kernel, and tell whether it finished every row."""
 
         def work(thread: int) -> None:
