@@ -92,7 +92,7 @@ def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
     """Those that differ from `PpoSettings`. A trained network needs gentler ones than a new one."""
     if not has_start:
         return TURN_DEFAULTS if turns else {}
-    return (TURN_DEFAULTS if turns else {"entropy": 0.01}) | {"learning_rate": 3e-4}
+    return (TURN_DEFAULTS if turns else {"entropy": 0.01}) | {"learning_rate": 3e-5}
 
 
 @dataclass(frozen=True)
