@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from numba.core.event import Listener, install_listener
+from solitario_env.jit.numba_internals import Listener, install_listener
 
 
 class _Watchdog(Listener):

@@ -12,6 +12,8 @@ from typing import Any, Protocol
 import numba
 from llvmlite import ir
 from numba.core import caching, cgutils, codegen, compiler, imputils, serialize
+from numba.core.event import Listener as Listener
+from numba.core.event import install_listener as install_listener
 
 from solitario_env.support.compile_notice import compiling
 

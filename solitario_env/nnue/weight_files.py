@@ -22,12 +22,18 @@ from solitario_env.support.version import __version__
 FORMAT = 2
 Tensors = Mapping[str, NDArray[Any]]
 _FLOATS = ("F16", "F32", "F64")
+_KEPT_ROWS = ".kept_rows"
 
 
-def weight_file(tensors: Tensors, header: Mapping[str, Any]) -> bytes:
-    """The contents of a file with these weights."""
+def weight_file(tensors: Tensors, header: Mapping[str, Any], sparse: bool = False) -> bytes:
+    """The contents of a file with these weights. A `sparse` one leaves out rows of zeros."""
     header = {"format": 1, **header, "version": __version__, "checksum": _checksum(tensors)}
-    return save(dict(tensors), {"solitario": json.dumps(header)})
+    stored = dict(tensors)
+    for name, each in tensors.items():
+        if sparse and each.ndim == 2:
+            is_kept = each.any(axis=1) | np.signbit(each).any(axis=1)
+            stored |= {name: each[is_kept], name + _KEPT_ROWS: is_kept.astype(np.float16)}
+    return save(stored, {"solitario": json.dumps(header)})
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -45,6 +51,10 @@ def read_weights(path: Path) -> tuple[Tensors, dict[str, Any]]:
                     f"cannot load {path}: its tensor {name!r} is {kind}, not F16, F32 or F64"
                 )
         tensors = {name: file.get_tensor(name) for name in names}
+    for name in [name for name in names if name + _KEPT_ROWS in tensors]:
+        kept, is_kept = tensors[name], tensors.pop(name + _KEPT_ROWS) != 0
+        tensors[name] = np.zeros((len(is_kept), *kept.shape[1:]), kept.dtype)
+        tensors[name][is_kept] = kept
     if "checksum" in header and header["checksum"] != _checksum(tensors):
         raise ValueError(f"cannot load {path}: its weights are damaged: their checksum differs")
     return tensors, header

@@ -48,6 +48,13 @@ def test_a_header_that_this_release_does_not_know_is_refused(shipped, path, chan
         load_policy(path)
 
 
+def test_rows_of_zeros_may_be_left_out_and_come_back(path):
+    tensors, header = read_weights(PPO_WEIGHTS)
+    path.write_bytes(weight_file(tensors, header, sparse=True))
+    assert path.stat().st_size < 0.7 * len(weight_file(tensors, header))
+    assert all(np.array_equal(each, tensors[name]) for name, each in read_weights(path)[0].items())
+
+
 @shipped
 def test_a_damaged_file_is_refused(shipped, path):
     tensors, header = read_weights(shipped)
