@@ -31,7 +31,7 @@ def weight_file(tensors: Tensors, header: Mapping[str, Any], sparse: bool = Fals
     stored = dict(tensors)
     for name, each in tensors.items():
         if sparse and each.ndim == 2:
-            is_kept = each.any(axis=1) | np.signbit(each).any(axis=1)
+            is_kept: Any = each.any(axis=1) | np.signbit(each).any(axis=1)
             stored |= {name: each[is_kept], name + _KEPT_ROWS: is_kept.astype(np.float16)}
     return save(stored, {"solitario": json.dumps(header)})
 
