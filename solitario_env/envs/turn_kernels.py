@@ -32,7 +32,7 @@ from solitario_env.engine.rules import play
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.bits import fetch_and_add, index, popcount
 from solitario_env.jit.decorators import called, inlined, kernel
-from solitario_env.search.afterstates import DEFAULT_LIMIT, DEFAULT_ROOM
+from solitario_env.search.afterstates import DEFAULT_CLASSES, DEFAULT_LIMIT
 from solitario_env.search.turns import NO_ROOM, Turn, afterstate, search_afterstates, search_ending
 
 #: In a log, this is no action.
@@ -109,7 +109,7 @@ def _search(memory: Memory, row: int, space: Workspace, offer: Array) -> int:
     store_work(game.work, load(episode.position).work)
     snapshot_row(memory, row, game.deal, space.trail)
     if stock_size(episode.deal, load(episode.position)):
-        nodes = search_afterstates(space.turn, game, space.trail, DEFAULT_ROOM)
+        nodes = search_afterstates(space.turn, game, space.trail, DEFAULT_CLASSES)
         return _keep_afterstates(space.turn, space.groups, nodes, offer)
     end = search_ending(space.turn, game, space.trail)
     if end == NO_ROOM:
@@ -241,6 +241,6 @@ def write_offers(
     """What the env would show of some `STATE`s, where they have a choice. All comes as zeros."""
     for row in range(len(games)):
         if stock_size(games[row].deal, load(games[row].deal.start)):
-            nodes = search_afterstates(turn, games[row], trails[row], DEFAULT_ROOM)
+            nodes = search_afterstates(turn, games[row], trails[row], DEFAULT_CLASSES)
             count = _keep_afterstates(turn, groups, nodes, offers[row])
             _observe(games[row].deal, words, offers[row], count, observations[row])

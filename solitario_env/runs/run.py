@@ -87,10 +87,8 @@ class Run:
         games = whole_number("eval_games", eval_games, 1, len(NAMED_SETS["validation"]))
         self._rating: dict[str, Any] = game | {"games": games, "wrapper": wrapper, "trust": trust}
         self._seed = seed if seed is None else whole_number("seed", seed, 0)
-        self._overwrite, self._root = (
-            checked_flag("overwrite", overwrite),
-            Path(folder).expanduser(),
-        )
+        self._overwrite = checked_flag("overwrite", overwrite)
+        self._root = Path(folder).expanduser()
         #: The run's own folder.
         self.folder = self._root if seed is None else self._root / f"seed-{seed}"
         ours = game | {unit: whole_number("steps", steps, 1)}
@@ -142,7 +140,7 @@ class Run:
         from solitario_env.evaluation.evaluate import evaluate
 
         self._check_open()
-        done, unit = whole_number("done", done, max(self._rows, default=0)), self._record.unit
+        done, unit = whole_number("done", done, self._last_logged), self._record.unit
         row = {"seconds": round(time.monotonic() - self._began, 2)}
         for name, figure in figures.items():
             if name == unit or not _COLUMN.fullmatch(name):
@@ -171,7 +169,7 @@ class Run:
         """
         from solitario_env.policies.loading import as_policy
 
-        done = max(self._rows, default=0) if done is None else whole_number("done", done, 0)
+        done = self._last_logged if done is None else whole_number("done", done, 0)
         if hasattr(policy, "policy_class"):
             policy.save(saved := io.BytesIO())
             files = {SB3_MODEL: saved.getvalue()}
@@ -181,14 +179,18 @@ class Run:
             player = as_policy(policy, self._variant, self._rating["trust"])
             files = {PICKLED_POLICY: _pickled_whole(player)}
         self._store(files, done)
-        for name in {*MODELS, STATISTICS}.difference(
-            files
-        ):  # Any of these would be played instead.
+        # Any other of these files would be played instead.
+        for name in {*MODELS, STATISTICS}.difference(files):
             if name in self._saved:
                 (self.folder / name).unlink(missing_ok=True)
             elif (self.folder / name).exists():
                 rename_as_old(self.folder / name)
         self._saved = set(files)
+
+    @property
+    def _last_logged(self) -> int:
+        """The work done at the latest row. The rows are in that order."""
+        return next(reversed(self._rows), 0)
 
     def _store(self, files: Mapping[str, bytes], done: int) -> None:
         """The record comes last, so it never claims more than the files hold."""

@@ -36,7 +36,8 @@ DEFAULT_LIMIT, LARGEST_LIMIT = 256, 100_000
 LAST_CARD = 1
 #: Most classes are no afterstates, so the search has room for so many times the limit.
 _CLASSES_FOR_EACH, _FEWEST_CLASSES = 4, 256
-DEFAULT_ROOM = _CLASSES_FOR_EACH * DEFAULT_LIMIT
+#: How many classes a search at the default limit has room for.
+DEFAULT_CLASSES = _CLASSES_FOR_EACH * DEFAULT_LIMIT
 FIRST_ROOM, GROWTH = 4096, 8
 _CHUNK = 4096  # children between two chances for Python to hear Ctrl-C
 
@@ -101,7 +102,9 @@ def lines_to(
     lines, lengths = np.zeros((len(games), width), np.uint8), np.zeros(len(games), np.int64)
 
     def advance(turn: Turn, row: int) -> int:
-        return _trace(turn, games, trails, row, DEFAULT_ROOM, ending_stock, places, lines, lengths)
+        return _trace(
+            turn, games, trails, row, DEFAULT_CLASSES, ending_stock, places, lines, lengths
+        )
 
     _through_rows(advance, games, DEFAULT_LIMIT)
     return lines, lengths.clip(max=width)

@@ -95,7 +95,7 @@ class TrainerRun(Run):
     def keep(self, segment: Segment) -> None:
         """Log and save what a segment gave."""
         self.has_trained = True
-        latest = self._rows[max(self._rows)] if self._rows else {}
+        latest = self._rows.get(self._last_logged, {})
         seconds, episodes = (float(latest.get(name) or 0) for name in ("seconds", "episodes"))
         for done, row in segment.rows.items():
             totals = {

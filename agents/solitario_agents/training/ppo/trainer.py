@@ -77,15 +77,13 @@ class PpoTrainer(Trainer[PpoSettings]):
             won.extend(step["infos"][row]["is_success"] for row in np.flatnonzero(step["dones"]))
             return True
 
-        rate, won = (
-            self.settings.learning_rate * (1 - self.done / self.settings.total),
-            list[bool](),
-        )
-        self._model.lr_schedule = ConstantSchedule(rate)
+        won: list[bool] = []
+        learning_rate = self.settings.learning_rate * (1 - self.done / self.settings.total)
+        self._model.lr_schedule = ConstantSchedule(learning_rate)
         self._model.learn(ROLLOUT, note_wins, log_interval=None, reset_num_timesteps=False)
         self.done += ROLLOUT
         logged = self._model.logger.name_to_value
-        figures = {"learning_rate": rate, "entropy": -float(logged["train/entropy_loss"])}
+        figures = {"learning_rate": learning_rate, "entropy": -float(logged["train/entropy_loss"])}
         figures |= {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
         return Report(int(sum(won)), len(won), figures)
 
