@@ -25,7 +25,7 @@ settings.load_profile("seeded")
 
 #: Two halves of the compiled code that take about as long.
 _KERNELS = (
-    "s.record('ppo', 0), s.evaluate('expert', 1, 0), s.evaluate('master', 1, 0, ranks=2)",
+    "s.record('ppo', 0), s.evaluate('expert', 1, 0)",
     "s.review(s.record('greedy', 3), 1000), s.action_values(s.States(0).observe())",
 )
 

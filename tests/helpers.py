@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import functools
 import contextlib
 import io
 import json
@@ -16,7 +17,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 from solitario_env import Game, Rules, Table
-from solitario_env.nnue.network import layers
+from solitario_env.nnue.network import (
+    _QUANTUM,
+    VALUE_WEIGHTS,
+    flattened,
+    layers,
+    quantised,
+    read_value_network,
+)
 from solitario_env.view import layout
 
 ROOT = Path(__file__).parent.parent
@@ -90,6 +98,21 @@ def assert_same(ours, theirs, where="result"):
             assert_same(*pair, f"{where}[{i}]")
     else:
         assert ours == theirs, where
+
+
+@functools.cache
+def shipped_weights(is_quantised=False):
+    """The shipped value network as one array, with its first layer rounded as in play or not."""
+    weights = flattened(read_value_network(VALUE_WEIGHTS)[0])
+    if is_quantised:
+        rows = quantised(weights)
+        weights[: len(rows)] = rows * _QUANTUM
+    return weights
+
+
+def press(widget, *keys):
+    events = [{"kind": "key", "key": key} for key in keys]
+    widget._handle(widget, {"view": 0, "events": events}, [])
 
 
 def reference(weights, features, bucket):

@@ -14,7 +14,7 @@ from solitario_env import Game, Rules, record, solve
 VALIDATION = 20_000_000_000
 #: The `ppo` that releases 0.1 to 0.3 shipped. Its games never change.
 FIRST_PPO = Path(__file__).parent / "data" / "ppo_original.safetensors"
-GAMES = {"random": 40, "greedy": 40, "ppo": 40, "expert": 40}
+GAMES = {"random": 40, "greedy": 40, "ppo": 40}
 
 
 def digest(parts):

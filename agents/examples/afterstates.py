@@ -48,6 +48,8 @@ class Settings:
     """Keep the training as a run in this folder, in `seed-N`."""
     depth: int = 0
     """How many draws the trained agent looks ahead."""
+    exact: int = 0
+    """From so many cards in the stock on, it plays by exact values."""
     games: int = 4000
     """Validation deals played at the end."""
 
@@ -157,7 +159,7 @@ def train(settings: Settings, run: Run | None = None) -> Network:
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
                 stopped = time.monotonic()
                 run.log(math.ceil(share * settings.seconds), make_searcher(network.value))
-                run.save(make_searcher(network.value, settings.depth))
+                run.save(make_searcher(network.value, settings.depth, settings.exact))
                 began += time.monotonic() - stopped
     return network
 
@@ -176,5 +178,5 @@ if __name__ == "__main__":
         if chosen.out
         else nullcontext()
     ) as run:
-        policy = make_searcher(train(chosen, run).value, chosen.depth)
+        policy = make_searcher(train(chosen, run).value, chosen.depth, chosen.exact)
     print(evaluate(policy, chosen.games, VALIDATION))

@@ -2,27 +2,29 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from solitario_agents.expert.agent import Expert
-from solitario_agents.master import Master
 from solitario_agents.migrations import FilledInWaste
 from solitario_agents.ppo.agent import PpoAgent, TurnAgent
-from solitario_env import Rules
+from solitario_env import Rules, load_value, make_searcher
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.move_families import MOVE_FEATURES
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
-from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS
 from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
 from solitario_env.policies.policy import Policy
+from solitario_env.policies.searcher import Planner
 from solitario_env.policies.turn_policy import TurnPolicy
+from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted
 
 Agent = Callable[..., Policy]  # of the tensors, the game trained for, and any options
 
 PPO_WEIGHTS = Path(__file__).parent / "ppo" / "ppo.safetensors"
+#: The arguments of `make_searcher`. A `value` run plays as `expert` does.
+EXPERT = {"depth": 1, "exact": 6}
+MASTER = {"depth": 3, "exact": 8}
 
 
 class Player(NamedTuple):
@@ -38,9 +40,13 @@ def _ppo_player(tensors: Tensors, trained: Variant, imputes: bool = False, room:
     return PpoAgent(tensors, trained, imputes)
 
 
+def _value_player(tensors: Tensors, trained: Variant) -> Policy:
+    return make_searcher(ValueNetwork(tensors, trained), **EXPERT)
+
+
 PLAYERS = {
     "ppo": Player(_ppo_player, digest(POSITION_FEATURES, MOVE_FEATURES)),
-    "value": Player(Expert, digest(POSITION_FEATURES)),
+    "value": Player(_value_player, digest(POSITION_FEATURES)),
 }
 
 
@@ -49,36 +55,38 @@ def ppo(rules: Rules, view: str) -> Policy:
 
 
 def expert(rules: Rules, view: str) -> Policy:
-    return load_weights(VALUE_WEIGHTS, rules, view, "expert")
+    return _made_ready(make_searcher(load_value("expert"), **EXPERT), "expert", view)
 
 
 def master(rules: Rules, view: str) -> Policy:
-    policy = load_weights(MASTER_WEIGHTS, rules, view, "master", Master)
-    _choose_a_move(policy, Variant(Rules(2)))  # This compiles the exact search too.
-    return policy
+    return _made_ready(make_searcher(load_value("master"), **MASTER), "master", view)
 
 
-def load_weights(
-    path: Path, _rules: Rules, view: str, name: str = "", agent: Agent | None = None
-) -> Policy:
+def load_weights(path: Path, _rules: Rules, view: str) -> Policy:
     """The policy that a file of `solitario-train` holds. The features suit all rules."""
     tensors, header = read_weights(path)
     player = _player(path, header)
     try:
         trained = DEFAULT.with_arguments(header["settings"])
-        policy = (agent or player.agent)(tensors, trained, **header.get("options", {}))
+        policy = player.agent(tensors, trained, **header.get("options", {}))
         if trained.view == "table" and "features" not in header:
             policy = FilledInWaste(policy, trained)
-        # A first move shows any damage now, and keeps compiling out of the time of a game.
-        _choose_a_move(policy, trained)
+        _choose_a_move(policy, trained)  # This shows any damage now.
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"cannot load {path}: its weights are damaged: {error!r}") from None
-    if view == "table" and isinstance(policy, Expert | TurnPolicy):
+    return _made_ready(policy, str(path), view) if isinstance(policy, Planner) else policy
+
+
+def _made_ready(policy: Any, name: str, view: str) -> Policy:
+    """Check a player of whole turns against the view, and compile it before any game is timed."""
+    if view == "table":
         raise ValueError(
-            f"{name or path} was trained for {trained}, and cannot play the table view: its search"
-            " needs the order of the waste"
+            f"{name} was trained for {policy.trained_for}, and cannot play the table view: its"
+            " search needs the order of the waste"
         )
-    return policy
+    for variant in (DEFAULT, Variant(Rules(2, 1))):  # In the second, the exact search plays.
+        _choose_a_move(policy, variant)
+    return cast("Policy", policy)
 
 
 def _choose_a_move(policy: Policy, variant: Variant) -> None:

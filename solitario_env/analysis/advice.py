@@ -7,33 +7,25 @@ those that can be played at once.
 
 from typing import NamedTuple
 
-import numpy as np
-
-from solitario_env.analysis.candidates import (
-    best_few,
-    deals_of_turn,
-    line_to,
-    one_draw_ahead,
-    up_to_an_irreversible_move,
-)
 from solitario_env.analysis.detours import Line, after, effect
 from solitario_env.analysis.mistakes import best_line
+from solitario_env.analysis.turn_ratings import (
+    best_from,
+    deals_of_turn,
+    line_to,
+    up_to_an_irreversible_move,
+)
 from solitario_env.engine.packing import pack
-from solitario_env.engine.position import after_the_draw, joined
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, DRAW, Move, is_rearrangement
 from solitario_env.game.rules import STANDARD
-from solitario_env.search.afterstates import class_keys
-from solitario_env.search.choosing import best_of_each
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver
-from solitario_env.search.rollouts import play_out
+from solitario_env.search.race import Race
 
 # A person is waiting, so the exact search is short, and the standard game tries it only late.
 _EXACT_EFFORT, _EXACT_STOCK = 2_000_000, 8
-_CANDIDATES = 3  # afterstates of each move that are looked at one draw ahead
-_CLOSE = 0.1  # A move so near to the best in its chance makes a close call.
-_RACED, _TRIALS = 3, 128
+_RACE = Race(8, round_size=48, trials=128, trace=0.9, exact=3)
 
 
 class Option(NamedTuple):
@@ -76,29 +68,12 @@ def _exact(game: Game, moves: list[Move]) -> list[Option] | None:
 
 
 def _estimated(game: Game, moves: list[Move]) -> list[Option]:
-    """Each move stands for its best afterstate. A close call is settled by rollouts."""
-    here = deals_of_turn([game])
-    lines: list[Line] = [(move,) for move in moves]
-    best = best_few(here, 1)
-    line = up_to_an_irreversible_move(line_to(here, int(best.places[0])))
-    if line[1:] and line[-1] != DRAW:
-        lines.insert(-1, line)  # before the draw, which comes last
-    moved = deals_of_turn([game, *(after(game, each) for each in lines[:-1])])[1:]
-    afterstates = here
-    if len(moved):
-        few = best_few(moved, _CANDIDATES)
-        leaders = best_of_each(one_draw_ahead(few.afterstates), few.parents, 1)
-        afterstates = joined([few.afterstates.take(leaders), here])
-    chances = one_draw_ahead(afterstates)
-    keys = class_keys(after_the_draw(afterstates))
-    close = np.flatnonzero(chances > chances.max() - _CLOSE)
-    close = close[np.sort(np.unique(keys[close], True)[1])]
-    if len(close := close[np.argsort(-chances[close], kind="stable")[:_RACED]]) > 1:
-        played = play_out(afterstates.take(close), _TRIALS, 0).mean(axis=1)
-        level, shifted = chances[close].mean(), chances.copy()
-        for row, chance in zip(close, played - played.mean() + level, strict=True):
-            shifted[keys == keys[row]] = chance
-        chances = shifted.clip(0, 1)
-    options = [Option(each, float(chance)) for each, chance in zip(lines, chances, strict=True)]
-    at_hand = max(option.chance for option in options if not option.line[1:])
-    return [option for option in options if not option.line[1:] or option.chance > at_hand]
+    """Each move stands for the best afterstate that can follow it. The last move is the draw."""
+    deals = deals_of_turn([game, *(after(game, [move]) for move in moves[:-1])])
+    best = best_from(deals, deals[:1], _RACE)
+    best_of_all, *chances = best.chances.tolist()
+    options = [Option((move,), chance) for move, chance in zip(moves, chances, strict=True)]
+    line = up_to_an_irreversible_move(line_to(deals[:1], best.indices[0]))
+    if line[1:] and best_of_all > max(chances):
+        options.append(Option(line, best_of_all))
+    return options

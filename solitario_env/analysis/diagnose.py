@@ -19,12 +19,11 @@ from solitario_env.game.rules import STANDARD
 from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.load_value import Value, load_value
-from solitario_env.policies.searcher import rate_of
+from solitario_env.policies.searcher import make_searcher
 from solitario_env.support.checks import checked_flag
 from solitario_env.support.parallel import WorkerPool
 
 DEFAULT_GAMES = 2000
-_NOT_FOR_TUNING = "Before you tune an agent by this, diagnose it on the validation deals instead."
 
 
 def diagnose(
@@ -49,6 +48,7 @@ def diagnose(
 
     Args:
         games: how many deals: by default 2,000, or all of the deals that you list.
+        deals: by default the validation deals, which are meant for tuning.
         value: makes `make_searcher(value)` the reference. Other rules than the standard need one.
         rows: keep the rows of `to_dataframe()`. Without it, `to_dataframe()` plays the games again.
 
@@ -76,7 +76,9 @@ def diagnose(
 
 
 def prepare_diagnosis(agent: Agent, arguments: dict[str, Any]) -> Study:
-    """A diagnosis plays fewer deals of a named set than a rating does."""
+    """A diagnosis is for tuning, so it plays the validation deals, and fewer than a rating does."""
+    if arguments.get("deals") is None and arguments.get("first_deal") is None:
+        arguments |= {"deals": "validation"}
     deals = arguments.get("deals")
     is_named = deals is None or (isinstance(deals, str) and deals in NAMED_SETS)
     if is_named and arguments.get("games") is None:
@@ -90,7 +92,7 @@ def diagnosis_of(
     deals, notes = study.deals[""], list(study.notes)
     variant, totals = deals.variant, Totals(deals.variant.rules)
     value = _default_value(variant) if value is None else value
-    rate_of(value)  # A wrong one is refused before any game.
+    searcher = make_searcher(value)
     if (own := getattr(value, "trained_for", variant)).rules != variant.rules:
         notes.append(f"The reference was trained for {own.rules}.")
     if variant.view != "recall":
@@ -98,16 +100,15 @@ def diagnosis_of(
     if deals.samples < deals.size:
         notes.append("Several games share a deal or a position, so the intervals are too narrow.")
     if isinstance(deals.starts, range) and deals.starts[0] in NAMED_SETS["benchmark"]:
-        notes.append(_NOT_FOR_TUNING)
+        notes.append("These deals are the benchmark's, so do not tune an agent by this.")
 
     def add(costs: Costs) -> None:
         if on_rows:
             on_rows(turn_rows(costs, totals.games))
         totals.add(costs)
 
-    rate(study, pool, partial(costs_of, value, variant.rules), add)
-    reference = f"make_searcher({getattr(value, '__name__', 'value')})"
-    return Diagnosis(totals, study.agents[0].name, reference, deals.title, notes)
+    rate(study, pool, partial(costs_of, searcher, variant.rules), add)
+    return Diagnosis(totals, study.agents[0].name, value, deals.title, notes)
 
 
 def _default_value(variant: Variant) -> Value:

@@ -1,34 +1,38 @@
 """What `diagnose` gives: losses by stage and by kind, in words, as tables and as a chart."""
 
-import base64
 import importlib.util
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.analysis.turn_costs import CUT_OFF, KINDS, SAME, Costs, Example
-from solitario_env.game.game import Game
+from solitario_env.analysis.examples import Example, Turn, confirmed_example
+from solitario_env.analysis.turn_costs import CANDIDATES, CUT_OFF, KINDS, SAME, CostlyTurn, Costs
 from solitario_env.game.rules import Rules
 from solitario_env.game.saving import as_json
 from solitario_env.jit.arrays import Array
+from solitario_env.policies.load_value import Value
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.intervals import Interval, of_differences
-from solitario_env.support.tables import Rows, html_of, text_of
+from solitario_env.support.tables import Rows, html_of, image_html, text_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _STAGES = [range(2), range(2, 6), *(range(low, low + 5) for low in range(6, 41, 5))]
 _STAGE_OF = np.array([stage for stage, stocks in enumerate(_STAGES) for _ in stocks])
-_ADVICE = (
+_EXAMPLES = 3  # of each kind
+_NAMED = 3  # of the kinds or stages that are tied for the worst
+#: What each kind of turn does.
+_HABITS = (
     "It leaves cards in the waste that the reference plays first, often after some work-to-work"
-    " moves. Search helps with that, as in make_searcher.",
+    " moves.",
     "It fills the work piles with cards that the reference leaves in the waste, to keep room.",
     "It takes the right cards from the waste, but puts them on worse piles.",
     "It takes cards home that could still have carried others. Those moves can wait.",
-    "With one card in the stock or none, a search finds every win, as make_searcher does.",
+    "With one card in the stock or none, it loses games that could surely be won.",
     "It moves cards to and fro until the game is cut off.",
 )
 ROW = np.dtype(
@@ -65,35 +69,57 @@ def turn_rows(costs: Costs, earlier_games: int) -> Array:
     return rows
 
 
+class Losses:
+    """The running sums of each game's losses in some groups of turns, such as the stages."""
+
+    def __init__(self, groups: int) -> None:
+        self.games, self.sums = 0, np.zeros(groups, np.int64)
+        self._products = np.zeros((groups, groups), np.int64)
+
+    def add(self, groups: Array | int, turns: Array, games: int) -> None:
+        by_game = np.zeros((len(self.sums), games), np.int64)
+        np.add.at(by_game, (groups, turns["game"]), turns["loss"])
+        self.games += games
+        self.sums += by_game.sum(axis=1)
+        self._products += by_game @ by_game.T
+
+    def loss(self, group: int) -> tuple[float, Interval]:
+        total, squares = int(self.sums[group]), int(self._products[group, group])
+        return total / self.games, of_differences(total, squares, self.games)
+
+    def worst(self) -> list[int]:
+        """The group that loses most, and those that are not clearly better, the worst first.
+
+        There are none unless it clearly loses something.
+        """
+        groups: list[int] = np.argsort(-self.sums, kind="stable").tolist()
+        worst, sums, products = groups[0], self.sums, self._products
+        squares = products[worst, worst] + products.diagonal() - 2 * products[worst]
+        leads = [of_differences(sums[worst] - sums[x], squares[x], self.games) for x in groups]
+        tied = [group for group, (low, _) in zip(groups, leads, strict=True) if low <= 0]
+        return tied if self.loss(worst)[1][0] > 0 else []
+
+
 class Totals:
-    """Running totals, which take the same memory for any number of games."""
+    """The running totals of a diagnosis, which take the same memory for any number of games."""
 
     def __init__(self, rules: Rules) -> None:
         self.games = self.wins = self.reference_wins = 0
         self.largest_stock = rules.deck_size - rules.work_piles - 1
-        #: By stage, by kind and in all: the sum over the games of their losses, and of the squares.
-        self.stages, self.kinds, self.whole = (
-            np.zeros((size, 2), np.int64) for size in (len(_STAGES), len(KINDS), 1)
-        )
-        self.examples: dict[int, Example] = {}  # by kind
+        self.stages, self.kinds, self.whole = map(Losses, (len(_STAGES), len(KINDS), 1))
+        self.costly: list[list[CostlyTurn]] = [[] for _ in KINDS]
 
     def add(self, costs: Costs) -> None:
         turns, games = costs.turns, len(costs.results)
         self.games, self.wins = self.games + games, self.wins + int(costs.results["won"].sum())
         self.reference_wins += costs.reference_wins
         self.largest_stock = max(self.largest_stock, int(turns["stock"].max()))
-        groups: tuple[Any, ...] = _STAGE_OF[turns["stock"]], turns["kind"], 0
-        for sums, group in zip((self.stages, self.kinds, self.whole), groups, strict=True):
-            by_game = np.zeros((len(sums), games), np.int64)
-            np.add.at(by_game, (group, turns["game"]), turns["loss"])
-            sums += np.c_[by_game.sum(axis=1), (by_game**2).sum(axis=1)]
-        for example in costs.examples:
-            if example.gap > self.examples.setdefault(example.kind, example).gap:
-                self.examples[example.kind] = example
-
-    def loss(self, sums: Array) -> tuple[float, Interval]:
-        total, squares = map(int, sums)
-        return total / self.games, of_differences(total, squares, self.games)
+        self.stages.add(_STAGE_OF[turns["stock"]], turns, games)
+        self.kinds.add(turns["kind"], turns, games)
+        self.whole.add(0, turns, games)
+        for turn in costs.costly:
+            kept = sorted([*self.costly[turn.kind], turn], key=lambda each: -each.gap)
+            self.costly[turn.kind] = kept[:CANDIDATES]
 
 
 class Diagnosis:
@@ -107,28 +133,39 @@ class Diagnosis:
         by_kind: rows with a `label`, a `loss` as a share of all games, and its 95% `interval`.
             The losses add up to the gap in the win rates.
         by_stage: the same, and each row has `stock`, the sizes of the stock in that stage.
-        examples: for each kind, the costliest first, a `Game` up to a turn that lost it.
+        examples: up to three of each kind, the costliest kind first. Each is a `Game` up to a turn
+            that lost it, and prints and replays with the agent's turn and the reference's.
     """
 
     _rows: Callable[[], Array] | None = None
 
     def __init__(
-        self, totals: Totals, name: str, reference: str, title: str, notes: Sequence[str]
+        self, totals: Totals, name: str, value: Value, title: str, notes: Sequence[str]
     ) -> None:
-        self.games, self.reference, self.notes = totals.games, reference, tuple(notes)
+        self.games, self.notes = totals.games, tuple(notes)
+        self.reference = f"make_searcher({getattr(value, '__name__', 'value')})"
         self.win_rate = totals.wins / totals.games
         self.reference_win_rate = totals.reference_wins / totals.games
-        self._name, self._title, self._gap = name, title, totals.loss(totals.whole[0])
-        self.by_stage = [
-            StageRow(_stage_label(stocks), *totals.loss(sums), stocks)
-            for whole, sums in zip(_STAGES, totals.stages, strict=True)
+        self._name, self._title, self._gap = name, title, totals.whole.loss(0)
+        stages = {
+            stage: StageRow(_stage_label(stocks), *totals.stages.loss(stage), stocks)
+            for stage, whole in enumerate(_STAGES)
             if (stocks := range(whole.start, min(whole.stop, totals.largest_stock + 1)))
-        ][::-1]
-        kinds = [kind for kind in range(SAME) if kind != CUT_OFF or totals.kinds[kind].any()]
-        kinds.sort(key=lambda kind: -totals.kinds[kind, 0])
-        self.by_kind = [KindRow(KINDS[kind], *totals.loss(totals.kinds[kind])) for kind in kinds]
-        self._examples = [totals.examples[kind] for kind in kinds if kind in totals.examples]
-        self.examples: list[Game] = [example.game for example in self._examples]
+        }
+        kinds = {
+            kind: KindRow(KINDS[kind], *totals.kinds.loss(kind))
+            for kind in sorted(range(SAME), key=lambda kind: -totals.kinds.sums[kind])
+            if kind != CUT_OFF or totals.costly[kind]
+        }
+        self.by_stage, self.by_kind = list(stages.values())[::-1], list(kinds.values())
+        self._worst_stages = [stages[each] for each in totals.stages.worst() if each in stages]
+        self._worst_kinds = [kinds[each] for each in totals.kinds.worst() if each in kinds]
+        self.examples: list[Example] = []
+        for kind in kinds:
+            # A short turn is the easiest to follow.
+            turns = sorted(totals.costly[kind], key=lambda turn: len(turn.played + turn.better))
+            confirmed = (confirmed_example(value, turn) for turn in turns)
+            self.examples += islice(filter(None, confirmed), _EXAMPLES)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the findings, and not the policy."""
@@ -158,8 +195,7 @@ class Diagnosis:
         chart = ""
         if importlib.util.find_spec("matplotlib"):
             figure: Any = self.plot()
-            png = base64.b64encode(figure._repr_png_()).decode()
-            chart = f'<img src="data:image/png;base64,{png}" alt="Losses by stage and by kind">'
+            chart = image_html(figure._repr_png_(), "Losses by stage and by kind")
         return html_of([" ".join(self._findings())]) + chart + html_of(self._tables())
 
     def _findings(self) -> Iterator[str]:
@@ -168,13 +204,13 @@ class Diagnosis:
             f"{self._name} wins {self.win_rate:.1%} of {self._title}, and the reference player wins"
             f" {self.reference_win_rate:.1%}: a gap of {100 * gap:.1f} points ({_span(low, high)})."
         )
-        stage, kind = max(self.by_stage, key=lambda row: row.loss), self.by_kind[0]
-        if kind.interval[0] > 0:
-            yield f"It loses most in turns where it {kind.label}: {100 * kind.loss:.1f} points."
-            yield _ADVICE[KINDS.index(kind.label)]
-        if stage.interval[0] > 0:
-            yield f"Its worst stage is with {stage.label}: {100 * stage.loss:.1f} points."
-        if max(kind.interval[0], stage.interval[0]) <= 0:
+        if kinds := self._worst_kinds:
+            yield f"It loses most in turns where it {_tied_rows(kinds, 'kind')}"
+            if not kinds[1:]:
+                yield _HABITS[KINDS.index(kinds[0].label)]
+        if stages := self._worst_stages:
+            yield f"Its worst stage is with {_tied_rows(stages, 'stage')}"
+        if not kinds and not stages:
             yield "No stage and no kind of turn loses clearly. More games may tell more."
         yield (
             f"These are losses against the reference, {self.reference}, and not against the best"
@@ -188,9 +224,9 @@ class Diagnosis:
                 {heading: label, "Points lost": f"{100 * loss:.1f}", "95% interval": _span(*span)}
                 for label, loss, span, *_ in rows
             ]
-        for place, (_, kind, game) in enumerate(self._examples):
-            deal = f"deal {game.start}" if isinstance(game.start, int) else "a given start"
-            yield f"Example {place}: on {deal}, after {len(game.history)} moves, it {KINDS[kind]}."
+        if self.examples:
+            yield f"Print or replay its {len(self.examples)} examples to see such turns. The first:"
+            yield str(self.examples[0])
 
 
 def summary_of(found: Diagnosis) -> dict[str, Any]:
@@ -201,10 +237,22 @@ def summary_of(found: Diagnosis) -> dict[str, Any]:
         "by_stage": stages,
         "by_kind": [row._asdict() for row in found.by_kind],
         "examples": [
-            {"kind": KINDS[kind], "game": as_json(game.rules, game.start, game.history)}
-            for _, kind, game in found._examples
+            {"kind": each.kind, "game": as_json(each.rules, each.start, each.before.history)}
+            | {"played": _turn_json(each.played), "better": _turn_json(each.better)}
+            for each in found.examples
         ],
     }
+
+
+def _turn_json(turn: Turn) -> dict[str, Any]:
+    return {"moves": " ".join(map(str, turn.moves)), "chance": turn.chance}
+
+
+def _tied_rows(rows: Sequence[KindRow | StageRow], noun: str) -> str:
+    """The end of a sentence that names the worst row, or all that may be the worst."""
+    named = ", or ".join(f"{row.label} ({100 * row.loss:.1f} points)" for row in rows[:_NAMED])
+    more = f", or another {noun}" if rows[_NAMED:] else ""
+    return f"{named}{more}." + " These games cannot tell which." * (len(rows) > 1)
 
 
 def _stage_label(stocks: range) -> str:

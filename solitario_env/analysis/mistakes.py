@@ -12,32 +12,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.analysis.candidates import (
-    best_few,
+from solitario_env.analysis.detours import Line
+from solitario_env.analysis.turn_ratings import (
+    ALL_ENTER,
+    JUDGING,
+    best_from,
     deals_of_turn,
     line_to,
-    one_draw_ahead,
+    rate_against_each_other,
     up_to_an_irreversible_move,
 )
-from solitario_env.analysis.detours import Line
 from solitario_env.engine.packing import pack
-from solitario_env.engine.position import after_the_draw, joined
 from solitario_env.game.game import Game, Positions
 from solitario_env.game.moves import ACTIONS, Move, is_rearrangement
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.search.afterstates import LAST_CARD, afterstates_of, class_keys, distinct_classes
+from solitario_env.search.afterstates import LAST_CARD, afterstates_of
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver
-from solitario_env.search.rollouts import play_out
-from solitario_env.support.intervals import Interval, of_mean
+from solitario_env.support.intervals import Interval
 
 #: A smaller estimated loss is too often the estimate's own error to be called a mistake.
 SMALLEST_ESTIMATED_LOSS = 0.05
-_CANDIDATES = 3  # afterstates of each position, beside the one that was played
-_FEW_TRIALS, _MANY_TRIALS = 24, 256
-_NOMINATED = 0.02  # a loss in the few trials that earns the many
-_SETTLED = 0.01  # A chance so near to 0 or 1 is not worth a rollout.
+#: A turn is judged by a long race only if this short one says that it lost at least 2 points.
+_SCREENING, _SUSPECT = ALL_ENTER._replace(depth=4, round_size=16, trace=0.9), 0.02
 
 
 @dataclass(frozen=True)
@@ -135,56 +133,38 @@ def exactly(solver: ExactSolver, latest_first: Sequence[Decision]) -> Valued | N
 def best_line(solver: ExactSolver, deal: Record) -> Line | None:
     """A shortest way to an irreversible move that keeps the value."""
     actions = solver.best_line(deal)
-    return up_to_an_irreversible_move(actions) if actions else None
+    return up_to_an_irreversible_move(tuple(ACTIONS[each] for each in actions)) if actions else None
 
 
 def by_estimates(latest_first: Sequence[Decision]) -> Valued:
-    """For one turn's positions. A few rollouts nominate mistakes, and fresh ones judge them."""
+    """The values and the mistakes of one turn's positions, by the search."""
     decisions = latest_first[::-1]
     deals = deals_of_turn([decision.game for decision in decisions])
-    candidates, latest = _candidates(deals, drew=decisions[-1].played is not None)
-    estimates = one_draw_ahead(candidates)
-    screened = estimates
-    if np.ptp(latest) and estimates.max() > _SETTLED and estimates.min() < 1 - _SETTLED:
-        screened = (estimates + play_out(candidates, _FEW_TRIALS, 0).mean(axis=1)) / 2
-    # Going back through the turn, `kept` is the best that the player could still have had.
-    kept = int(np.where(latest == latest.max(), screened, -1).argmax())
-    losses, mistakes, base = np.zeros(len(decisions)), [], estimates[kept]
-    for at in reversed(range(latest.max())):
-        best = int(np.where(latest == at, screened, -1).argmax())
-        if latest[best] != at or screened[best] - screened[kept] < _NOMINATED:
-            continue
-        better, worse = play_out(candidates[[best, kept]], _MANY_TRIALS, 1)
-        loss, interval = float((better - worse).mean()), of_mean((better - worse).tolist())
-        if loss >= SMALLEST_ESTIMATED_LOSS and interval[0] > 0 and (played := decisions[at].played):
-            line = _better_line(deals[at : at + 1], candidates[best : best + 1])
-            mistakes.append(Mistake(decisions[at].moves + 1, played, line, loss, False, interval))
-            losses[at], kept = loss, best
+    best = best_from(deals, deals[-1:] if decisions[-1].played else deals[:0], _SCREENING)
+    chances = best.chances
+    if chances.max() - chances[-1] >= _SUSPECT:
+        chances = rate_against_each_other(best.afterstates, JUDGING)
+    else:
+        chances = np.full_like(chances, chances[-1])
+    # A position is worth as much as the best that it or any later one reaches.
+    worth = np.maximum.accumulate(chances[::-1])[::-1]
+    losses, mistakes = worth - np.r_[worth[1:], worth[-1]], []
+    losses[losses < SMALLEST_ESTIMATED_LOSS] = 0
+    for at, (moves, _, played) in enumerate(decisions):
+        if played and (loss := float(losses[at])):
+            line = _better_line(deals[at : at + 1], best.indices[at])
+            mistakes.append(Mistake(moves + 1, played, line, loss, False, _interval(loss)))
     still_to_lose = losses[::-1].cumsum()[::-1]
-    values = (min(base, 1 - still_to_lose[0]) + still_to_lose).clip(0, 1)
+    values = (chances[-1] + still_to_lose)[: len(decisions)]
     return dict(zip((each.moves for each in decisions), values.tolist(), strict=True)), mistakes
 
 
-def _candidates(deals: Array, drew: bool) -> tuple[Array, Array]:
-    """The best few afterstates of a turn's positions, and the last position that reaches each.
-
-    The one that the player drew from counts as reached from beyond the last position.
-    """
-    every, parents = afterstates_of(deals)
-    candidates = best_few(deals, _CANDIDATES).afterstates
-    if drew:
-        every, parents = joined([every, deals[-1:]]), np.r_[parents, len(deals)]
-        candidates = joined([deals[-1:], candidates])
-    candidates = candidates.take(distinct_classes(after_the_draw(candidates))[0])
-    reached = class_keys(after_the_draw(every)) == class_keys(after_the_draw(candidates))[:, None]
-    return candidates, (reached * parents).max(axis=1)
+def _interval(loss: float) -> Interval:
+    return 0, 1
 
 
-def _better_line(deal: Array, afterstate: Array) -> Line:
+def _better_line(deal: Array, index: int) -> Line:
     """Safe cards go home first, which is not yet what makes the line better."""
-    children = afterstates_of(deal)[0]
-    place = (
-        class_keys(after_the_draw(children)) == class_keys(after_the_draw(afterstate))
-    ).argmax()
-    safe = int(children["start"]["home"][0] ^ deal["start"]["home"][0]).bit_count()
-    return up_to_an_irreversible_move(line_to(deal, int(place)), safe)
+    nearest = afterstates_of(deal)[0][0]
+    safe = int(nearest["start"]["home"] ^ deal["start"]["home"][0]).bit_count()
+    return up_to_an_irreversible_move(line_to(deal, index), safe)

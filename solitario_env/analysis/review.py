@@ -1,6 +1,5 @@
 """`review`: a game's real mistakes, and where it was lost for a player who had known the stock."""
 
-import base64
 import html
 import importlib.util
 import textwrap
@@ -16,14 +15,13 @@ from solitario_env.game.rules import STANDARD
 from solitario_env.game.table import pile_at
 from solitario_env.support.checks import whole_number
 from solitario_env.support.efforts import REVIEW_EFFORT
+from solitario_env.support.tables import image_html
+from solitario_env.view.words import about
 
 _HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
-_ONLY_SAMPLING = (
-    "An estimate's interval covers the luck of its trial games, but not the errors of their player."
-    " The true loss often lies outside it."
-)
 _EXACT_SHARE = 8  # The exact search has so many times the effort. Its positions take less time.
 _MISTAKES_SHOWN, _MOVES_SHOWN = 5, 8
+_TRIFLE = 0.01  # A verdict does not blame a smaller loss.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +65,9 @@ class Review:
         from solitario_env.view.chance_chart import chance_chart
 
         losses = {mistake.number: mistake.loss for mistake in self.mistakes}
-        png = base64.b64encode(chance_chart(self.game.history, self.values, losses)).decode()
-        return (
-            f'<img src="data:image/png;base64,{png}" alt="The chance of winning, move by move">'
-            f"<pre>{html.escape(repr(self))}</pre>"
-        )
+        chart = chance_chart(self.game.history, self.values, losses)
+        picture = image_html(chart, "The chance of winning, move by move")
+        return f"{picture}<pre>{html.escape(repr(self))}</pre>"
 
     def _mistakes_text(self) -> str:
         lines = ["Mistakes, worst first:" if self.mistakes else "No mistake was found."]
@@ -87,8 +83,6 @@ class Review:
             )
         if hidden := len(self.mistakes[_MISTAKES_SHOWN:]):
             lines.append(f"  And {hidden} smaller.")
-        if any(each.interval and not each.exact for each in self.mistakes[:_MISTAKES_SHOWN]):
-            lines.append(textwrap.fill(_ONLY_SAMPLING, 88))
         if unknown := self.values[:-1].count(None):
             why = "" if self.game.rules == STANDARD else ", and estimates need the standard rules"
             lines.append(f"{unknown} moves were not judged: the effort ran out{why}.")
@@ -120,6 +114,7 @@ class Review:
 class Explanation(NamedTuple):
     text: str
     move: int | None = None  # the number of the one that it names
+    position: int | None = None  # which shows that: before a mistake, or after a draw
 
 
 def verdict_on(found: Review) -> Explanation:
@@ -128,32 +123,56 @@ def verdict_on(found: Review) -> Explanation:
         return Explanation("")
     if found.first_lost == 0:
         return Explanation("This game could not be won, even with the order of the stock known.")
-    if found.mistakes:
-        worst, count = found.mistakes[0], len(found.mistakes)
+    mistakes = [each for each in found.mistakes if each.loss >= _TRIFLE]
+    lost_by_mistakes = sum(each.loss for each in mistakes)
+    known = [value for value in found.values if value is not None]
+    lost_by_luck = known[0] - known[-1] - lost_by_mistakes if known else 0
+    is_exact = all(
+        exact for exact, value in zip(found.exact, found.values, strict=True) if value is not None
+    )
+    unlucky = _worst_draw(found)
+    if mistakes and (lost_by_mistakes >= lost_by_luck or not unlucky):
+        worst, count = mistakes[0], len(mistakes)
         which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
-        return Explanation(
+        text = (
             f"The game was lost after {which} move {worst.number}, which cost"
-            f" {100 * worst.loss:.0f} points of the chance of winning.",
-            worst.number,
+            f" {_points(worst.loss, worst.exact)} of the chance of winning."
         )
-    drops = {
-        number: (before, after)
-        for number, (before, after) in enumerate(pairwise(found.values), 1)
-        if before is not None and after is not None and game.history[number - 1] == DRAW
-    }
-    number = max(drops, key=lambda each: drops[each][0] - drops[each][1], default=0)
+        if lost_by_luck >= _TRIFLE:
+            text += f" Bad luck in the draws cost {_points(lost_by_luck, is_exact)} in all."
+        return Explanation(text, worst.number, worst.number - 1)
     is_unjudged = bool(found.first_lost) and None in found.values[: found.first_lost][-1:]
-    if is_unjudged or not number or drops[number][0] <= drops[number][1]:
+    if is_unjudged or not unlucky:
         when = f" by move {found.first_lost}" if found.first_lost else ""
         text = f"The game was lost{when}, among the moves that could not be judged."
-        return Explanation(text, found.first_lost)
-    card, draw = Positions(game)[number].table.waste.top, game.history[:number].count(DRAW)
-    return Explanation(
-        f"As far as can be told, the game was lost by bad luck. The worst was draw {draw}, at"
-        f" move {number}: {card} took the chance of winning from {drops[number][0]:.0%} to"
-        f" {drops[number][1]:.0%}.",
-        number,
+        return Explanation(text, found.first_lost, found.first_lost)
+    card, draw = Positions(game)[unlucky].table.waste.top, game.history[:unlucky].count(DRAW)
+    before, after = (about(found.values[at] or 0, found.exact[at]) for at in (unlucky - 1, unlucky))
+    text = (
+        f"As far as can be told, the game was lost {'mostly ' * bool(mistakes)}by bad luck, which"
+        f" cost {_points(lost_by_luck, is_exact)} of the chance of winning. The worst was draw"
+        f" {draw}, at move {unlucky}: {card} took the chance from {before} to {after}."
     )
+    if mistakes:
+        exact = all(each.exact for each in mistakes)
+        text += f" Mistakes cost {_points(lost_by_mistakes, exact)} in all."
+    return Explanation(text, unlucky, unlucky)
+
+
+def _worst_draw(found: Review) -> int | None:
+    """The number of the draw whose card lowered the chance of winning most, if any did."""
+    losses = {each.number: each.loss for each in found.mistakes}
+    drops = {
+        number: before - losses.get(number, 0) - after
+        for number, (before, after) in enumerate(pairwise(found.values), 1)
+        if before is not None and after is not None and found.game.history[number - 1] == DRAW
+    }
+    return max((each for each in drops if drops[each] > 0), key=drops.__getitem__, default=None)
+
+
+def _points(loss: float, exact: bool) -> str:
+    points = round(100 * loss)
+    return f"{'' if exact else 'about '}{points} point{'s' * (points != 1)}"
 
 
 def _certainty(mistake: Mistake) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solitario_env.analysis.detours import Line, after
 from solitario_env.engine.actions import DRAW
 from solitario_env.engine.position import after_the_draw, joined, stock_sizes
 from solitario_env.engine.states import States, deals_of, states_at
@@ -17,10 +18,9 @@ from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS
 from solitario_env.game.rules import Rules
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.load_value import Value
-from solitario_env.policies.searcher import rate_of
+from solitario_env.policies.searcher import Searcher
 from solitario_env.search.afterstates import LAST_CARD, can_be_won, class_keys, distinct_classes
-from solitario_env.search.choosing import Rate, choose
+from solitario_env.search.race import best_of_each
 
 #: How a turn compares with the reference's from the same position.
 KINDS = (
@@ -34,6 +34,9 @@ KINDS = (
 )
 TOO_SOON, TOO_MUCH, PLACED, TOO_EARLY, MISSED, CUT_OFF, SAME = range(len(KINDS))
 
+#: How many turns of each kind are kept, for a longer search to choose the examples from.
+CANDIDATES = 8
+
 TURN = np.dtype(
     [
         ("game", "i8"),  # its row in the batch
@@ -46,10 +49,14 @@ TURN = np.dtype(
 )
 
 
-class Example(NamedTuple):
+class CostlyTurn(NamedTuple):
+    """A turn that lost its game, and may become an example."""
+
     gap: float
     kind: int
     game: Game  # up to the start of the turn
+    played: Line
+    better: Line  # the reference's turn
 
 
 class Costs(NamedTuple):
@@ -58,33 +65,37 @@ class Costs(NamedTuple):
     turns: Array  # of TURN, by game and then in order
     results: Array  # the policy's
     reference_wins: int
-    examples: list[Example]
+    costly: list[CostlyTurn]  # of each kind, those with the widest gaps
 
 
-def costs_of(value: Value, rules: Rules, batch: Batch, games: Any) -> Costs:
+def costs_of(reference: Searcher, rules: Rules, batch: Batch, games: Any) -> Costs:
     """The costs in a batch of finished games, which have their `results` and `actions`."""
-    rate, results, starts = rate_of(value), games.results, batch.starts
+    results, starts = games.results, batch.starts
     first = starts if isinstance(starts, States) else States(starts, rules)
     actions = np.array(games.actions)
     turns, begun, drawn_from = _replayed(first, actions, results)
-    wins, theirs = _finished(rate, begun, turns["game"])
+    wins, theirs = _finished(reference, begun, turns["game"])
     is_last = np.r_[np.diff(turns["game"]) > 0, True]
     turns["loss"] = wins.astype(int) - np.where(
         is_last, results["won"][turns["game"]], np.roll(wins, -1)
     )
-    _classify(rate, turns, drawn_from, theirs, is_last, results["cut_off"][turns["game"]])
+    _classify(reference, turns, drawn_from, theirs, is_last, results["cut_off"][turns["game"]])
 
-    def example(turn: Any) -> Example:
-        row = int(turn["game"])
+    def costly_turn(at: int) -> CostlyTurn:
+        turn, row = turns[at], int(turns["game"][at])
         game = first.game(row) if isinstance(starts, States) else Game(starts[row], rules)
-        for action in actions[: turn["move"], row]:
-            game.play(ACTIONS[action])
-        return Example(float(turn["gap"]), int(turn["kind"]), game)
+        moves = [ACTIONS[action] for action in actions[:, row] if action >= 0]
+        played = moves[turn["move"] : None if is_last[at] else turns["move"][at + 1]]
+        (line,), (length,) = reference.lines(begun[at : at + 1])
+        better = tuple(ACTIONS[action] for action in line[:length])
+        game = after(game, moves[: turn["move"]])
+        return CostlyTurn(float(turn["gap"]), int(turn["kind"]), game, tuple(played), better)
 
-    costly = turns[turns["loss"] > 0]
-    costly = costly[np.argsort(-costly["gap"], kind="stable")]
-    worst = costly[np.unique(costly["kind"], return_index=True)[1]]
-    return Costs(turns, results, int(wins[np.roll(is_last, 1)].sum()), list(map(example, worst)))
+    lost = np.flatnonzero(turns["loss"] > 0)
+    lost = lost[turns["kind"][lost].argsort(kind="stable")]
+    widest = lost[best_of_each(turns["gap"][lost], turns["kind"][lost], CANDIDATES)]
+    reference_wins = int(wins[np.roll(is_last, 1)].sum())
+    return Costs(turns, results, reference_wins, list(map(costly_turn, widest)))
 
 
 def _replayed(first: States, actions: Array, results: Array) -> tuple[Array, Array, Array]:
@@ -117,7 +128,7 @@ def _replayed(first: States, actions: Array, results: Array) -> tuple[Array, Arr
     return turns, starts, joined(ended).take(np.concatenate(numbers).argsort(kind="stable"))
 
 
-def _finished(rate: Rate, starts: Array, games: Array) -> tuple[Array, Array]:
+def _finished(reference: Searcher, starts: Array, games: Array) -> tuple[Array, Array]:
     """Whether the reference wins from each start, and the afterstate that it chooses there.
 
     It plays from the largest stock down. Two lines of one game that reach the same class go on as
@@ -133,13 +144,13 @@ def _finished(rate: Rate, starts: Array, games: Array) -> tuple[Array, Array]:
         deals, owners = deals.take(firsts), owners[firsts]
         lines[lines >= 0] = merged[lines[lines >= 0]]
         if stock > LAST_CARD:
-            chosen = choose(rate, deals).afterstates
+            chosen = reference.choose(deals)[0]
             afterstates[new], deals = chosen.take(lines[new]), after_the_draw(chosen)
     return can_be_won(deals)[lines], afterstates
 
 
 def _classify(
-    rate: Rate, turns: Array, ours: Array, theirs: Array, is_last: Array, is_cut_off: Array
+    reference: Searcher, turns: Array, ours: Array, theirs: Array, is_last: Array, is_cut_off: Array
 ) -> None:
     """Fill in each turn's `kind` and `gap`, from the two players' afterstates."""
     turns["kind"] = np.where(is_cut_off, CUT_OFF, np.where(turns["loss"], MISSED, SAME))
@@ -152,4 +163,6 @@ def _classify(
     tests = [is_same, left > 0, left < 0, is_early]
     turns["kind"][rows] = np.select(tests, [SAME, TOO_SOON, TOO_MUCH, TOO_EARLY], PLACED)
     if (costly := turns["loss"][rows] > 0).any():
-        turns["gap"][rows[costly]] = rate(theirs[costly]) - rate(ours[costly])
+        each = np.arange(costly.sum())
+        better, worse = (reference.rate_deals(one[costly], each) for one in (theirs, ours))
+        turns["gap"][rows[costly]] = better - worse

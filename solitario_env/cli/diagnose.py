@@ -27,7 +27,7 @@ def diagnose(
         int | None,
         Option(help="How many deals it plays.", show_default="2000, or all of --deals", min=1),
     ] = None,
-    deals: options.Deals = None,
+    deals: Annotated[str | None, Option(help=options.DEALS, show_default="validation")] = None,
     validation: options.Validation = False,
     first_deal: options.FirstDeal = None,
     value: Annotated[str | None, Option(help=_VALUE, show_default="master")] = None,

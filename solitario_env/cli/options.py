@@ -20,14 +20,12 @@ AgentRanks = Annotated[
 ]
 AgentWorkPiles = Annotated[int | None, Option(help="Work piles, 1 to 4.", show_default=_ITS_OWN)]
 AgentView = Annotated[str | None, Option(help="recall, table or open.", show_default=_ITS_OWN)]
-_DEALS = "benchmark, validation, endgames, a range such as 0..99, or a deals file."
-Deals = Annotated[str | None, Option(help=_DEALS, show_default="benchmark")]
+DEALS = "benchmark, validation, endgames, a range such as 0..99, or a deals file."
+Deals = Annotated[str | None, Option(help=DEALS, show_default="benchmark")]
 Validation = Annotated[
     bool, Option("--validation", help="Play the validation deals, which are for tuning.")
 ]
-FirstDeal = Annotated[
-    int | None, Option(help="Play from this deal on.", show_default="the benchmark")
-]
+FirstDeal = Annotated[int | None, Option(help="Play from this deal on, in place of --deals.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
 Effort = Annotated[int, Option(help="The most positions to search for one verdict.", min=1)]
 Deal = Annotated[str | None, Option(help="A deal's number, or its cards.", show_default="random")]

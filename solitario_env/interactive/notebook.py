@@ -10,7 +10,7 @@ from solitario_env.game.starts import Start, is_numeric
 from solitario_env.game.variant import VIEWS
 from solitario_env.interactive.controller import Controller, is_same_game, new_game
 from solitario_env.interactive.play_mode import PlayMode
-from solitario_env.interactive.replay_mode import ReplayMode
+from solitario_env.interactive.replay_mode import ExampleMode, ReplayMode
 from solitario_env.support.checks import needs_extra, one_of, quoted
 from solitario_env.support.files import FilePath
 from solitario_env.view.options import CARD_STYLES
@@ -51,7 +51,10 @@ def replay(
     """A game, or a saved game, with a slider and a play button, in a notebook.
 
     With `review(game)`, it shows the chance of winning, the mistakes and the line that would win.
+    An example of a diagnosis opens before the agent's turn, and can show the reference's.
     """
+    from solitario_env.analysis.examples import Example
+
     game = checked_game(_opened(game)[0])
     one_of("card_style", card_style, CARD_STYLES)
     if review is not None:
@@ -64,6 +67,8 @@ def replay(
     with needs_extra("notebook", "replay()"):
         from solitario_env.interactive.widgets import ReplayWidget
 
+    if isinstance(game, Example) and review is None:
+        return ReplayWidget(ExampleMode(game, card_style))
     return ReplayWidget(ReplayMode(game, review, card_style))
 
 

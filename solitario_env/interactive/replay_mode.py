@@ -14,9 +14,10 @@ from solitario_env.view.layout import HEIGHT
 from solitario_env.view.picture import BAD, BEST, Marks, ShownMove, table_picture
 from solitario_env.view.timeline import Timeline, is_on_timeline, position_at, with_timeline
 from solitario_env.view.toolbar import Button, Toolbar
-from solitario_env.view.words import line_words, move_words, percent, with_card_names
+from solitario_env.view.words import line_words, move_words, percent, turn_words, with_card_names
 
 if TYPE_CHECKING:
+    from solitario_env.analysis.examples import Example
     from solitario_env.analysis.mistakes import Mistake
     from solitario_env.analysis.review import Review
 
@@ -46,11 +47,11 @@ class ReplayMode(Mode):
         self._is_scrubbing, self._ticked_at = False, 0.0
         #: The games that were begun with Play on, by the moves before them.
         self._taken_up: dict[tuple[Move, ...], PlayMode] = {}
-        self._verdict, self._named_move = "", None
+        self._verdict, self._named_move, self._named_position = "", None, None
         if review:
             from solitario_env.analysis.review import verdict_on
 
-            self._verdict, self._named_move = verdict_on(review)
+            self._verdict, self._named_move, self._named_position = verdict_on(review)
         self._follow(None)
         self.position = 0
 
@@ -66,15 +67,7 @@ class ReplayMode(Mode):
         self.position = min(max(position, 0), self.moves)
 
     def picture(self, scale: float) -> Image.Image:
-        moves: tuple[ShownMove, ...] = ()
-        if mistake := self._mistakes.get(self.position):
-            moves = (
-                ShownMove(mistake.best, "better", BEST),
-                ShownMove(mistake.played, "played", BAD),
-            )
-        elif self._branch and self._branch.moves <= self.position < self.moves:
-            moves = (ShownMove(self._history[self.position], "", BEST),)
-        table = table_picture(self.game, self._style, scale, Marks(moves=moves))
+        table = table_picture(self.game, self._style, scale, Marks(moves=self._arrows()))
         if self._review is None:
             return table
         timeline = Timeline(self.moves, self._chances, tuple(self._mistakes), self._first_lost)
@@ -117,7 +110,7 @@ class ReplayMode(Mode):
         elif key in branches:
             self._follow(branches[key])
             self.go(branches[key].moves)
-        elif key == _VERDICT and self._named_move:
+        elif key == _VERDICT and self._named_position is not None:
             self._follow(None)
             self.go(self._named_position)
         return self._play_on() if key == "p" else self
@@ -153,10 +146,12 @@ class ReplayMode(Mode):
         mistakes = review.mistakes if review else ()
         self._mistakes = {each.number - 1: each for each in mistakes if each.number <= shared}
 
-    @property
-    def _named_position(self) -> int:
-        """A mistake is shown before it is made, and a draw once its card is up."""
-        return (self._named_move or 0) - bool(self._review and self._review.mistakes)
+    def _arrows(self) -> tuple[ShownMove, ...]:
+        if mistake := self._mistakes.get(self.position):
+            return ShownMove(mistake.best, "better", BEST), ShownMove(mistake.played, "played", BAD)
+        if self._branch and self._branch.moves <= self.position < self.moves:
+            return (ShownMove(self._history[self.position], "", BEST),)
+        return ()
 
     def _branches(self) -> dict[str, Branch]:
         """Those that a key would follow now."""
@@ -221,4 +216,36 @@ class ReplayMode(Mode):
             f"A mistake follows: {move_words(game, mistake.played, self._style)}, which takes the"
             f" chance from {' to '.join(chances)} ({'exact' if mistake.exact else 'an estimate'})."
             f" Better: {line_words(game, mistake.line, self._style)}."
+        )
+
+
+class ExampleMode(ReplayMode):
+    """An example of a diagnosis. It opens before the agent's turn, and can show the reference's."""
+
+    def __init__(self, example: "Example", style: str) -> None:
+        game, self._example = example.before.copy(), example
+        self._start = len(game.history)
+        for move in example.played.moves:
+            game.play(move)
+        super().__init__(game, None, style)
+        self.position = self._start
+
+    def toolbar(self) -> Toolbar:
+        toolbar, button = super().toolbar(), Button("Reference's turn", _BETTER, bool(self._branch))
+        return toolbar._replace(buttons=(*toolbar.buttons, button))
+
+    def _arrows(self) -> tuple[ShownMove, ...]:
+        if self._branch or not self._start <= self.position < self.moves:
+            return super()._arrows()
+        return (ShownMove(self._history[self.position], "", BAD),)
+
+    def _branches(self) -> dict[str, Branch]:
+        return {_BETTER: Branch(_BETTER, self._start, self._example.better.moves)}
+
+    def _message(self) -> str:
+        example = self._example
+        who, turn = ("reference", example.better) if self._branch else ("agent", example.played)
+        words = turn_words(example.before, turn.moves, self._style)
+        return (
+            f"{example.summary()} The {who} plays: {words}. Move {self.position} of {self.moves}."
         )

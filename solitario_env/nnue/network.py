@@ -5,7 +5,6 @@ weight file, a whole number of SIMD blocks. The later layers come in four copies
 chosen by the size of the stock. All the weights lie in one flat array, in the order of `shapes`.
 """
 
-import functools
 from math import exp, prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,10 +31,7 @@ from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.weight_files import Tensors, check_features, checked_layer, read_weights
 
-#: The network of `expert`, which also orders the solver's search. It never changes.
 VALUE_WEIGHTS = Path(__file__).with_name("value.safetensors")
-#: The network of `master` and `values`.
-MASTER_WEIGHTS = Path(__file__).with_name("master.safetensors")
 
 BLOCK = 128  # first-layer units that are summed together in registers
 WIDEST = 4096
@@ -133,11 +129,6 @@ def read_value_network(path: Path) -> tuple[Tensors, dict[str, Any]]:
         raise ValueError(f"{path} is not the model.safetensors of a value run")
     check_features(path, header, digest(POSITION_FEATURES))
     return tensors, header
-
-
-@functools.cache
-def shipped_weights(path: Path = VALUE_WEIGHTS) -> Array:
-    return flattened(read_weights(path)[0])
 
 
 @inlined

@@ -1,26 +1,33 @@
-"""`make_searcher`: a policy from a value function, which chooses whole turns."""
+"""`make_searcher`: the one search, which makes a policy of any value function."""
 
 import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from solitario_env.engine.states import States, states_at
+from solitario_env.engine.actions import DRAW
+from solitario_env.engine.card_sets import CARDS
+from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.states import States, deals_of, states_at
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.load_value import NetworkValue, Value
-from solitario_env.policies.policy import Policy
-from solitario_env.search.afterstates import LAST_CARD, lines_to
-from solitario_env.search.choosing import Rate, choose
+from solitario_env.policies.load_value import Value
+from solitario_env.search.afterstates import LAST_CARD, afterstates_of, lines_to, wins_by_drawing
+from solitario_env.search.exact.nodes import LARGEST_STOCK
+from solitario_env.search.exact.solver import ExactSolver, solver_of_turn
 from solitario_env.search.plans import LONGEST_PLAN, PLAN, follow_plans, known_deals, renew_plans
+from solitario_env.search.race import DealValue, Race, best_of_each, entrants_of, raced
+from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted, whole_number
+from solitario_env.support.efforts import EXACT_EFFORT
 
-_DEEPEST = 3
 _VALUED_AT_ONCE = 4096
+_RACED_AT_ONCE = 512  # turns
 
 
-def make_searcher(value: Value, depth: int = 0) -> Policy:
-    """A policy for `Solitario-v0` that moves to the best afterstate, and draws.
+def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> "Searcher":
+    """Make a policy for `Solitario-v0` that moves to the best afterstate, and draws.
 
     Once nothing is hidden, it wins whatever can be won. It plays all rules, in the recall or the
     open view, and never uses the order of the stock.
@@ -28,30 +35,34 @@ def make_searcher(value: Value, depth: int = 0) -> Policy:
     Args:
         value: a function from observations of the recall view, of shape (n, 398), to each one's
             chance of winning for a player who draws now, of shape (n,).
-        depth: 0 to 3. The best four afterstates are valued again, by the mean over so many
-            further draws. Each draw takes about 50 times as many values.
+        depth: how many draws to look ahead, from 0 to 40. The afterstates that `value` rates
+            nearly alike then race on the same sampled stocks. The time grows with the depth.
+        exact: from so many cards in the stock on, play by exact values. It may be up to 15, but in
+            the standard game more than 8 is slow. A turn that the exact search cannot solve in 30
+            million positions is raced instead.
+
+    Returns:
+        A policy. Its method `rate` tells what the search thinks of each afterstate.
     """
-    return Searcher(value, whole_number("depth", depth, 0, _DEEPEST))
+    race = Race(whole_number("depth", depth, 0, CARDS))
+    return Searcher(value, race, whole_number("exact", exact, 0, LARGEST_STOCK))
 
 
 class Planner(threading.local):
     """A policy that plans the moves up to its next draw. Each thread has its own plans."""
 
-    #: From this size of the stock on, it plays for the win and chooses no afterstate.
-    ending_stock = LAST_CARD
-
     def __init__(self) -> None:
         self._plans = np.zeros(0, PLAN)
 
-    def places(self, roots: Array) -> Array:
-        """For each `DEAL`, the place of the chosen afterstate among its own."""
+    def lines(self, roots: Array) -> tuple[Array, Array]:
+        """For each `DEAL`, the actions of its turn, and how many they are."""
         raise NotImplementedError
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros(len(seeds), PLAN)
 
     def __call__(self, observations: Array, action_masks: Array) -> Array:
-        deals, allowed = known_deals(observations, action_masks, "a player of whole turns")
+        deals, allowed = known_deals(observations, action_masks)
         if len(self._plans) != len(deals):
             self._plans = np.zeros(len(deals), PLAN)
         plans = self._plans
@@ -59,38 +70,114 @@ class Planner(threading.local):
         if len(rows := np.flatnonzero((plans["length"] == 0) & (allowed != 0))):
             roots = deals.take(rows)
             roots["barred"] = ~allowed[rows]
-            lines = lines_to(states_at(roots), self.places(roots), LONGEST_PLAN, self.ending_stock)
-            plans["actions"][rows], plans["length"][rows] = lines
+            plans["actions"][rows], plans["length"][rows] = self.lines(roots)
         actions = np.zeros(len(deals), np.int64)
         follow_plans(deals, allowed, plans, actions)
         return actions
 
 
 class Searcher(Planner):
-    def __init__(self, value: Value, depth: int) -> None:
+    """The policy that `make_searcher` gives."""
+
+    def __init__(self, value: Value, race: Race, exact: int) -> None:
         super().__init__()
-        self._value, self._rate, self._depth = value, rate_of(value), depth
+        self._arguments = value, race, exact
+        self._value, self._race, self._exact = _on_deals(value), race, exact
         self.trained_for = getattr(value, "trained_for", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Searcher, (self._value, self._depth)
+        return Searcher, self._arguments
 
-    def places(self, roots: Array) -> Array:
-        return choose(self._rate, roots, self._depth).places
+    def rate(self, states: States) -> tuple[States, NDArray[np.int64], NDArray[np.float32]]:
+        """Rate every afterstate of some positions by this search, as targets to learn from.
+
+        Args:
+            states: the positions. The order of their stocks plays no part.
+
+        Returns:
+            `(children, parents, values)`. The first two are those of `states.afterstates()`.
+            `values` has the chance of winning for a player who draws from each child.
+        """
+        if not isinstance(states, States):
+            raise ValueError(f"states must be States, not {quoted(states)}")
+        children, parents = states.afterstates()
+        values = self.rate_deals(deals_of(children), parents)
+        return children, parents, values.clip(0, 1).astype(np.float32)
+
+    def rate_deals(self, children: Array, parents: Array) -> Array:
+        """`rate`, for afterstates that are listed already, as `DEAL`s."""
+        values, stocks = np.full(len(children), np.nan), stock_sizes(children)
+        values[stocks <= LAST_CARD] = wins_by_drawing(children[stocks <= LAST_CARD])
+        for turn in np.unique(parents[self._is_exact(children)]):
+            rows = slice(*parents.searchsorted([turn, turn + 1]))
+            solver = solver_of_turn(children[rows], EXACT_EFFORT)
+            exact = [solver.value(child, DRAW) for child in children[rows]]
+            values[rows] = np.nan if None in exact else exact
+        left = np.isnan(values)
+        values[left] = self._estimates(children[left], parents[left], fewest_entrants=1)
+        return values
+
+    def choose(self, roots: Array) -> tuple[Array, Array]:
+        """Without the exact search: each `DEAL`'s best afterstate, and its index among its own."""
+        children, parents = afterstates_of(roots)
+        values, rows = np.zeros(len(children)), _with_siblings(parents)
+        values[rows] = self._estimates(children.take(rows), parents[rows], fewest_entrants=2)
+        # The caller's mask may bar the draw, and with it the afterstate that takes no move.
+        is_barred = (roots["barred"] >> DRAW & 1 == 1)[parents]
+        values[is_barred & (children["start"] == roots["start"][parents])] = -np.inf
+        best = best_of_each(values, parents)
+        return children.take(best), best - parents.searchsorted(parents[best])
+
+    def lines(self, roots: Array) -> tuple[Array, Array]:
+        lines, lengths = np.zeros((len(roots), LONGEST_PLAN), np.uint8), np.zeros(len(roots), int)
+        late = np.flatnonzero(self._is_exact(roots))
+        has_choice = np.bincount(afterstates_of(roots.take(late))[1]) > 1
+        for row in late[has_choice]:
+            # A lost game has no best line, and is played on by the estimates.
+            line = (ExactSolver(roots[row], EXACT_EFFORT).best_line(roots[row]) or [])[
+                :LONGEST_PLAN
+            ]
+            lines[row, : len(line)], lengths[row] = line, len(line)
+        rows = np.flatnonzero(lengths == 0)
+        left, indices = roots.take(rows), np.zeros(len(rows), np.int64)
+        is_hidden = stock_sizes(left) > LAST_CARD
+        indices[is_hidden] = self.choose(left[is_hidden])[1]
+        lines[rows], lengths[rows] = lines_to(states_at(left), indices, LONGEST_PLAN)
+        return lines, lengths
+
+    def _is_exact(self, deals: Array) -> Array:
+        stocks = stock_sizes(deals)
+        return np.asarray((stocks > LAST_CARD) & (stocks <= self._exact))
+
+    def _estimates(self, children: Array, parents: Array, fewest_entrants: int) -> Array:
+        """The afterstates' values, after a race in each turn that has so many entrants."""
+        if not len(children):
+            return np.zeros(0)
+        values = self._value(children).astype(float)
+        if not self._race.depth:
+            return values
+        rows = entrants_of(values, parents, self._race)
+        rows = rows[np.bincount(parents[rows])[parents[rows]] >= fewest_entrants]
+        return raced(self._value, children, parents, values, rows, self._race)
 
 
-def rate_of(value: Value) -> Rate:
+def _with_siblings(parents: Array) -> Array:
+    """The indices of the afterstates that are not the only one of their turn."""
+    return np.flatnonzero(np.bincount(parents)[parents] > 1)
+
+
+def _on_deals(value: Value) -> DealValue:
     """The same function on packed positions, with its answers checked."""
-    if isinstance(value, NetworkValue):
-        return value.rate
+    if isinstance(value, ValueNetwork):
+        return value.of_deals
     if not callable(value):
         raise ValueError(f"value must be a function of observations, not {quoted(value)}")
 
-    def rate(deals: Array) -> Array:
+    def of_deals(deals: Array) -> Array:
         parts = (deals[at : at + _VALUED_AT_ONCE] for at in range(0, len(deals), _VALUED_AT_ONCE))
         return np.concatenate([_checked_values(value, states_at(part)) for part in parts])
 
-    return rate
+    return of_deals
 
 
 def _checked_values(value: Value, states: States) -> Array:

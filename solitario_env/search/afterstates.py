@@ -9,10 +9,12 @@ import numpy as np
 from solitario_env.engine.position import (
     DEAL,
     Position,
+    after_the_draw,
     joined,
     load,
     position_key,
     stock_size,
+    stock_sizes,
     store,
 )
 from solitario_env.engine.state_kernels import position_of
@@ -80,15 +82,22 @@ def list_afterstates(
     return joined(children), np.concatenate(parents)
 
 
-def afterstates_of(deals: Array) -> tuple[Array, Array]:
+def afterstates_of(deals: Array, limit: int = DEFAULT_LIMIT) -> tuple[Array, Array]:
     """`list_afterstates` for a player, who looks for the win once nothing is hidden."""
-    return list_afterstates(*rows_of(states_at(deals)), DEFAULT_LIMIT, LAST_CARD)
+    return list_afterstates(*rows_of(states_at(deals)), limit, LAST_CARD)
 
 
 def can_be_won(deals: Array) -> Array:
     """For deals of the same rules, with at most `LAST_CARD` in the stock. It never gives up."""
     ends = afterstates_of(deals)[0]
     return np.asarray(ends["start"]["home"] == ends["deck"])
+
+
+def wins_by_drawing(deals: Array) -> Array:
+    """`can_be_won`, for a player who first draws the last card, if it is still in the stock."""
+    drawn, rows = deals.copy(), np.flatnonzero(stock_sizes(deals))
+    drawn[rows] = after_the_draw(deals.take(rows))
+    return can_be_won(drawn)
 
 
 def lines_to(

@@ -8,7 +8,7 @@ from solitario_env.engine.observation.fields import OPEN, TABLE
 from solitario_env.engine.position import Position, load, stock_size
 from solitario_env.engine.rules import play
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import as_int, has, lsb, mix, popcount
+from solitario_env.jit.bits import has, lsb, mix, popcount
 from solitario_env.jit.decorators import inlined, kernel
 
 LONGEST_PLAN = 250
@@ -46,30 +46,24 @@ def renew_plans(deals: Array, masks: Array, plans: Array) -> None:
             plan.next, plan.length, plan.expects = 0, 0, signature(deal, load(deal.start))
 
 
-@inlined
-def next_action(deal: Record, plan: Record) -> int:
-    """Take an action off a plan."""
-    action = as_int(plan.actions[plan.next])
-    plan.next += 1
-    plan.expects = signature(deal, play(deal, load(deal.start), action))
-    return action
-
-
 @kernel
 def follow_plans(deals: Array, masks: Array, plans: Array, actions: Array) -> None:
     """Where the mask bars a plan's action, any allowed one is played. The next call plans anew."""
     for row in range(len(deals)):
-        if is_on_plan(deals[row], masks[row], plans[row]):
-            actions[row] = next_action(deals[row], plans[row])
+        deal, plan = deals[row], plans[row]
+        if is_on_plan(deal, masks[row], plan):
+            actions[row] = plan.actions[plan.next]
+            plan.next += 1
+            plan.expects = signature(deal, play(deal, load(deal.start), actions[row]))
         elif masks[row]:
-            actions[row], plans[row].length = lsb(masks[row]), 0
+            actions[row], plan.length = lsb(masks[row]), 0
 
 
-def known_deals(observations: Array, action_masks: Array, who: str) -> tuple[Array, Array]:
+def known_deals(observations: Array, action_masks: Array) -> tuple[Array, Array]:
     """Each position, with its stock in the order of the cards' numbers, and its allowed actions."""
     deals, views = decode(observations)
     if (views == TABLE).any():
-        raise ValueError(f"{who} cannot play the table view: it needs the waste's order")
+        raise ValueError("a search cannot play the table view: it needs the waste's order")
     for row in (views == OPEN).nonzero()[0]:  # Forget the order that this view shows.
         deals["talon"][row, deals["start"]["drawn"][row] : deals["spots"][row]].sort()
     masks = np.asarray(action_masks, bool)

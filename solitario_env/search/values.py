@@ -1,84 +1,78 @@
-"""The public values: estimated by the value network with a short search, or exact."""
+"""The public values: estimated by the shipped network, or exact."""
 
-import functools
-import threading
 from collections.abc import Iterator
 from fractions import Fraction
 from math import factorial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitario_env.engine.actions import ACTION_COUNT, ALL_ACTIONS, DRAW, as_masks
-from solitario_env.engine.observation.decode import decode, legal_sets, rules_of
-from solitario_env.engine.observation.fields import TABLE
+from solitario_env.engine.actions import ACTION_COUNT, DRAW, as_masks
+from solitario_env.engine.observation.decode import legal_sets, rules_of
 from solitario_env.engine.packing import pack
-from solitario_env.engine.position import load, stock_sizes
-from solitario_env.engine.states import States, deals_of, states_at
+from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.states import deals_of, states_at
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array
-from solitario_env.jit.decorators import kernel
-from solitario_env.nnue.evaluator import Evaluator, best_evaluator, clear_cache
-from solitario_env.nnue.network import chance
-from solitario_env.search.afterstates import LAST_CARD, can_be_won
-from solitario_env.search.best_first import Limits, Tree, new_tree, search_turn
+from solitario_env.search.afterstates import LAST_CARD
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.race import best_afterstates
+from solitario_env.search.value_network import deals_to_value, shipped_network
 from solitario_env.support.checks import whole_number
 from solitario_env.support.efforts import EXACT_EFFORT
 
 DEFAULT_EFFORT = 16
-# Platt scaling of the log-odds, fitted to the games of `expert` on deals 0 to 1,499. The network
-# learned from a player that searches less, and so wins less often.
-_SLOPE, _SHIFT = 0.89, 0.23
-_LARGEST_SEARCH = 100_000  # positions for the network; more effort serves only the exact search
 # By the stock's size, the effort from which the exact search is tried. An average position then
 # takes about that many. Undecided ones take far more, so each may take a multiple of it.
 _EXACT_FROM = np.array([max(20 * factorial(size), 1000) for size in range(LARGEST_STOCK + 1)])
 _EXACT_MULTIPLE = 300
-_ALL_AFTERSTATES = 20_000
-_CHUNK = 500_000  # positions between two chances for Python to hear Ctrl-C
-_ROWS_AT_ONCE = 1024  # of `action_values`, each of which has up to 56 children
+_ROWS_AT_ONCE = 1024  # between two chances for Python to hear Ctrl-C
 
 
 def values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.float32]:
-    """The estimated chance of winning from each observation, for a player as strong as `expert`.
+    """Estimate the chance of winning from each observation, for a player as strong as `expert`.
 
-    It is the network's best estimate among about `effort` positions that can be reached without a
-    draw. At an effort of 1 it is the chance for a player who draws now. With at most two cards in
-    the stock it is exact, and from an effort of 1,000 on, wherever the stock is small enough. It
-    needs the standard rules, and the recall or the open view, whose order it ignores.
+    Args:
+        observations: a batch of the standard game, in the recall view or the open view. The order
+            that the open view shows is ignored.
+        effort: at 1, the result is that of `load_value("master")`: the chance for a player who
+            draws now. Above 1, it is the chance from the best afterstate, which is exact with at
+            most two cards in the stock. From 1,000 on, it is exact for larger stocks too.
+
+    Returns:
+        The chances, of shape (n,). A padding row of `Solitario-Turn-v0` gets 0.
     """
-    deals, effort = _checked_deals(observations), whole_number("effort", effort, 1)
-    found = np.full(len(deals), np.nan, np.float32)
+    (deals, is_position), effort = _checked_deals(observations), whole_number("effort", effort, 1)
+    found, chances = np.full(len(deals), np.nan), np.zeros(len(is_position), np.float32)
     for row, solver in _solvers(deals, effort):
-        if (value := solver.value(deals[row])) is not None:
-            found[row] = value
-    left = np.isnan(found)
-    found[left] = estimates(deals if left.all() else deals[left], effort)
-    return found
+        found[row] = solver.value(deals[row])  # None becomes NaN.
+    for rows in _in_parts(np.isnan(found)):
+        found[rows] = _estimates(deals[rows], effort)
+    chances[is_position] = found
+    return chances
 
 
 def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.float32]:
-    """The `values` after each action, of shape (n, 22); NaN where the bare rules forbid it.
+    """Give the `values` after each action. The arguments are those of `values`.
 
-    That of a draw is the mean over all the cards that could come.
+    Returns:
+        The chances, of shape (n, 22), with NaN where the bare rules forbid the action. That of a
+        draw is the mean over all the cards that could come.
     """
-    deals, effort = _checked_deals(observations), whole_number("effort", effort, 1)
+    (deals, is_position), effort = _checked_deals(observations), whole_number("effort", effort, 1)
     legal = as_masks(legal_sets(deals))
-    found, left = np.zeros(legal.shape, np.float32), np.ones(len(deals), bool)
+    found, left = np.zeros(legal.shape), np.ones(len(deals), bool)
     for row, solver in _solvers(deals, effort):
         if exact := solver.action_values(deals[row], legal[row].nonzero()[0].tolist()):
             found[row, legal[row]], left[row] = exact, False
-    rows = left.nonzero()[0]
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        part = rows[start : start + _ROWS_AT_ONCE]
-        found[part] = action_estimates(deals[part], effort)
-    found[~legal] = np.nan
-    return found
+    for rows in _in_parts(left):
+        found[rows] = _action_estimates(deals[rows], effort)
+    chances = np.full((len(is_position), ACTION_COUNT), np.nan, np.float32)
+    chances[is_position] = np.where(legal, found, np.nan)
+    return chances
 
 
 def exact_action_values(game: Game, effort: int = EXACT_EFFORT) -> dict[Move, Fraction] | None:
@@ -99,77 +93,34 @@ def _solvers(deals: Array, effort: int) -> Iterator[tuple[int, ExactSolver]]:
         yield row, ExactSolver(deals[row], _EXACT_MULTIPLE * effort)
 
 
-def action_estimates(deals: Array, effort: int) -> Array:
-    """0 for illegal actions, and for all those of a stuck game."""
-    found = np.zeros((len(deals), ACTION_COUNT), np.float32)
-    states = states_at(deals)
-    rows, actions = (states.masks & (np.arange(ACTION_COUNT) != DRAW)).nonzero()
-    found[rows, actions] = estimates(deals_of(states[rows].step(actions)), effort)
-    found[:, DRAW] = draw_estimates(states, effort)
+def _in_parts(is_chosen: Array) -> list[Array]:
+    rows = np.flatnonzero(is_chosen)
+    return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)]
+
+
+def _estimates(deals: Array, effort: int) -> Array:
+    if effort == 1:
+        return shipped_network().of_deals(deals)
+    found = best_afterstates(shipped_network().of_deals, deals)[1]
+    # With two cards the exact search is quick, and the network is at its worst.
+    for row in np.flatnonzero(stock_sizes(deals) == LAST_CARD + 1):
+        found[row] = ExactSolver(deals[row], EXACT_EFFORT).value(deals[row])
     return found
 
 
-def draw_estimates(states: States, effort: int) -> Array:
-    """The mean estimate after each card that could come next; 0 if there is none."""
-    children, parents = states.draws()
-    totals = np.bincount(parents, estimates(deals_of(children), effort), len(states))
-    return np.asarray(totals / np.bincount(parents, minlength=len(states)).clip(1))
+def _action_estimates(deals: Array, effort: int) -> Array:
+    """0 for illegal actions, and for all those of a stuck game."""
+    found, states = np.zeros((len(deals), ACTION_COUNT)), states_at(deals)
+    rows, actions = (states.masks & (np.arange(ACTION_COUNT) != DRAW)).nonzero()
+    found[rows, actions] = _estimates(deals_of(states[rows].step(actions)), effort)
+    drawn, parents = states.draws()
+    totals = np.bincount(parents, _estimates(deals_of(drawn), effort), len(deals))
+    found[:, DRAW] = totals / stock_sizes(deals).clip(1)
+    return found
 
 
-def _checked_deals(observations: ArrayLike) -> Array:
-    deals, views = decode(observations)
-    if (views == TABLE).any():
-        raise ValueError("values cannot be given for the table view: they need the waste's order")
+def _checked_deals(observations: ArrayLike) -> tuple[Array, Array]:
+    deals, is_position = deals_to_value(observations)
     if (rules := rules_of(deals)) != STANDARD:
         raise ValueError(f"values are known only for {STANDARD}, not for {rules}")
-    return deals
-
-
-class _Workspaces(threading.local):
-    def __init__(self) -> None:
-        self.evaluator = best_evaluator()
-        self.tree: Any = functools.lru_cache(maxsize=1)(new_tree)
-
-
-_workspaces = functools.cache(_Workspaces)
-
-
-def estimates(deals: Array, effort: int) -> NDArray[np.float32]:
-    """Exact with up to two cards in the stock: that is quick, and the network is worst there."""
-    found, stocks = np.full(len(deals), np.nan, np.float32), stock_sizes(deals)
-    if len(rows := np.flatnonzero(stocks <= LAST_CARD)):
-        found[rows] = can_be_won(deals.take(rows))
-    if len(rows := np.flatnonzero(stocks == LAST_CARD + 1)):
-        found[rows] = _with_two_cards(deals.take(rows), may_move=effort > 1)
-    limits, own = Limits(min(effort, _LARGEST_SEARCH), 0), _workspaces()
-    rows = np.flatnonzero(stocks > LAST_CARD + 1)
-    for start in range(0, len(rows), step := max(_CHUNK // limits.usual, 1)):
-        _search_each(
-            own.tree(limits.usual), own.evaluator, deals, rows[start : start + step], limits, found
-        )
-    return found
-
-
-def _with_two_cards(deals: Array, may_move: bool) -> Array:
-    """The best, over the afterstates, of the share of the two draws that can be won."""
-    children, parents = states_at(deals), np.arange(len(deals))
-    if may_move:
-        children, parents = children.afterstates(_ALL_AFTERSTATES)
-    found, places = np.zeros(len(deals)), np.arange(len(parents)) - parents.searchsorted(parents)
-    low, high = 0, 1
-    while len(rows := np.flatnonzero((places >= low) & (places < high) & (found[parents] < 1))):
-        drawn = deals_of(children[rows].draws()[0])
-        np.maximum.at(found, parents[rows], can_be_won(drawn).reshape(-1, 2).mean(axis=1))
-        low, high = high, 4 * high  # A sure win is mostly near, and ends a row's search.
-    return found
-
-
-@kernel
-def _search_each(
-    tree: Tree, evaluator: Evaluator, deals: Array, rows: Array, limits: Limits, found: Array
-) -> None:
-    for i in range(len(rows)):
-        deal = deals[rows[i]]
-        clear_cache(evaluator)
-        best = search_turn(tree, evaluator, deal, load(deal.start), limits, ALL_ACTIONS)[0]
-        found[rows[i]] = chance(_SLOPE * tree.nodes[best].value + _SHIFT)
+    return deals, is_position

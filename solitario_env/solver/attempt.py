@@ -8,10 +8,9 @@ from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.jit.decorators import kernel
 from solitario_env.jit.heap import QUEUED
-from solitario_env.nnue.evaluator import new_evaluator
-from solitario_env.nnue.network import shipped_weights
 from solitario_env.search.equivalence import Listings, list_class, new_listings
 from solitario_env.search.lines import trace_line, write_safe_moves
+from solitario_env.search.value_network import shipped_network
 from solitario_env.solver import beam, relaxation
 
 _CHUNK = 20_000  # positions between two chances for Python to hear Ctrl-C
@@ -29,7 +28,7 @@ class Attempt:
         self.left = effort
         self._deals = np.array([deal], DEAL)
         self._listings = new_listings()
-        self._evaluator = new_evaluator(shipped_weights())
+        self._evaluator = shipped_network().evaluator()
         self._relaxation = relaxation.new_relaxation()
         self._passes = 0
 

@@ -1,5 +1,6 @@
 """Paragraphs and tables, as text or as HTML. What they hold stays text in both."""
 
+import base64
 from collections.abc import Iterable
 from html import escape
 
@@ -28,6 +29,10 @@ def html_of(parts: Iterable[str | Rows]) -> str:
         else _html_table(part)
         for part in parts
     )
+
+
+def image_html(png: bytes, description: str) -> str:
+    return f'<img src="data:image/png;base64,{base64.b64encode(png).decode()}" alt="{description}">'
 
 
 def _headers(rows: Rows) -> list[str]:

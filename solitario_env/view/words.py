@@ -16,6 +16,7 @@ _SUITS = {
     "spanish": ("clubs", "coins", "cups", "swords"),
     "french": ("clubs", "diamonds", "hearts", "spades"),
 }
+_MOVES_SHOWN = 20
 CARD_NOTATION = re.compile(r"\b[A2-7JQK][CDHS]\b")
 
 
@@ -51,8 +52,24 @@ def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
     return words if style else f"{words} ({' '.join(map(str, line))})"
 
 
+def turn_words(game: Game, line: Sequence[Move], style: str | None) -> str:
+    """Each of a line's moves, or of a long one its first."""
+    game, words = game.copy(), []
+    for move in line[:_MOVES_SHOWN]:
+        words.append(move_words(game, move, style))
+        game.play(move)
+    more = f", and {len(line) - len(words)} more" if line[_MOVES_SHOWN:] else ""
+    return (", ".join(words) or "nothing") + more
+
+
 def short(place: Place) -> str:
     return f"pile {place.value}" if place in WORK_PLACES else place.name.lower()
+
+
+def about(chance: float, exact: bool) -> str:
+    """A chance as a percentage, which says so if it is an estimate."""
+    words = percent(chance, exact)
+    return words if exact or words[0] in "<>" else f"about {words}"
 
 
 def percent(chance: float, exact: bool = True) -> str:

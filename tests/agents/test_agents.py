@@ -109,16 +109,18 @@ def test_master_loses_no_value_and_ignores_the_order_late_in_a_game(stock):
             game.play(move)
 
 
+@pytest.mark.parametrize("name", ["expert", "master"])
 @pytest.mark.slow
-def test_master_leaves_until_after_a_draw_the_moves_that_can_wait():
-    def early_moves(name):
-        """How often a draw comes straight after a work-to-work move, before the exact search."""
-        moves = [str(move) for deal in range(3) for move in record(name, deal).history]
-        stocks = 35 - (np.cumsum([move == "sw" for move in moves]) - 1) % 35
-        steps = zip(moves, moves[1:], stocks[1:], strict=False)
-        return sum(a.isdigit() and b == "sw" and stock > 8 for a, b, stock in steps)
-
-    assert early_moves("master") == 0 < early_moves("expert")
+def test_it_does_not_draw_where_the_callers_mask_bars_the_draw(name):
+    policy, states, barred = load_policy(name), States(range(6)), 0
+    while not states.over.all():
+        masks = states.masks
+        is_barred = masks[:, 0] & masks[:, 1:6].any(axis=1)  # while the waste can be played
+        masks[is_barred, 0], barred = False, barred + is_barred.sum()
+        actions = policy(states.observe(), masks)
+        assert masks[np.arange(6), actions][~states.over].all()
+        states = states.step(actions)
+    assert barred > 100
 
 
 @pytest.mark.slow

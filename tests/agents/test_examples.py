@@ -17,6 +17,7 @@ from solitario_env.runs.metrics import read_metrics
 EXAMPLES = ROOT / "agents" / "examples"
 BRIEF = {
     "afterstates": "--seconds 0.1 --round 8 --width 8",
+    "expert_iteration": "--seconds 0.1 --round 2 --width 8 --batches 1 --depth 0",
     "ppo": "--steps 256 --envs 16",
     "dqn": "--steps 512 --envs 64 --memory 8 --batch-size 16",
     "endgames": "--rounds 2 --ppo-steps 1",
@@ -25,7 +26,7 @@ BRIEF = {
     "search": "--beam 2 --depth 3",
     "imitation": "--episodes 3 --epochs 1",
 }
-LEARNERS = "afterstates", "ppo", "dqn", "jax_ppo", "imitation"
+LEARNERS = "afterstates", "expert_iteration", "ppo", "dqn", "jax_ppo", "imitation"
 pytestmark = pytest.mark.slow
 
 

@@ -19,7 +19,9 @@ from solitario_agents.training.value.learner import fit, new_learner
 from solitario_agents.training.value.self_play import play_games
 from solitario_env import Game, Move, Rules, evaluate, exact_action_values, load_policy
 from solitario_env.engine.packing import pack, unpack
-from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS, shipped_weights
+from solitario_env import States, load_value
+from solitario_env.engine.states import deals_of
+from solitario_env.nnue.network import VALUE_WEIGHTS
 from solitario_env.nnue.weight_files import read_weights
 
 pytestmark = pytest.mark.slow
@@ -156,7 +158,7 @@ def test_exact_targets_are_the_values_of_drawing():
     settings, changed = ValueSettings(exact=4), 0
     for number in range(30):
         plain, exact = (
-            play_games(shipped_weights(), None, np.array([number]), each).examples
+            play_games(load_value("master"), deals_of(States(number)), each).examples
             for each in (ValueSettings(), settings)
         )
         if not np.array_equal(plain["target"], exact["target"]):
@@ -171,14 +173,14 @@ def test_exact_targets_are_the_values_of_drawing():
 
 def test_a_wider_value_run_starts_from_a_file_resumes_and_plays(in_tmp):
     run = ("solitario-train", "value", "--out", "run", "--eval-games", 1)
-    succeeds(*run, "--games", 16, "--width", 256, "--exact", 3, "--start", VALUE_WEIGHTS)
+    succeeds(*run, "--games", 16, "--width", 384, "--exact", 3, "--start", VALUE_WEIGHTS)
     succeeds(*run, "--games", 32, "--resume")
     tensors, start = (
         read_weights(in_tmp / "run/model.safetensors")[0],
         read_weights(VALUE_WEIGHTS)[0],
     )
-    assert tensors["first_bias"].shape == (256,)
-    np.testing.assert_allclose(tensors["facts"][:, :128], start["facts"], atol=0.02)
+    assert tensors["first_bias"].shape == (384,)
+    np.testing.assert_allclose(tensors["facts"][:, :256], start["facts"], atol=0.02)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +190,7 @@ def test_a_wider_value_run_starts_from_a_file_resumes_and_plays(in_tmp):
         (("--exact", 30), "exact"),
         (("--start", "nothing"), "no file"),
         (("--start", DATA / "format_1/ppo/model.safetensors"), "of a value run"),
-        (("--start", MASTER_WEIGHTS), "at least that --width"),
+        (("--start", VALUE_WEIGHTS), "at least that --width"),
     ],
 )
 def test_a_bad_setting_of_a_value_run_is_named(flags, why, in_tmp):

@@ -1,6 +1,7 @@
 import csv
 import json
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import VALIDATION, refusal, succeeds, wander
+from helpers import VALIDATION, press, refusal, succeeds, wander
 from solitario_env import (
     OBSERVATION_FIELDS,
     Game,
@@ -17,11 +18,13 @@ from solitario_env import (
     States,
     diagnose,
     evaluate,
+    exact_action_values,
     load_value,
     make_searcher,
     record,
     replay,
 )
+from solitario_env.analysis.detours import after
 from solitario_env.support.intervals import of_differences
 
 pytestmark = pytest.mark.slow
@@ -103,10 +106,62 @@ def test_the_rows_the_examples_and_the_notebooks_form(of_greedy):
         assert record("greedy", example.start).history[:moves] == example.history
         (loss,) = frame["loss"][(frame["deal"] == example.start) & (frame["move"] == moves)]
         assert loss == 1
-    assert replay(of_greedy.examples[0]).game.start == of_greedy.examples[0].start
     assert "<img" in of_greedy._repr_html_()
     assert "not against the best play" in " ".join(str(of_greedy).split())
     assert str(pickle.loads(pickle.dumps(of_greedy))) == str(of_greedy)
+
+
+def test_each_kind_has_up_to_three_examples_with_both_turns(of_greedy):
+    kinds = [example.kind for example in of_greedy.examples]
+    assert kinds[:3] == [of_greedy.by_kind[0].label] * 3
+    assert max(map(kinds.count, kinds)) == 3
+    for example in of_greedy.examples:
+        played, better = (after(example, turn.moves) for turn in (example.played, example.better))
+        assert record("greedy", example.start).history[: len(played.history)] == played.history
+        theirs = record(make_searcher(MASTER), example.copy()).history
+        assert theirs[: len(better.history)] == better.history
+        assert example.better.chance - example.played.chance >= 0.1
+        if 1 < len(example.table.stock) <= 7:
+            for turn in (example.played, example.better):
+                truth = exact_action_values(after(example, turn.moves[:-1]))[turn.moves[-1]]
+                assert turn.chance == pytest.approx(float(truth))
+        words = " ".join(str(example).split())
+        assert re.search(r"\d% after its turn, .*\d% after the reference's", words)
+        assert re.search("The agent plays: .* The reference plays: ", words)
+        assert "The agent plays" not in str(played)
+
+
+def test_an_example_replays_with_both_turns(of_greedy, in_tmp):
+    example = of_greedy.examples[0]
+    widget = replay(example)
+    assert widget.game.history == example.history
+    assert example.summary() in widget.message
+    for who, turn in (("agent", example.played), ("reference", example.better)):
+        press(widget, "End")
+        assert widget.game.history == example.history + turn.moves
+        assert f"The {who} plays: " in widget.message
+        press(widget, "b")
+    assert "<img" in example._repr_html_()
+    example.save("example.json")
+    assert Game.load("example.json").table == example.table
+
+
+def test_it_names_a_worst_habit_only_if_that_is_clearly_the_worst(of_greedy):
+    def both_ways(seen, value):
+        stock, waste = size_of("stock", seen), size_of("waste", seen)
+        return value + np.select([stock > 32, stock == 12], [-waste, 0.1 * waste])
+
+    words = " ".join(str(diagnose(flawed(both_ways), 150)).split())
+    named = re.search(r"loses most in turns where it (.*?)\. These games cannot tell which", words)
+    assert "drew too soon" in named[1]
+    assert "took too much" in named[1]
+    clear = r"loses most in turns where it took too much from the waste \([\d.]+ points\)\. It fills"
+    assert re.search(clear, " ".join(str(of_greedy).split()))
+
+
+def test_it_plays_the_validation_deals_by_default(of_greedy):
+    assert str(diagnose("greedy", 150)) == str(of_greedy)
+    assert "do not tune" in " ".join(str(diagnose("greedy", 5, deals="benchmark")).split())
 
 
 def test_rows_of_a_policy_that_has_changed_are_refused():

@@ -20,7 +20,8 @@ from solitario_env import (
     solve,
 )
 from solitario_env.analysis.detours import after
-from solitario_env.analysis.mistakes import by_estimates, decisions_of, exactly
+from solitario_env.analysis.mistakes import Mistake, by_estimates, decisions_of, exactly
+from solitario_env.analysis.review import Review
 from solitario_env.game.game import Positions
 from solitario_env.search.exact.solver import ExactSolver
 
@@ -79,11 +80,10 @@ def test_a_whole_game_has_estimates_and_then_exact_values():
     estimated = [each for each in found.mistakes if not each.exact]
     assert estimated
     assert re.search(r"\(an estimate: \d+ to \d+ points\)", str(found))
-    assert "not the errors of their player" in " ".join(str(found).split())
     for each in estimated:
         stage = stages[each.number - 1]
         assert each.line != (each.played,)
-        assert 0 < each.interval[0] <= each.loss <= each.interval[1]
+        assert 0 <= each.interval[0] < each.loss < each.interval[1]
         assert 0.05 <= each.loss <= found.values[each.number - 1]
         if each.played != Move.parse("sw"):
             assert found.values[each.number] == pytest.approx(
@@ -141,6 +141,26 @@ def test_a_lost_game_gets_a_verdict_in_words():
     game = record(FIRST_PPO, 3)
     number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", verdict(game)).groups()
     assert str(Positions(game)[int(number)].table.waste.top) == card
+
+
+def test_a_verdict_leads_with_the_larger_of_luck_and_mistakes():
+    game = after(Game(3), ["draw"] * 3)
+
+    def verdict(loss, exact=False):
+        mistake = Mistake(2, game.history[1], (), loss, exact)
+        values = 0.36, 0.08 + loss, 0.08, 0.0
+        return Review(game, 2, 3, (), values, (mistake,), (exact,) * 4).verdict
+
+    assert re.fullmatch(
+        r".* lost mostly by bad luck, which cost about 34 points .* draw 1, at move 1: .. took the"
+        r" chance from about 36% to about 10%\. Mistakes cost about 2 points in all\.",
+        verdict(0.02),
+    )
+    assert re.fullmatch(
+        r".* after one mistake, at move 2, which cost 25 points .* draws cost 11 points in all\.",
+        verdict(0.25, exact=True),
+    )
+    assert "istake" not in verdict(0.004, exact=True)
 
 
 def test_bad_luck_is_not_blamed_for_a_game_that_was_lost_before_the_judged_moves():

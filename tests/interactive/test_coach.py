@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from helpers import STUCK_GAME, VALIDATION, WON_GAME, scripted
+from helpers import STUCK_GAME, VALIDATION, WON_GAME, press, scripted
 from solitario_env import (
     Game,
     Move,
@@ -19,11 +19,6 @@ from solitario_env.analysis.detours import after
 from solitario_env.game.game import Positions
 from solitario_env.interactive.controller import Controller
 from solitario_env.view.words import percent
-
-
-def press(widget, *keys):
-    events = [{"kind": "key", "key": key} for key in keys]
-    widget._handle(widget, {"view": 0, "events": events}, [])
 
 
 @pytest.mark.slow

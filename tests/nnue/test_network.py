@@ -4,16 +4,16 @@ import numba
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
-from helpers import games, reference, wander
+from helpers import games, reference, shipped_weights, wander
 from solitario_agents.training.value import learner as learning
 from solitario_agents.training.value.self_play import EXAMPLE
 from solitario_env import Game, observe, sparse_features
 from solitario_env.engine.packing import pack
 from solitario_env.engine.position import load
-from solitario_env.nnue.evaluator import best_evaluator, log_odds, new_evaluator
-from solitario_env.nnue.network import MASTER_WEIGHTS, VALUE_WEIGHTS, layers, shipped_weights
+from solitario_env.nnue.evaluator import log_odds, use_talon
+from solitario_env.nnue.network import layers
+from solitario_env.search.value_network import shipped_network
 
 
 def described(game):
@@ -23,6 +23,7 @@ def described(game):
 
 @numba.njit
 def compiled(evaluator, deal):
+    use_talon(evaluator, deal)
     return log_odds(evaluator, deal, load(deal.start))
 
 
@@ -32,20 +33,15 @@ def backpropagate(learner, example):
 
 
 @pytest.mark.slow
-@given(games(), st.sampled_from([VALUE_WEIGHTS, MASTER_WEIGHTS]).map(shipped_weights))
-def test_the_evaluator_equals_the_reference(game, weights):
-    evaluator, deal = new_evaluator(weights), pack(game.table, game.rules)
+@given(games(), games())
+def test_the_evaluator_equals_the_reference(game, earlier):
+    evaluator, deal = shipped_network().evaluator(), pack(game.table, game.rules)
+    compiled(evaluator, pack(earlier.table, earlier.rules))
     first, from_cache = compiled(evaluator, deal), compiled(evaluator, deal)
     assert first == from_cache
-    assert first == pytest.approx(reference(weights, *described(game)), abs=1e-3)
-
-
-@pytest.mark.slow
-@given(games())
-def test_the_quantised_evaluator_is_close_to_the_reference(game):
-    found = compiled(best_evaluator(), pack(game.table, game.rules))
-    exact = reference(shipped_weights(MASTER_WEIGHTS), *described(game))
-    assert found == pytest.approx(exact, abs=0.05)
+    quantised, exact = (reference(shipped_weights(x), *described(game)) for x in (True, False))
+    assert first == pytest.approx(quantised, abs=1e-3)
+    assert first == pytest.approx(exact, abs=0.05)
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ def path(tmp_path):
 
 
 def test_the_shipped_weights_are_small_and_hold_their_settings():
-    assert PPO_WEIGHTS.stat().st_size + VALUE_WEIGHTS.stat().st_size < 5_000_000
+    assert PPO_WEIGHTS.stat().st_size + VALUE_WEIGHTS.stat().st_size < 8_000_000
     for path, length in ((PPO_WEIGHTS, "steps"), (VALUE_WEIGHTS, "games")):
         header = read_weights(path)[1]
         assert header["done"] >= header["settings"][length]

@@ -15,6 +15,7 @@ from solitario_env import (
     States,
     action_mask,
     evaluate,
+    exact_action_values,
     load_value,
     make_searcher,
     observe,
@@ -43,18 +44,77 @@ def deeper(children):
     return np.bincount(sources, best) / np.bincount(sources)
 
 
-@pytest.mark.parametrize("depth", [0, 1])
-def test_it_moves_to_the_best_afterstate_and_draws(depth):
-    game, choices = record(make_searcher(short_waste, depth), 5), 0
-    stages, start = Positions(game), 0
-    for moves in [i for i, move in enumerate(game.history) if move == ACTIONS[0]][:-2]:
-        children = States(stages[start]).afterstates()[0]
-        children = children[np.argsort(-short_waste(children.observe()))[:4]]
-        values = deeper(children) if depth else short_waste(children.observe())
-        best = np.flatnonzero(values > values.max() - 1e-9)  # Two may lead to the same.
-        assert stages[moves].table in [children.game(row).table for row in best]
-        start, choices = moves + 1, choices + (len(children) > 1)
+def turn_starts(game):
+    """The position at the start of each turn with a card hidden, and the one that it drew from."""
+    stages = Positions(game)
+    draws = [i for i, move in enumerate(game.history) if move == ACTIONS[0]][:-1]
+    return [(stages[a + 1], stages[b]) for a, b in zip([-1, *draws], draws, strict=False)]
+
+
+@pytest.mark.parametrize(("depth", "exact"), [(0, 0), (1, 0), (3, 0), (1, 5)])
+def test_it_moves_to_the_afterstate_that_it_rates_best_and_draws(depth, exact):
+    searcher, choices = make_searcher(short_waste, depth, exact), 0
+    for start, end in turn_starts(record(searcher, 5)):
+        children, _, values = searcher.rate(States(start))
+        best = [children.game(row) for row in np.flatnonzero(values == values.max())]
+        if len(start.table.stock) <= exact:  # The exact line may end in another arrangement.
+            assert np.float32(exact_action_values(end)[ACTIONS[0]]) == values.max()
+        else:
+            assert end.table in [game.table for game in best]
+        choices += len(children) > 1
     assert choices > 10
+
+
+def test_rate_gives_the_value_itself_at_depth_0_and_its_mean_after_a_draw_at_depth_1():
+    states = States([start for start, _ in turn_starts(record("greedy", 5))[:-1]])
+    children, parents, values = make_searcher(short_waste).rate(states)
+    expected = states.afterstates()
+    assert (children.keys.tolist(), parents.tolist()) == (
+        expected[0].keys.tolist(),
+        expected[1].tolist(),
+    )
+    np.testing.assert_allclose(values, short_waste(children.observe()), 1e-6)
+    values = make_searcher(short_waste, 1).rate(states)[2]
+    best = np.lexsort((-values, parents))[parents.searchsorted(range(len(states)))]
+    np.testing.assert_allclose(values[best], deeper(children[best]), atol=2e-3)
+
+
+@pytest.mark.parametrize("exact", [0, 4])
+def test_rate_is_exact_with_nothing_hidden_and_from_the_exact_stock_on(exact):
+    stages = [stage for deal in range(6) for stage in Positions(record("ppo", deal, **SMALL))]
+    late = [stage for stage in stages if len(stage.table.stock) <= max(exact, 1)]
+    children, _, values = make_searcher(lambda _: 1 / 0, 2, exact).rate(States(late))
+    games = map(children.game, range(len(children)))
+    truths = [exact_action_values(x)[ACTIONS[0]] if x.table.stock else x.is_won for x in games]
+    assert values.tolist() == [np.float32(truth) for truth in truths]
+    assert 0 < values.mean() < 1
+
+
+@pytest.mark.parametrize("depth", [1, 4])
+def test_no_rating_depends_on_the_order_of_the_stock_or_on_the_batch(depth):
+    searcher = make_searcher(load_value("master"), depth)
+    states = States([start for start, _ in turn_starts(record("ppo", 1))])
+    together = searcher.rate(states)[2]
+    alone = [searcher.rate(states[row].shuffled(row))[2] for row in range(len(states))]
+    np.testing.assert_array_equal(together, np.concatenate(alone))
+    assert not np.array_equal(together, make_searcher(load_value("master")).rate(states)[2])
+    assert [len(part) for part in searcher.rate(states[:0])] == [0, 0, 0]
+
+
+def test_the_work_grows_with_the_depth_and_not_with_its_power():
+    def valued(depth):
+        counts = []
+        searcher = make_searcher(lambda seen: counts.append(len(seen)) or short_waste(seen), depth)
+        searcher.rate(States(range(20)))
+        return sum(counts)
+
+    assert valued(4) < valued(8) < 4 * valued(4)
+
+
+@pytest.mark.slow
+def test_with_exact_values_any_value_plays_endgames_without_regret():
+    worst = make_searcher(lambda seen: 1 - short_waste(seen), exact=8)
+    assert evaluate(worst, 1000, deals="endgames").regret == 0
 
 
 @pytest.mark.slow
@@ -112,7 +172,13 @@ def test_a_faulty_value_gets_a_clear_error(value, why):
 def test_what_it_cannot_do_is_refused():
     with pytest.raises(PolicyError, match="table view"):
         evaluate(make_searcher(short_waste), 1, 0, view="table")
-    for arguments, why in ((("master",), "function of observations"), ((short_waste, 9), "depth")):
+    with pytest.raises(ValueError, match="states must be States"):
+        make_searcher(short_waste).rate(observe(Game(1))[None])
+    for arguments, why in (
+        (("master",), "function of observations"),
+        ((short_waste, 41), "depth"),
+        ((short_waste, 0, 16), "exact"),
+    ):
         with pytest.raises(ValueError, match=why):
             make_searcher(*arguments)
     for name, why in (("ppo", "no value network"), (DATA / "format_1/ppo", "of a value run")):

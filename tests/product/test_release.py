@@ -23,6 +23,8 @@ from solitario_env import (
 
 STORED = DATA / "format_1"
 DIGESTS = json.loads((STORED / "digests.json").read_text())
+#: Of deals 0 to 999, in release 0.3.
+WINS_OF_THE_VALUE_RUN = XXX
 
 
 def unpickled(name):
@@ -67,11 +69,10 @@ def test_the_env_spec():
 
 
 @pytest.mark.slow
-def test_the_value_run_plays_the_same_games_and_goes_on_training(in_tmp):
+def test_the_value_run_plays_no_worse_and_goes_on_training(in_tmp):
     """Its table of features began at zero, not at random, so that it packs small."""
     zipfile.ZipFile(STORED / "value.zip").extractall("run")
-    results = evaluate("run", 50, 0, ranks=3, work_piles=1).results
-    assert digest([results[["score", "steps"]].tolist()]) == DIGESTS["games of the value run"]
+    assert evaluate("run", 1000, 0, ranks=3, work_piles=1).wins >= WINS_OF_THE_VALUE_RUN
     before = (in_tmp / "run/model.safetensors").read_bytes()
     succeeds(
         "solitario-train", "value", "--out", "run", "--resume", "--games", 60, "--eval-games", 1

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import islice
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,6 +18,7 @@ from helpers import (
     reference,
     scripted,
     seeds,
+    shipped_weights,
     wander,
     with_unseen_shuffled,
 )
@@ -27,17 +29,18 @@ from solitario_env import (
     States,
     Table,
     action_values,
+    load_value,
     observe,
     record,
     solve,
     sparse_features,
     values,
 )
+from solitario_env.analysis.detours import after
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.states import states_of
 from solitario_env.envs.endgame_sets import TRAINING, load_endgames
 from solitario_env.game.game import Positions
-from solitario_env.nnue.network import _QUANTUM, MASTER_WEIGHTS, quantised, shipped_weights
 
 standard_games = games(st.just(Rules()))
 
@@ -63,21 +66,40 @@ def test_an_actions_value_is_that_of_what_follows_it(game):
         )
 
 
-def test_at_the_least_effort_it_is_the_scaled_network_alone():
-    observations = observe(Game(1))[None]
-    weights = shipped_weights(MASTER_WEIGHTS).copy()
-    rows = quantised(weights)
-    weights[: len(rows)] = rows * _QUANTUM
-    odds = reference(weights, sparse_features(observations).position_indices, bucket=3)
-    expected = 1 / (1 + np.exp(-0.89 * odds - 0.23))
-    assert values(observations, 1)[0] == pytest.approx(expected, abs=1e-4)
+def test_with_no_move_to_put_off_it_is_the_network_alone():
+    first = (Game(deal) for deal in range(50))
+    game = next(x for x in first if all(str(move)[0] in "sw" for move in x.legal_moves()))
+    features = sparse_features(observe(game)[None]).position_indices
+    odds = reference(shipped_weights(True), features, bucket=3)
+    assert values(observe(game)[None], 1)[0] == pytest.approx(1 / (1 + np.exp(-odds)), abs=1e-4)
 
 
-def test_more_effort_finds_better_positions():
-    observations = States(range(50)).observe()
-    gains = values(observations, 100) - values(observations, 1)
-    assert gains.min() >= 0
-    assert gains.max() > 0.05
+def test_a_value_means_one_thing_everywhere():
+    stages = [stage for deal in (2, 3) for stage in Positions(record("greedy", deal))]
+    states, value = States(stages, allow_repeats=True), load_value("master")
+    np.testing.assert_array_equal(values(states.observe(), 1), value(states.observe()))
+    early = states[[len(stage.table.stock) > 2 for stage in stages]]
+    children, parents = early.afterstates()
+    best = np.maximum.reduceat(value(children.observe()), parents.searchsorted(range(len(early))))
+    np.testing.assert_array_equal(values(early.observe()), best)
+    assert (best - value(early.observe())).max() > 0.05
+
+
+def test_the_padding_of_the_env_of_turns_has_no_chance():
+    observation, info = gymnasium.make("Solitario-Turn-v0").reset(seed=3)
+    is_real = info["action_mask"].astype(bool)
+    assert 1 < is_real.sum() < len(is_real)
+    for function in (values, load_value("master")):
+        found = function(observation)
+        np.testing.assert_array_equal(found[is_real], function(observation[is_real]))
+        assert found[is_real].all()
+        assert not found[~is_real].any()
+    found = action_values(observation)
+    np.testing.assert_array_equal(found[is_real], action_values(observation[is_real]))
+    assert np.isnan(found[~is_real]).all()
+    for function in (sparse_features, States.sample):
+        with pytest.raises(ValueError, match="row of zeros is padding"):
+            function(observation)
 
 
 @pytest.mark.slow
@@ -86,8 +108,11 @@ def test_once_nothing_is_hidden_it_agrees_with_the_solver():
     endings = [stage for stage in stages if len(stage.table.stock) <= 1]
     truths = [solve(stage).verdict == "winnable" for stage in endings]
     assert 20 < sum(truths) < len(truths) - 20
-    for effort in (1, 16, 100_000):
+    for effort in (2, 16, 100_000):
         assert values(States(endings).observe(), effort).tolist() == truths
+    drawn = [after(stage, ["draw"] * len(stage.table.stock)) for stage in endings]
+    after_drawing = [solve(stage).verdict == "winnable" for stage in drawn]
+    assert values(States(endings).observe(), 1).tolist() == after_drawing != truths
 
 
 def test_a_win_that_takes_a_long_search_is_not_taken_for_a_loss():

@@ -100,7 +100,7 @@ def value(
     resume: Resume = False,
     overwrite: Overwrite = False,
     positions: Annotated[
-        int | None, _setting("Positions searched a draw.", VALUE.positions, min=1, max=10**6)
+        int | None, _setting("The most afterstates of a turn.", VALUE.positions, min=1, max=10**6)
     ] = None,
     learning_rate: Annotated[
         float | None, _setting("The first rate; it falls to 0.", VALUE.learning_rate, min=0)

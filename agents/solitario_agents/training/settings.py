@@ -101,7 +101,7 @@ class ValueSettings(Settings):
     trainer = "solitario_agents.training.value.trainer:ValueTrainer"
 
     games: int = 300_000
-    positions: int = 300  # searched before each draw
+    positions: int = 300  # the most afterstates of one turn
     trace: float = 0.7  # the lambda of TD(lambda)
     learning_rate: float = 6e-4  # at the start; it falls to 0
     width: int = 128

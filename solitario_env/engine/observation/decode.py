@@ -50,11 +50,22 @@ def decode(observations: Any) -> tuple[Array, Array]:
     return deals, views
 
 
+def without_padding(observations: Any) -> tuple[Array, Array]:
+    """The rows other than the zeros that `Solitario-Turn-v0` pads with, and which rows they are."""
+    rows = np.asarray(observations)
+    if rows.shape[1:] != CARDS_SHAPE:
+        return rows, np.ones(rows.shape[:1], bool)
+    is_position = rows.any(axis=(1, 2))
+    return rows[is_position], np.asarray(is_position)
+
+
 def _decoded_cards(rows: Array) -> tuple[Array, Array]:
     cards, deals = np.require(rows, np.uint8, ["C", "A", "W"]), np.zeros(len(rows), DEAL)
     views = cards[:, 0, 3].astype(np.int64) // PILES
     is_exact = rows.dtype == np.uint8 or np.array_equal(cards, rows)
     if not (is_exact and (views < len(VIEWS)).all() and _decode_each(cards, views, deals)):
+        if not without_padding(rows)[1].all():
+            raise ValueError("a row of zeros is padding: pass only the rows that the mask allows")
         raise ValueError(_NO_POSITION)
     return deals, views
 

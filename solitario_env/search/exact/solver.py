@@ -9,7 +9,7 @@ import numpy as np
 
 from solitario_env.engine.position import DEAL, stock_sizes
 from solitario_env.game.rules import STEP_LIMIT
-from solitario_env.jit.arrays import Record
+from solitario_env.jit.arrays import Array, Record
 from solitario_env.search.equivalence import new_listing
 from solitario_env.search.exact import expectimax
 from solitario_env.search.exact.best_lines import trace_best_line
@@ -102,3 +102,8 @@ class ExactSolver:
             for start in range(0, len(old), _CHUNK):
                 copy_entries(old[start : start + _CHUNK], memo)
             self._search = self._search._replace(memo=memo)
+
+
+def solver_of_turn(afterstates: Array, effort: int) -> ExactSolver:
+    """One solver for all the afterstates of a turn. The longest waste holds every other's."""
+    return ExactSolver(afterstates[afterstates["start"]["waste"].argmax()], effort)

@@ -5,22 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_agents.training.settings import ValueSettings
-from solitario_env.engine.actions import ALL_ACTIONS, DRAW
-from solitario_env.engine.dealing import deal_numbered
-from solitario_env.engine.pool import NO_POOL, Pool
-from solitario_env.engine.position import DEAL, POSITION, Position, load, stock_size, store
-from solitario_env.engine.rules import play
+from solitario_env.engine.actions import DRAW
+from solitario_env.engine.position import POSITION, after_the_draw, load, stock_size
+from solitario_env.engine.states import rows_of, states_at
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.decorators import inlined, kernel
-from solitario_env.nnue.evaluator import Evaluator, clear_cache, new_evaluator
+from solitario_env.jit.decorators import kernel
 from solitario_env.nnue.features.position_families import MOST_FEATURES
 from solitario_env.nnue.features.stock_and_waste import SUMMARY, stock_and_waste_features
 from solitario_env.nnue.features.tableau import tableau_features
 from solitario_env.nnue.network import bucket_of
-from solitario_env.search.best_first import Limits, Tree, chance_at, new_tree, search_turn
+from solitario_env.search.afterstates import LARGEST_LIMIT, can_be_won, list_afterstates
 from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.race import best_of_each
+from solitario_env.search.value_network import ValueNetwork
 
-#: A position about to be drawn from, and the chance of winning that it should be given.
+#: An afterstate, and the chance of winning that it should be given. The features are those of the
+#: position that the network rated for it, in which the deferred moves are made.
 EXAMPLE = np.dtype(
     [
         ("position", POSITION),
@@ -32,16 +32,8 @@ EXAMPLE = np.dtype(
     ],
     align=True,
 )
-_ENDING_POSITIONS = 2000
 _EXACT_EFFORT = 300_000
 _SURE = 0.02
-
-
-class _Settings(NamedTuple):
-    ranks: int
-    piles: int
-    limits: Limits
-    trace: float
 
 
 class Played(NamedTuple):
@@ -53,34 +45,30 @@ def draws_in_a_game(settings: ValueSettings) -> int:
     return settings.variant.rules.deck_size - settings.work_piles - 1
 
 
-def play_games(
-    weights: Array, rows: Array, numbers: Array, settings: ValueSettings, pool: Pool = NO_POOL
-) -> Played:
-    """Play numbered deals, or entries of `pool` whose stock is full.
-
-    The targets are TD(lambda) returns, or exact values near the end.
-    """
-    draws = draws_in_a_game(settings)
-    examples, deals = np.empty((len(numbers), draws), EXAMPLE), np.zeros(len(numbers), DEAL)
-    deals[numbers < 0] = pool.packed[~numbers[numbers < 0]]
+def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> Played:
+    """Play some `DEAL`s with a full stock. The targets are TD(lambda) returns, or exact values."""
+    draws, limit = draws_in_a_game(settings), min(settings.positions, LARGEST_LIMIT)
+    examples = np.empty((len(deals), draws), EXAMPLE)
     # The network learns the last draw too, since the solver asks it about that.
-    limits = Limits(settings.positions, _ENDING_POSITIONS, ending_stock=0)
-    wins = _play_games(
-        new_tree(max(limits.usual, limits.ending)),
-        new_evaluator(weights, rows),
-        deals,
-        np.zeros(1, SUMMARY),
-        numbers,
-        _Settings(settings.ranks, settings.work_piles, limits, float(settings.trace)),
-        examples,
-    )
+    for turn in examples.T:
+        children, parents = list_afterstates(*rows_of(states_at(deals)), limit)
+        leaves = np.empty(len(children), POSITION)
+        estimates = network.estimates(children, leaves)
+        best = best_of_each(estimates, parents)
+        turn["position"], turn["estimate"] = children["start"][best], estimates[best]
+        _describe(deals, leaves.take(best), np.zeros(1, SUMMARY), turn)
+        deals = after_the_draw(children.take(best))
+    target = won = can_be_won(deals)
+    for turn in examples.T[::-1]:
+        turn["target"] = target
+        target = settings.trace * target + (1 - settings.trace) * turn["estimate"]
     if settings.exact:
         first = max(draws - settings.exact, 1)
         late = np.c_[examples["target"][:, first:], examples["estimate"][:, first:]]
         # Where the outcome and all the estimates agree, a search would seldom disagree.
         for game in ((late > _SURE).any(axis=1) & (late < 1 - _SURE).any(axis=1)).nonzero()[0]:
             _make_exact(examples[game], deals[game], first, settings.trace)
-    return Played(examples.ravel(), wins)
+    return Played(examples.ravel(), int(won.sum()))
 
 
 def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None:
@@ -97,42 +85,10 @@ def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None
     targets[:first] += (targets[first] - targets[first - 1]) * trace ** np.arange(first)[::-1]
 
 
-@inlined
-def _describe(example: Record, deal: Record, position: Position, summary: Record) -> None:
-    size = stock_and_waste_features(deal, position, summary, example.features)
-    example.size = tableau_features(deal, position, summary, example.features, size)
-    store(example.position, position)
-    example.bucket = bucket_of(stock_size(deal, position))
-
-
 @kernel
-def _play_games(
-    tree: Tree,
-    evaluator: Evaluator,
-    deals: Array,
-    summaries: Array,
-    numbers: Array,
-    settings: _Settings,
-    examples: Array,
-) -> int:
-    ranks, piles, limits, trace = settings
-    wins = 0
-    for game in range(len(numbers)):
-        deal, own = deals[game], examples[game]
-        if numbers[game] >= 0:
-            deal_numbered(deal, numbers[game], ranks, piles)
-        clear_cache(evaluator)
-        position = load(deal.start)
-        target = 0.0
-        for i in range(len(own) + 1):
-            best, is_ending = search_turn(tree, evaluator, deal, position, limits, ALL_ACTIONS)
-            target = chance_at(tree, best, is_ending)
-            if not is_ending:
-                position, own[i].estimate = load(tree.nodes[best].position), target
-                _describe(own[i], deal, position, summaries[0])
-                position = play(deal, position, DRAW)
-        wins += int(target)
-        for i in range(len(own) - 1, -1, -1):
-            own[i].target = target
-            target = trace * target + (1 - trace) * own[i].estimate
-    return wins
+def _describe(deals: Array, positions: Array, summaries: Array, examples: Array) -> None:
+    for row in range(len(deals)):
+        deal, position, example = deals[row], load(positions[row]), examples[row]
+        size = stock_and_waste_features(deal, position, summaries[0], example.features)
+        example.size = tableau_features(deal, position, summaries[0], example.features, size)
+        example.bucket = bucket_of(stock_size(deal, position))

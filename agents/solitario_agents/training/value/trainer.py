@@ -15,13 +15,13 @@ from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
 from solitario_agents.training.value.learner import fit, new_learner, start_from
 from solitario_agents.training.value.self_play import Played, draws_in_a_game, play_games
 from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.states import deals_of, states_of
 from solitario_env.envs.deals import pool_of_source
 from solitario_env.jit.arrays import Array
 from solitario_env.nnue.network import (
     checked_width,
     flattened,
     layers,
-    quantised,
     read_value_network,
     width_of,
 )
@@ -32,10 +32,11 @@ from solitario_env.nnue.weight_files import (
     weight_file,
 )
 from solitario_env.runs.folders import VALUE_CHECKPOINT, WEIGHTS
+from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.parallel import local_cores
 
 _ROUND = 1024
-_PIECES = 16
+_PIECES = 8
 _LEARNED = ("weights", "mean", "square")
 _FEATURES = PLAYERS["value"].features
 
@@ -81,15 +82,16 @@ class ValueTrainer(Trainer[ValueSettings]):
         return Report(int(played.wins), size, figures)
 
     def win_rate(self, deals: range) -> float:
-        """With the search of training, which is shorter than that of `expert`."""
+        """With no look-ahead, as in training, so the run itself plays better than this."""
         return self._play(np.array(deals), replace(self.settings, exact=0)).wins / len(deals)
 
     def _play(
-        self, deals: Array, settings: ValueSettings, meanwhile: Callable[[], None] = lambda: None
+        self, entries: Array, settings: ValueSettings, meanwhile: Callable[[], None] = lambda: None
     ) -> Played:
-        weights = flattened(layers(self._learner.weights))
-        rows = quantised(weights)
-        play = functools.partial(play_games, weights, rows, settings=settings, pool=self._pool)
+        network = ValueNetwork(layers(self._learner.weights), settings.variant)
+        play = functools.partial(play_games, network, settings=settings)
+        pool = self._pool._replace(entries=entries)
+        deals = deals_of(states_of(pool, settings.variant.rules, allow_repeats=True))
         with ThreadPoolExecutor(local_cores()) as threads:
             other_work = threads.submit(meanwhile)
             examples, wins = zip(*threads.map(play, np.array_split(deals, _PIECES)), strict=True)

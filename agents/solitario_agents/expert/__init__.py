@@ -1,1 +1,0 @@
-"""`expert`: a learned value, with search between draws. Built on the engine."""
