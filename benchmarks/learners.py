@@ -8,41 +8,21 @@ import runpy
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
-import torch
 import typer
 
-from solitario_agents import make_ppo
+from solitario_agents.shipped import MASTER
 from solitario_env import compare, load_value, make_searcher
 
-EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "agents/examples/afterstates.py"))
+
+def example(name: str, seconds: float, **settings: Any) -> Any:
+    names = runpy.run_path(str(Path(__file__).parents[1] / f"agents/examples/{name}.py"))
+    return names["train"](names["Settings"](seconds, **settings)).value
 
 
-def temporal_differences(seconds: float, inputs: str) -> tuple[Any, Any]:
-    value = EXAMPLE["train"](EXAMPLE["Settings"](seconds, inputs)).value
-    return make_searcher(value), value
-
-
-def maskable_ppo(seconds: float) -> tuple[Any, Any]:
-    """Its rate falls over a length that is given beforehand, so a pilot run measures its speed."""
-    pilot, steps = make_ppo().learn(1), 16 * 8192
-    began = time.monotonic()
-    pilot.learn(steps)
-    model = make_ppo().learn(int(steps * seconds / (time.monotonic() - began)))
-
-    @torch.no_grad()
-    def critic(observations: Any) -> Any:
-        """It expects the rewards to come, so the cards that are at home already are added."""
-        to_come = model.policy.predict_values(torch.from_numpy(observations))[:, 0].numpy()
-        return to_come + model.env.cards_weight * observations[:, 126]
-
-    return model, critic
-
-
-def value_trainer(seconds: float) -> tuple[Any, Any]:
+def value_trainer(seconds: float) -> Any:
     def train(games: int) -> tuple[Any, float]:
         with tempfile.TemporaryDirectory() as folder:
             flags = "--games", str(games), "--out", folder, "--eval-games", "1"
@@ -51,26 +31,29 @@ def value_trainer(seconds: float) -> tuple[Any, Any]:
             last_row = Path(folder, "metrics.csv").read_text().splitlines()[-1]
             return load_value(folder), float(last_row.split(",")[1])
 
-    value = train(int(4096 * seconds / train(4096)[1]))[0]
-    return make_searcher(value), value
+    return train(int(4096 * seconds / train(4096)[1]))[0]
 
 
 LEARNERS = {
-    "sparse": lambda seconds: temporal_differences(seconds, "sparse"),
-    "plain": lambda seconds: temporal_differences(seconds, "plain"),
-    "ppo": maskable_ppo,
+    "sparse": lambda seconds: example("afterstates", seconds),
+    "plain": lambda seconds: example("afterstates", seconds, inputs="plain"),
+    "iteration": lambda seconds: example("expert_iteration", seconds),
     "value": value_trainer,
-    "master": lambda _: (make_searcher(value := load_value("master")), value),
+    "shipped": lambda _: load_value("master"),
 }
 
 
-def main(names: list[str], seconds: float = 60, games: int = 4000) -> None:
-    """Train the learners named, out of sparse, plain, ppo, value and master, which is shipped."""
+def main(names: list[str], seconds: float = 60, games: int = 4000, master: bool = False) -> None:
+    """Train the learners named, out of sparse, plain, iteration, value and shipped.
+
+    With --master, each also plays with the search of master, which takes ten minutes.
+    """
     if sys.platform == "linux":
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     for name in names:
-        policy, value = LEARNERS[name](seconds)
-        players = {f"{name}, one draw deeper": make_searcher(value, depth=1), name: policy}
+        value = LEARNERS[name](seconds)
+        players = {f"{name}, as master": make_searcher(value, **MASTER)} if master else {}
+        players |= {f"{name}, depth 1": make_searcher(value, 1), name: make_searcher(value)}
         print(compare(players, games, deals="validation"), flush=True)
 
 

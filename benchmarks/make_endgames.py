@@ -1,4 +1,4 @@
-"""Remake the shipped endgames, from games of the first `ppo`. Each gives at most one position."""
+"""Remake the shipped endgames, from games of the first `ppo`, and the shipped puzzles."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -13,7 +13,8 @@ from solitario_env import Rules, States, load_policy
 from solitario_env.engine.actions import DRAW
 from solitario_env.engine.position import stock_sizes
 from solitario_env.engine.states import pool_of_states
-from solitario_env.envs.endgame_sets import BENCHMARK, TRAINING, Endgames
+from solitario_env.envs.endgame_sets import BENCHMARK, PUZZLES, TRAINING, Endgames
+from solitario_env.evaluation.puzzles import find_puzzles
 from solitario_env.search.exact.solver import ExactSolver
 
 #: For each file, by the cards in the stock: the first deal to play, and the positions to find.
@@ -22,6 +23,8 @@ SETS = {
     TRAINING: {4: (40_000_000_000, 6000), 5: (41_000_000_000, 4000)},
 }
 _BATCH = 500
+_FIRST_PUZZLE_DEAL, _PUZZLES = 32_000_000_000, 1008
+app = typer.Typer()
 
 
 def undecided(first_deal: int, stock: int) -> Iterator[tuple[Any, int]]:
@@ -41,8 +44,15 @@ def undecided(first_deal: int, stock: int) -> Iterator[tuple[Any, int]]:
             states = states[~arrived]
 
 
-def main() -> None:
-    """Write both files anew. The same release always finds the same positions."""
+@app.command()
+def puzzles() -> None:
+    """Write the puzzles anew. They depend on the shipped agents, so this makes a new benchmark."""
+    find_puzzles(_PUZZLES, _FIRST_PUZZLE_DEAL).save(PUZZLES)
+
+
+@app.command()
+def endgames() -> None:
+    """Write both files of endgames anew. The same release always finds the same positions."""
     for path, parts in SETS.items():
         found = [
             each
@@ -57,4 +67,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

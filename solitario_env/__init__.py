@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from solitario_env.analysis.diagnose import diagnose
     from solitario_env.analysis.review import review
     from solitario_env.engine.states import States
+    from solitario_env.envs.describing import describe
     from solitario_env.envs.observing import action_mask, card_observations, observe, sample_game
     from solitario_env.evaluation.evaluate import compare, evaluate
+    from solitario_env.evaluation.puzzles import make_puzzles
     from solitario_env.evaluation.record import record
     from solitario_env.interactive.notebook import play, replay
     from solitario_env.jax_env.factory import make_jax_env
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from solitario_env.policies.loading import load_policy
     from solitario_env.policies.policy import PolicyError
     from solitario_env.policies.searcher import make_searcher
+    from solitario_env.policies.text_policy import make_text_policy
     from solitario_env.runs.run import Run
     from solitario_env.search.values import action_values, exact_action_values, values
     from solitario_env.solver.solve import solve
@@ -65,14 +68,17 @@ __all__ = [
     "action_values",
     "card_observations",
     "compare",
+    "describe",
     "diagnose",
     "evaluate",
     "exact_action_values",
     "load_policy",
     "load_value",
     "make_jax_env",
+    "make_puzzles",
     "make_sb3_env",
     "make_searcher",
+    "make_text_policy",
     "observe",
     "play",
     "record",
@@ -89,6 +95,9 @@ __all__ = [
 _LAZY = {
     "action_mask": "envs.observing",
     "card_observations": "envs.observing",
+    "describe": "envs.describing",
+    "make_puzzles": "evaluation.puzzles",
+    "make_text_policy": "policies.text_policy",
     "observe": "envs.observing",
     "sample_game": "envs.observing",
     "evaluate": "evaluation.evaluate",

@@ -1,7 +1,7 @@
 """What several test files share."""
 
-import functools
 import contextlib
+import functools
 import io
 import json
 import random

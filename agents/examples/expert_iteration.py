@@ -34,12 +34,14 @@ class Settings:
     """How many draws the search looks ahead, in training and at the end."""
     exact: int = 3
     """From so many cards in the stock on, the search's values are exact."""
+    warm_up: float = 0.5
+    """The share of the time with no look-ahead, which is far quicker while the network is weak."""
     width: int = 128
-    round: int = 16
+    round: int = 64
     """Games that are played side by side, between two lessons."""
-    memory: int = 100
+    memory: int = 10
     """The latest rounds, which the lessons are drawn from."""
-    batches: int = 12
+    batches: int = 8
     """Of one lesson."""
     batch_size: int = 512
     learning_rate: float = 2e-3
@@ -112,7 +114,8 @@ def train(settings: Settings, run: Run | None = None) -> Network:
         while share < 1:
             # These deals lie far above the benchmark and the validation deals.
             deals = States(rng.integers(2**61, 2**62, settings.round))
-            observations, targets, won = play(searcher, deals, settings.trace)
+            player = make_searcher(network.value) if share < settings.warm_up else searcher
+            observations, targets, won = play(player, deals, settings.trace)
             memory.append((observations, targets))
 
             optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - share)

@@ -25,7 +25,7 @@ from solitario_env.search.race import Race
 
 # A person is waiting, so the exact search is short, and the standard game tries it only late.
 _EXACT_EFFORT, _EXACT_STOCK = 2_000_000, 8
-_RACE = Race(8, round_size=48, trials=128, trace=0.9, exact=3)
+_RACE = Race(8, round_size=48, trials=128, trace=0.9, exact=4)
 
 
 class Option(NamedTuple):

@@ -90,6 +90,8 @@ def diagnosis_of(
     study: Study, value: Value | None, pool: WorkerPool, on_rows: Callable[[Array], None] | None
 ) -> Diagnosis:
     deals, notes = study.deals[""], list(study.notes)
+    if deals.is_puzzles:
+        raise ValueError("a diagnosis needs whole games: rate the puzzles with evaluate instead")
     variant, totals = deals.variant, Totals(deals.variant.rules)
     value = _default_value(variant) if value is None else value
     searcher = make_searcher(value)

@@ -76,7 +76,7 @@ class Losses:
         self.games, self.sums = 0, np.zeros(groups, np.int64)
         self._products = np.zeros((groups, groups), np.int64)
 
-    def add(self, groups: Array | int, turns: Array, games: int) -> None:
+    def add(self, groups: Any, turns: Array, games: int) -> None:
         by_game = np.zeros((len(self.sums), games), np.int64)
         np.add.at(by_game, (groups, turns["game"]), turns["loss"])
         self.games += games

@@ -30,12 +30,14 @@ from solitario_env.jit.arrays import Array, Record
 from solitario_env.search.afterstates import LAST_CARD, afterstates_of
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver
-from solitario_env.support.intervals import Interval
+from solitario_env.support.intervals import Interval, clipped
 
 #: A smaller estimated loss is too often the estimate's own error to be called a mistake.
 SMALLEST_ESTIMATED_LOSS = 0.05
 #: A turn is judged by a long race only if this short one says that it lost at least 2 points.
 _SCREENING, _SUSPECT = ALL_ENTER._replace(depth=4, round_size=16, trace=0.9), 0.02
+#: Fitted to hold 95% of the true losses on training deals with six to nine cards in the stock.
+_LEAST_ERROR, _ERROR_SHARE = 0.1, 0.3
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,9 @@ def by_estimates(latest_first: Sequence[Decision]) -> Valued:
 
 
 def _interval(loss: float) -> Interval:
-    return 0, 1
+    """The search's own errors count for more than the luck of its trials, so this is calibrated."""
+    margin = _LEAST_ERROR + _ERROR_SHARE * loss
+    return clipped((loss - margin, loss + margin), 0, 1)
 
 
 def _better_line(deal: Array, index: int) -> Line:

@@ -20,7 +20,7 @@ from solitario_env.search.race import Race, best_of_each
 from solitario_env.search.value_network import shipped_network
 
 #: A race that every afterstate enters, with one round.
-ALL_ENTER = Race(0, entrants=1000, margin=np.inf, decided=0, trials=1, trace=1, exact=4)
+ALL_ENTER = Race(0, entrants=1000, margin=np.inf, decided=0, trials=1, trace=1, exact=5)
 #: A long one, to tell how much one afterstate is worth more than another.
 JUDGING = ALL_ENTER._replace(depth=12, round_size=256)
 _CANDIDATES = 6  # afterstates of each position

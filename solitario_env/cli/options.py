@@ -20,7 +20,7 @@ AgentRanks = Annotated[
 ]
 AgentWorkPiles = Annotated[int | None, Option(help="Work piles, 1 to 4.", show_default=_ITS_OWN)]
 AgentView = Annotated[str | None, Option(help="recall, table or open.", show_default=_ITS_OWN)]
-DEALS = "benchmark, validation, endgames, a range such as 0..99, or a deals file."
+DEALS = "benchmark, validation, endgames, puzzles, a range such as 0..99, or a deals file."
 Deals = Annotated[str | None, Option(help=DEALS, show_default="benchmark")]
 Validation = Annotated[
     bool, Option("--validation", help="Play the validation deals, which are for tuning.")

@@ -125,7 +125,7 @@ def _read_target(text: str, games: int | None, rules: Rules) -> Sequence[Game | 
     if is_number or (has_cards and not existing_path(text)):
         return [checked_start(text, rules)]
     if not isinstance(starts := read_starts(text, rules), Sequence):
-        raise ValueError("the endgames have exact values: solitario eval --deals endgames has them")
+        raise ValueError(f"the {text} have exact values: solitario eval --deals {text} has them")
     return starts
 
 

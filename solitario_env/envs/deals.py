@@ -3,12 +3,12 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of, pool_of_deals
 from solitario_env.engine.states import States, deals_of, pool_of_states, states_of
-from solitario_env.envs.endgame_sets import benchmark_games
+from solitario_env.envs.endgame_sets import PUZZLES, benchmark_games, load_endgames
 from solitario_env.game.deals_file import read_deals
 from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, Deck, deal_number
 from solitario_env.game.game import Game, game_from_json
@@ -22,7 +22,11 @@ from solitario_env.support.files import FilePath, existing_path
 Starts = Sequence[Game | Start] | States
 #: What a user may give: starts, a set's name, a range such as "0..99", or a file's path.
 Deals = Iterable[Game | Start] | States | FilePath
-ENDGAMES = "endgames"
+#: The named sets of positions, as arrays of `DEAL`.
+POSITION_SETS: dict[str, Callable[[], Array]] = {
+    "endgames": benchmark_games,
+    "puzzles": lambda: load_endgames(PUZZLES).deals,
+}
 _RANGE = re.compile(r"(\d[\d_]*) ?(?:\.\.|-) ?(\d[\d_]*)")
 _MOST_DEALS = 10**12
 
@@ -38,8 +42,8 @@ def read_starts(deals: Any, rules: Rules) -> Starts:
         listed = checked_list("deals", deals)  # An env's spec has games as JSON.
         return [game_from_json(each) if isinstance(each, dict) else each for each in listed]
     if isinstance(deals, str):
-        if deals == ENDGAMES:
-            return states_of(pool_of_deals(benchmark_games()), STANDARD, allow_repeats=False)
+        if deals in POSITION_SETS:
+            return states_of(pool_of_deals(POSITION_SETS[deals]()), STANDARD, allow_repeats=False)
         if deals in NAMED_SETS:
             return NAMED_SETS[deals]
         if span := _RANGE.fullmatch(deals):
@@ -87,9 +91,11 @@ def checked_pool(name: str, starts: Any, rules: Rules, allow_repeats: bool) -> P
 
 
 def benchmark_among(starts: Starts, rules: Rules) -> str | None:
-    """In words, what some starts hold of the benchmark's deals or of its endgames."""
-    if isinstance(starts, States) and set(layouts(deals_of(starts))) & _endgame_layouts():
-        return "the endgames that are a benchmark"
+    """In words, what some starts hold of the benchmark's deals, its endgames or the puzzles."""
+    positions = layouts(deals_of(starts)) if isinstance(starts, States) else []
+    for name in POSITION_SETS:
+        if positions and not _layouts_of_set(name).isdisjoint(positions):
+            return f"the {name} that are a benchmark"
     deal = first_shared(starts, "benchmark", rules)
     return None if deal is None else f"the benchmark's deal {deal}"
 
@@ -118,8 +124,8 @@ def _numbers_of_decks(name: str, ranks: int) -> dict[Deck, int]:
 
 
 @functools.cache
-def _endgame_layouts() -> set[bytes]:
-    return set(layouts(benchmark_games()))
+def _layouts_of_set(name: str) -> set[bytes]:
+    return set(layouts(POSITION_SETS[name]()))
 
 
 def layouts(deals: Array) -> list[bytes]:

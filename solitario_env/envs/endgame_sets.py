@@ -1,6 +1,6 @@
-"""The shipped endgames: positions with a few cards in the stock, and their exact values.
+"""The shipped endgames and puzzles: late positions, and their exact values.
 
-`benchmarks/make_endgames.py` writes both files.
+`benchmarks/make_endgames.py` writes the files.
 """
 
 import functools
@@ -17,6 +17,7 @@ from solitario_env.jit.arrays import Array
 
 BENCHMARK = Path(__file__).with_name("endgames_benchmark.npz")
 TRAINING = Path(__file__).with_name("endgames_training.npz")
+PUZZLES = Path(__file__).with_name("puzzles.npz")
 _OF_START = ("work", "home", "waste", "drawn")
 
 

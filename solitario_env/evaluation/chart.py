@@ -57,7 +57,7 @@ def _draw_results(axes: Axes, table: Table) -> None:
                 axes.plot(rates, [y + thickness / 4] * len(runs), "k.", markersize=4)
         if name:
             keys.append(Patch(facecolor="white", label=literal(f"{name}: {deals.title}"), **look))
-        if found.optimum:
+        if found.optimum and not deals.is_puzzles:
             keys.append(axes.axvline(found.optimum, color="k", linestyle="--", label="the optimum"))
     if table.has_conditions:
         axes.legend(
@@ -70,6 +70,7 @@ def _draw_results(axes: Axes, table: Table) -> None:
     axes.set_yticks(range(len(table.methods)), list(map(literal, table.methods)))
     axes.invert_yaxis()
     dots = " and a dot for each run" * (len(table.runs) > len(table.methods))
-    axes.set_xlabel(f"Games won, with the 95% interval{dots}")
+    puzzles = " or puzzles solved" * any(deals.is_puzzles for deals in table.deals.values())
+    axes.set_xlabel(f"Games won{puzzles}, with the 95% interval{dots}")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", alpha=0.3)

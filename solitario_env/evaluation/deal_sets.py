@@ -1,4 +1,4 @@
-"""Which games a rating plays: numbered deals, given starts, or the endgame benchmark."""
+"""Which games a rating plays: numbered deals, given starts, the endgames or the puzzles."""
 
 import os
 from collections import Counter
@@ -10,9 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.envs.deals import ENDGAMES, Deals, Starts, checked_pool, layouts, read_starts
-from solitario_env.envs.endgame_sets import BENCHMARK, load_endgames
-from solitario_env.evaluation.playing import Batch, seed_of
+from solitario_env.envs.deals import (
+    POSITION_SETS,
+    Deals,
+    Starts,
+    checked_pool,
+    layouts,
+    read_starts,
+)
+from solitario_env.envs.endgame_sets import BENCHMARK, PUZZLES, load_endgames
+from solitario_env.evaluation.playing import PUZZLE, Batch, seed_of
 from solitario_env.game.deck import LAST_DEAL, NAMED_SETS
 from solitario_env.game.rules import STANDARD
 from solitario_env.game.variant import DEFAULT, Variant
@@ -31,14 +38,16 @@ class DealSet:
 
     variant: Variant
     starts: Starts
-    #: The deal's number; ~row for a start with no number; and for endgames, the row.
+    #: The deal's number; ~row for a start with no number; and for a set of positions, the row.
     numbers: Sequence[int]
     #: Equal for the games that count as one sample: those of one deal, or of one endgame position.
     keys: Sequence[object]
-    #: For endgames alone: the share of the position's games that the best play wins.
+    #: For a set of positions alone: each one's exact value.
     best: Array | None = None
     #: What to call deals that were listed.
     name: str = "given deals"
+    #: What one game is called: a deal, an endgame or a puzzle.
+    noun: str = "deal"
     #: The games of a batch. The workers play no part in it, so they change no result.
     batch_size: int = 100
 
@@ -47,8 +56,8 @@ class DealSet:
         return len(self.numbers)
 
     @property
-    def noun(self) -> str:
-        return "deal" if self.best is None else "endgame"
+    def is_puzzles(self) -> bool:
+        return self.noun == PUZZLE
 
     @cached_property
     def samples(self) -> int:
@@ -90,6 +99,8 @@ class DealSet:
         return str(self) + ("" if self.variant.game == DEFAULT else f", with {self.variant}")
 
     def __str__(self) -> str:
+        if self.is_puzzles:
+            return f"{self.size:,} puzzles"
         if self.best is not None:
             return f"{self.size:,} games from {self.samples:,} of the endgame benchmark's positions"
         if self.samples < self.size:
@@ -115,8 +126,8 @@ def deal_set(
     if deals is not None and first_deal is not None:
         raise ValueError("give the deals or a first deal, not both")
     name = "benchmark" if deals is None else deals if isinstance(deals, str) else None
-    if name == ENDGAMES:
-        return _endgames(games, variant, may_be_fewer)
+    if name in POSITION_SETS:
+        return _positions(name, games, variant, may_be_fewer)
     starts: Any = read_starts(name or deals, variant.rules)
     if name in NAMED_SETS:  # More games than the set has go on past its end.
         first = starts.start if first_deal is None else first_deal
@@ -145,16 +156,17 @@ def deal_set(
     return DealSet(variant, starts, numbers, keys, name=words)
 
 
-def _endgames(games: int | None, variant: Variant, may_be_fewer: bool) -> DealSet:
-    """Whole positions only, since the optimum is known only over all the orders of a stock."""
+def _positions(name: str, games: int | None, variant: Variant, may_be_fewer: bool) -> DealSet:
+    """Whole positions only, since an endgame's optimum is known over all the orders of a stock."""
     if variant.rules != STANDARD or variant.view == "open":
-        raise ValueError(f"the endgames' optimum is for {STANDARD}, with the stock hidden")
-    endgames = load_endgames(BENCHMARK)
-    positions = np.arange(len(endgames.wins)).repeat(endgames.orders)
+        raise ValueError(f"the {name}' optimum is for {STANDARD}, with the stock hidden")
+    noun = name.removesuffix("s")
+    known = load_endgames(PUZZLES if noun == PUZZLE else BENCHMARK)
+    positions = np.arange(len(known.wins)).repeat(1 if noun == PUZZLE else known.orders)
     if not (games is None or (may_be_fewer and games > len(positions))):
         last = positions[whole_number("games", games, 1, len(positions)) - 1]
         positions = positions[positions <= last]
-    starts = read_starts(ENDGAMES, STANDARD)[: len(positions)]
-    keys = [f"position {each}" for each in positions]  # A number would be taken for a deal's.
-    best = (endgames.wins / endgames.orders)[positions]
-    return DealSet(variant, starts, range(len(positions)), keys, best)
+    starts = read_starts(name, STANDARD)[: len(positions)]
+    keys = [f"{noun} {each}" for each in positions]  # A number would be taken for a deal's.
+    best = (known.wins / known.orders)[positions]
+    return DealSet(variant, starts, range(len(positions)), keys, best, noun=noun)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from solitario_env.engine.states import States
 from solitario_env.envs.deals import Deals
 from solitario_env.evaluation.agents import Agent, agents_of
-from solitario_env.evaluation.lockstep import Wrapper
+from solitario_env.evaluation.lockstep import RESULT, Wrapper
 from solitario_env.evaluation.rating import prepare, rate
 from solitario_env.evaluation.reports import method_row
 from solitario_env.evaluation.results import (
@@ -38,8 +38,9 @@ class Evaluation(Summary):
 
     `results` is a NumPy record array with one row a game and the fields `deal`, `won`, `score`,
     `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
-    `deal` is -1 for a start with no number. For endgames it is the row of `starts` where the game
-    began. `notes` says if the policy was trained for another game, or if its run is unfinished.
+    `deal` is -1 for a start with no number. For endgames and puzzles it is the row of `starts`
+    where the game began. A puzzle's row also has its `loss`. `notes` says if the policy was trained
+    for another game, or if its run is unfinished.
     """
 
     results: Array
@@ -48,17 +49,19 @@ class Evaluation(Summary):
     _title: str
 
     def __repr__(self) -> str:
+        head = f"{self.win_rate:.1%} of {self.games:,} games"
         figures = "won ({:.1%} to {:.1%}), mean score {:.1f}".format(
             *self.interval, self.mean_score
         )
         if self.regret_interval:
-            figures = (
-                f"won, against an optimum of {self.optimum:.1%}: regret {self.regret:.2%}"
-                + " ({:.1%} to {:.1%} over positions)".format(*self.regret_interval)
-            )
+            figures = f"won, against an optimum of {self.optimum:.1%}"
+            if self.results.dtype != RESULT:
+                head, figures = f"{self.win_rate:.1%}", "solved"
+            figures += f": regret {self.regret:.2%}"
+            figures += " ({:.1%} to {:.1%} over positions)".format(*self.regret_interval)
         if cut_off := self.results["cut_off"].sum():
             figures += f", {cut_off:,} cut off at the step limit"
-        first = f"<{self.win_rate:.1%} of {self.games:,} games {figures}, on {self._title}>"
+        first = f"<{head} {figures}, on {self._title}>"
         return "\n".join([first, *self.notes])
 
 
@@ -85,8 +88,8 @@ def evaluate(
             that was trained behind one.
         workers: how many local processes to use. The results do not depend on it.
         deals: in place of `first_deal`: starts, a deals file, a range such as "0..99", or the name
-            "benchmark", "validation" or "endgames". For the last, the result has the `optimum`
-            and the `regret`.
+            "benchmark", "validation", "endgames" or "puzzles". For the last two, the result has
+            the `optimum` and the `regret`.
         executor: any `concurrent.futures.Executor` to use instead, such as Dask's.
         trust: lets a model's file run the code that it holds, as that of your own network does.
         env_kwargs: the arguments of `Solitario-v0`. A model plays the rules and the view that it

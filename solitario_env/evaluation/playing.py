@@ -10,6 +10,7 @@ import numpy as np
 
 from solitario_env.envs.deals import Starts
 from solitario_env.evaluation.lockstep import VectorLockstep, WrappedLockstep, Wrapper
+from solitario_env.game.moves import DRAW
 from solitario_env.game.variant import DEFAULT
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.policy import Policy, PolicyError, reset
@@ -23,6 +24,8 @@ _ENV_ARGUMENTS = (
 )
 
 
+#: The noun of a game that ends at its first draw.
+PUZZLE = "puzzle"
 # On the bare rules a policy may shuffle cards for ever, so even "no limit" has one.
 _LONGEST_GAME = 10_000
 
@@ -110,12 +113,15 @@ def seed_of(number: int | None, repeats: int = 0) -> int:
 
 
 def play(policy: Policy, setup: Setup, batch: Batch) -> VectorLockstep | WrappedLockstep:
-    """Play each game of the batch to its end."""
+    """Play each game of the batch to its end, or each puzzle to its first draw."""
     policy, games = setup.begin(policy, batch.starts, batch.seeds)
     step = 0
     while games.masks.any():
         step += 1
         games.step(ask(policy, games.observations, games.masks, batch, step))
+        if batch.noun == PUZZLE:
+            live = np.flatnonzero(games.masks.any(axis=1)).tolist()
+            games.masks[[row for row in live if DRAW in games.moves(row)]] = False
     return games
 
 

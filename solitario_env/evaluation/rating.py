@@ -1,6 +1,7 @@
 """The one function that plays a rating's games, `rate`, and the `Study` that says what to play."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -12,14 +13,16 @@ import numpy as np
 from solitario_env.evaluation.agents import Agent, check_doubts, game_of
 from solitario_env.evaluation.deal_sets import MOST_GAMES, TOO_MANY, DealSet, deal_set
 from solitario_env.evaluation.lockstep import RESULT
-from solitario_env.evaluation.playing import Batch, BatchError, Setup, play
-from solitario_env.evaluation.results import Table
+from solitario_env.evaluation.playing import PUZZLE, Batch, BatchError, Setup, play
+from solitario_env.evaluation.puzzle_scores import PUZZLE_RESULT, puzzle_results
+from solitario_env.evaluation.results import Played, Table
 from solitario_env.evaluation.time_limit import time_limit
 from solitario_env.game.rules import STANDARD
 from solitario_env.game.starts import checked_list
 from solitario_env.game.variant import DEFAULT, Variant
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.policy import Policy, PolicyError
+from solitario_env.policies.text_policy import counts_of
 from solitario_env.solver.shipped_verdicts import known_winnable
 from solitario_env.support.checks import quoted
 from solitario_env.support.console import progress_bar
@@ -102,7 +105,7 @@ def rate(
     with progress_bar("Playing", total) as progress:
         for agent in study.agents:
             table.left_out |= agent.left_out
-            played: dict[str, tuple[Array, float]] = {}
+            played: dict[str, Played] = {}
             for name, deals in study.deals.items():
                 if agent.failure:
                     break
@@ -113,12 +116,13 @@ def rate(
                 run = partial(
                     pool.map, job, is_small=deals.size <= deals.batch_size, isolated=isolated
                 )
-                games, seconds, filled, wins = np.zeros(deals.size, RESULT), 0.0, 0, 0
+                games = np.zeros(deals.size, PUZZLE_RESULT if deals.is_puzzles else RESULT)
+                totals, filled, wins = Counter[str](), 0, 0
                 try:
-                    for results, taken, found in run(deals.batches()):
+                    for results, counted, found in run(deals.batches()):
                         games[filled : filled + len(results)] = results
                         filled, wins = filled + len(results), wins + results["won"].sum()
-                        seconds += taken
+                        totals.update(counted)
                         on_batch(found)
                         progress(
                             done := done + len(results), f"{agent.label} wins {wins / filled:.1%}"
@@ -126,7 +130,7 @@ def rate(
                 except (PolicyError, WorkerDiedError) as error:
                     batch = next(islice(deals.batches(), filled // deals.batch_size, None))
                     agent.failure = _traced_to_a_game(error, batch, run, job.timeout)
-                played[name] = games, seconds
+                played[name] = Played(games, totals)
             if not agent.failure:
                 table.add(agent.method, agent.label, agent.folder, played)
             elif study.guard:
@@ -141,7 +145,7 @@ def rate(
 
 @dataclass
 class _Player:
-    """The job of playing a batch. It gives the results, the seconds and what `analysis` found."""
+    """The job of playing a batch. It gives the results, their totals and what `analysis` found."""
 
     agent: Agent
     setup: Setup
@@ -156,15 +160,16 @@ class _Player:
         except ValueError as error:  # A worker loads it anew, and may fail where we did not.
             raise PolicyError(str(error)) from error
 
-    def __call__(self, batch: Batch) -> tuple[Array, float, Any]:
+    def __call__(self, batch: Batch) -> tuple[Array, dict[str, float], Any]:
         policy, began = self._policy, time.perf_counter()
         with time_limit(self.timeout):
             games = play(policy, self.setup, batch)
-        seconds, results = time.perf_counter() - began, games.results
+        totals = {"seconds": time.perf_counter() - began, **counts_of(policy)}
+        results = puzzle_results(batch, games) if batch.noun == PUZZLE else games.results
         results["deal"] = np.maximum(np.array(batch.numbers), -1)
-        if self.setup.variant.rules == STANDARD:
+        if self.setup.variant.rules == STANDARD and batch.noun == "deal":
             results["known_winnable"] = known_winnable(results["deal"])
-        return results, seconds, self.analysis and self.analysis(batch, games)
+        return results, totals, self.analysis and self.analysis(batch, games)
 
 
 def _load(agent: Agent, timeout: float | None, variant: Variant) -> Agent:

@@ -29,13 +29,18 @@ def write_csv(table: Table, path: Path) -> None:
     headers, labels = zip(*map(_first_column, table.deals.values()), strict=True)
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         rows, first = csv.writer(file), headers[0] if len(set(headers)) == 1 else "start"
-        rows.writerow([first, *_COLUMNS, *["condition"] * table.has_conditions])
+        has_loss = any(deals.is_puzzles for deals in table.deals.values())
+        rows.writerow(
+            [first, *_COLUMNS, *["condition"] * table.has_conditions, *["loss"] * has_loss]
+        )
         for condition, own in zip(table.deals, labels, strict=True):
             last = [_as_text(condition)] if condition else []
             games = {_as_text(run): table.games[run, condition] for run in table.runs}
             for row, label in enumerate(own):
                 for run, results in games.items():
-                    rows.writerow([label, run, *map(int, results.item(row)[1:]), *last])
+                    figures = results.item(row)
+                    whole, loss = figures[1 : len(_COLUMNS)], figures[len(_COLUMNS) :]
+                    rows.writerow([label, run, *map(int, whole), *last, *loss])
 
 
 def _first_column(deals: DealSet) -> tuple[str, Iterable[object]]:
@@ -72,7 +77,7 @@ def as_json(table: Table) -> dict[str, Any]:
 
 def _of_condition(table: Table, condition: str) -> dict[str, Any]:
     deals = table.deals[condition]
-    which: dict[str, Any] = {"deals": "given" if deals.best is None else "endgames"}
+    which: dict[str, Any] = {"deals": "given" if deals.best is None else f"{deals.noun}s"}
     if isinstance(deals.starts, range) and deals.starts.step == 1:
         which = {"first_deal": deals.starts.start}
     return {
@@ -100,4 +105,5 @@ def method_row(table: Table, method: str, condition: str) -> dict[str, Any]:
 
 def _figures(found: Summary, *first: str) -> dict[str, Any]:
     keys = *first, *_FIGURES, *(_OF_ENDGAMES if found.positions else ())
+    keys += ("fallback_rate",) if found.fallback_rate is not None else ()
     return {key: getattr(found, key) for key in keys}

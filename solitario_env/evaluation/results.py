@@ -1,5 +1,6 @@
 """A rating's table of games, and the figures that are plain functions of it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -11,7 +12,23 @@ import numpy as np
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.jit.arrays import Array
 from solitario_env.runs.folders import have_other_weights
-from solitario_env.support.intervals import Interval, across_runs, clipped, paired, unpaired, wilson
+from solitario_env.support.intervals import (
+    Interval,
+    across_runs,
+    clipped,
+    of_differences,
+    paired,
+    unpaired,
+    wilson,
+)
+
+
+class Played(NamedTuple):
+    """The games of one run under one condition."""
+
+    games: Array  # of RESULT
+    #: The `seconds` that they took, and for a text policy its `answers` and `fallbacks`.
+    totals: Counter[str]
 
 
 @dataclass
@@ -27,28 +44,39 @@ class Table:
     #: For each method, the labels of its runs that count.
     methods: dict[str, list[str]] = field(default_factory=dict)
     folders: dict[str, Path | None] = field(default_factory=dict)
-    #: By run and condition: an array of `RESULT`, and the seconds that those games took.
+    #: By run and condition: the two parts of what was `Played`.
     games: dict[tuple[str, str], Array] = field(default_factory=dict)
-    seconds: dict[tuple[str, str], float] = field(default_factory=dict)
+    totals: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
 
-    def add(
-        self, method: str, run: str, folder: Path | None, played: dict[str, tuple[Array, float]]
-    ) -> None:
+    def add(self, method: str, run: str, folder: Path | None, played: dict[str, Played]) -> None:
         """A copy of one of the method's runs is no further seed, and would narrow its interval."""
         runs = self.methods.setdefault(method, [])
         for other in runs:
-            is_alike = all(np.array_equal(self.games[other, x], played[x][0]) for x in played)
+            is_alike = all(np.array_equal(self.games[other, x], played[x].games) for x in played)
             if is_alike and not have_other_weights(folder, self.folders[other]):
                 self.left_out[run] = f"played the same games as {other}, so it counts only once"
                 return
         runs.append(run)
         self.folders[run] = folder
-        for name, (games, seconds) in played.items():
-            self.games[run, name], self.seconds[run, name] = games, seconds
+        for name, (games, totals) in played.items():
+            self.games[run, name], self.totals[run, name] = games, totals
+            if totals["answers"]:
+                self.remarks.append(
+                    f"{run or 'The policy'}{name and f' ({name})'} gave no allowed move in"
+                    f" {totals['fallbacks']:,} of {totals['answers']:,} answers."
+                    + " The first allowed action was played for those."
+                    * bool(totals["fallbacks"])
+                )
 
     def column(self, name: str, runs: Sequence[str], condition: str) -> Array:
         """One field of `RESULT`, by run and game."""
         return np.array([self.games[run, condition][name] for run in runs])
+
+    def outcomes(self, runs: Sequence[str], condition: str) -> Array:
+        """What a difference compares: the wins, or for puzzles the negatives of the losses."""
+        if self.deals[condition].is_puzzles:
+            return -self.column("loss", runs, condition)
+        return self.column("won", runs, condition)
 
     @property
     def runs(self) -> list[str]:
@@ -78,7 +106,7 @@ class Summary:
 
     #: How many games were played.
     games: int
-    #: How many were won.
+    #: How many were won. A puzzle is won by a turn that loses nothing.
     wins: int
     #: The share of games won.
     win_rate: float
@@ -94,18 +122,20 @@ class Summary:
     cut_off_rate: float
     #: The mean time of one game on one worker.
     seconds_per_game: float
-    #: For endgames, the share that the best play wins; None for other deals.
+    #: For endgames and puzzles, the share that the best play wins; None for other deals.
     optimum: float | None = None
-    #: For endgames, the optimum minus the win rate; None for other deals.
+    #: For endgames, the optimum minus the win rate. For puzzles, the mean exact loss of a turn.
     regret: float | None = None
-    #: For endgames, the 95% interval of the regret across positions; None for other deals.
+    #: The 95% interval of the regret across positions.
     regret_interval: Interval | None = None
-    #: For endgames, how many positions were played; None for other deals.
+    #: How many endgame positions or puzzles were played.
     positions: int | None = None
+    #: For a text policy, the share of its answers that gave no allowed move.
+    fallback_rate: float | None = None
 
 
 class Difference(NamedTuple):
-    """The win rate of `first` minus that of `second`."""
+    """The win rate of `first` minus that of `second`. For puzzles it is the regret saved."""
 
     first: str
     second: str
@@ -127,6 +157,7 @@ class ConditionDifference(NamedTuple):
 def summary_of(table: Table, runs: Sequence[str], condition: str) -> Summary:
     won, winnable = (table.column(name, runs, condition) for name in ("won", "known_winnable"))
     deals, wins = table.deals[condition], int(won.sum())
+    totals = sum((table.totals[run, condition] for run in runs), Counter[str]())
     found = Summary(
         games=won.size,
         wins=wins,
@@ -136,9 +167,14 @@ def summary_of(table: Table, runs: Sequence[str], condition: str) -> Summary:
         winnable_win_rate=float(won[winnable].mean()) if winnable.any() else None,
         mean_score=float(table.column("score", runs, condition).mean()),
         cut_off_rate=float(table.column("cut_off", runs, condition).mean()),
-        seconds_per_game=sum(table.seconds[run, condition] for run in runs) / won.size,
+        seconds_per_game=totals["seconds"] / won.size,
+        fallback_rate=totals["fallbacks"] / totals["answers"] if totals["answers"] else None,
     )
-    if deals.best is not None:
+    if deals.best is not None and deals.is_puzzles:
+        losses = table.column("loss", runs, condition)
+        found.optimum, found.regret = float(deals.best.mean()), float(losses.mean())
+        found.regret_interval, found.positions = clipped(_of_losses(losses), 0, 1), deals.size
+    elif deals.best is not None:
         best_wins = len(runs) * round(deals.best.sum())
         found.optimum, found.regret = best_wins / won.size, (best_wins - wins) / won.size
         found.regret_interval, found.positions = _interval(deals.best - won, deals), deals.samples
@@ -151,7 +187,7 @@ def run_win_rates(table: Table, method: str, condition: str) -> list[float]:
 
 def difference(table: Table, first: str, second: str, condition: str) -> Difference:
     """Of two methods."""
-    ours, theirs = (table.column("won", table.methods[each], condition) for each in (first, second))
+    ours, theirs = (table.outcomes(table.methods[each], condition) for each in (first, second))
     return Difference(first, second, *_gap(ours, theirs, [table.deals[condition]], same_runs=False))
 
 
@@ -163,8 +199,10 @@ def condition_differences(table: Table) -> list[ConditionDifference]:
     found = []
     for method, runs in table.methods.items():
         for pair in combinations(table.deals, 2):
-            first, second = (table.column("won", runs, condition) for condition in pair)
             one, other = (table.deals[condition] for condition in pair)
+            if one.is_puzzles != other.is_puzzles:  # A regret and a win rate do not compare.
+                continue
+            first, second = (table.outcomes(runs, condition) for condition in pair)
             gap = _gap(
                 first, second, [one] if (is_paired := one.is_same(other)) else [one, other], True
             )
@@ -181,11 +219,18 @@ def _interval(shares: Array, deals: DealSet) -> Interval:
     return wilson(float(max(shares.sum(), 0)) * (size / deals.size), size)
 
 
+def _of_losses(losses: Array) -> Interval:
+    """For the mean of an array by run and puzzle, whose items lie from -1 to 1."""
+    if len(losses) > 1:
+        return across_runs([[losses]], [losses.shape[1]])
+    return of_differences(losses.sum(), np.square(losses).sum(), losses.size)
+
+
 def _gap(
     first: Array, second: Array, sets: list[DealSet], same_runs: bool
 ) -> tuple[float, Interval]:
     """One win rate minus another, on one set of deals or on two. The wins are by run and game."""
-    ours, theirs = first.astype(np.int8), -second.astype(np.int8)
+    ours, theirs = first * np.int8(1), second * np.int8(-1)
     # `parts` has a list for each set of deals, with an array for each group of independent runs.
     if len(sets) == 2:
         parts = [[ours], [theirs]]
@@ -195,7 +240,7 @@ def _gap(
         deals.effective_size(np.sum([each.mean(axis=0) for each in part], axis=0))
         for deals, part in zip(sets, parts, strict=True)
     ]
-    if len(first) > 1 or len(second) > 1:
+    if len(first) > 1 or len(second) > 1 or sets[0].is_puzzles:
         interval = across_runs(parts, sizes)
     elif len(sets) == 1:
         counts = first & second, first & ~second, ~first & second, ~first & ~second

@@ -16,7 +16,7 @@ def report(table: Table) -> Iterator[str | Rows]:
     """Its parts, for `text_of` or `html_of`."""
     methods, first = list(table.methods), next(iter(table.deals))
     if is_ranked := len(methods) > _MOST_METHODS:
-        methods.sort(key=lambda each: -table.column("won", table.methods[each], first).mean())
+        methods.sort(key=lambda each: -table.outcomes(table.methods[each], first).mean())
     failed = [{"Agent": run, "Failed, and left out": why} for run, why in table.failures.items()]
     if table.has_conditions:
         yield from (f"{name}: {deals.title}" for name, deals in table.deals.items())
@@ -28,8 +28,12 @@ def report(table: Table) -> Iterator[str | Rows]:
         if is_ranked:
             rows = [row | {"Rank": str(rank)} for rank, row in enumerate(rows, 1)]
         found = summary_of(table, table.runs[:1], "")
-        best = [{"Agent": "the optimum", "Wins": f"{found.optimum:.2%}"}] if found.optimum else []
-        yield best + rows + failed
+        if table.deals[""].is_puzzles:
+            yield rows + failed
+            yield "A turn that loses nothing solves its puzzle. The regret is a turn's mean loss."
+        else:
+            best = [{"Agent": "the optimum", "Wins": f"{found.optimum or 0:.2%}"}]
+            yield best * bool(found.optimum) + rows + failed
         if known := found.known_winnable:
             yield f"Of winnable: the share won of the {known:,} deals known to be winnable."
     yield from table.notes
@@ -63,17 +67,19 @@ def _interval_heading(table: Table, *methods: str) -> str:
 
 def _standing(table: Table, method: str) -> dict[str, str]:
     found, row = summary_of(table, table.methods[method], ""), {"Agent": method}
+    wins = "Solved" if (is_puzzles := table.deals[""].is_puzzles) else "Wins"
     if len(table.runs) > len(table.methods):
         row["Runs"] = str(len(table.methods[method]))
         # Both columns then come in this place, whichever of them the first row fills.
         row |= dict.fromkeys(
-            ["Wins", *(_interval_heading(table, each) for each in table.methods)], ""
+            [wins, *(_interval_heading(table, each) for each in table.methods)], ""
         )
     if found.optimum and found.regret is not None and found.regret_interval:
         low, high = (100 * end for end in found.regret_interval)
-        row["Wins"], row["Regret, points"] = f"{found.win_rate:.2%}", f"{100 * found.regret:.2f}"
+        row[wins], row["Regret, points"] = f"{found.win_rate:.2%}", f"{100 * found.regret:.2f}"
         row[_interval_heading(table, method)] = f"{low:.1f} to {high:.1f} points of regret"
-        row["Of optimum"] = f"{found.win_rate / found.optimum:.1%}"
+        if not is_puzzles:
+            row["Of optimum"] = f"{found.win_rate / found.optimum:.1%}"
     else:
         row["Wins"] = f"{found.win_rate:.1%}"
         row[_interval_heading(table, method)] = _PERCENTS.format(*found.interval)
@@ -90,7 +96,10 @@ def _by_condition(table: Table, method: str) -> dict[str, str]:
     for name in table.deals:
         found = summary_of(table, runs, name)
         regret = "" if found.regret is None else f", regret {100 * found.regret:.1f}"
-        row[f"Wins: {name}"] = f"{found.win_rate:.1%} ({_PERCENTS.format(*found.interval)}{regret})"
+        wins = "Solved" if table.deals[name].is_puzzles else "Wins"
+        row[f"{wins}: {name}"] = (
+            f"{found.win_rate:.1%} ({_PERCENTS.format(*found.interval)}{regret})"
+        )
     return row
 
 
@@ -107,7 +116,8 @@ def _between_conditions(table: Table) -> Iterator[dict[str, str]]:
 def _difference(table: Table, first: str, second: str, condition: str) -> dict[str, str]:
     found = difference(table, first, second, condition)
     is_mixed = (len(table.methods[first]) > 1) != (len(table.methods[second]) > 1)
-    heading = "Against one run, and not its method" if is_mixed else "On the same deals"
+    same = "Regret saved" if table.deals[condition].is_puzzles else "On the same deals"
+    heading = "Against one run, and not its method" if is_mixed else same
     return {f"{heading}: {condition}" if condition else heading: f"{first} - {second}"} | _points(
         found.difference, found.interval, _interval_heading(table, first, second)
     )

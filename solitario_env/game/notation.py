@@ -48,7 +48,7 @@ _MOVE_FORM = re.compile(rf"{_PLACE} ?(?:-+>|=>|to|[-\u2013\u2014>→,])? ?{_PLAC
 _DRAWS = {"d", "draw", "s", "stock"}
 
 
-def _plain(text: object, what: str) -> str:
+def plain(text: object, what: str) -> str:
     """Lower-case `text`, drop accents and invisible marks, and close up its spaces."""
     if not isinstance(text, str):
         raise NotationError(f"expected {what} as text, not {quoted(text)}")
@@ -58,9 +58,9 @@ def _plain(text: object, what: str) -> str:
 
 
 def _card_words(text: str) -> tuple[str, str] | None:
-    plain = _plain(text, "a card")
+    words = plain(text, "a card")
     for form in _CARD_FORMS:
-        if match := form.fullmatch(plain):
+        if match := form.fullmatch(words):
             return match["suit"], match["rank"]
     return None
 
@@ -89,7 +89,7 @@ def read_card(text: str) -> tuple[int, int]:
 
 def split_cards(text: str) -> list[str]:
     """Cut a list of cards into the text of each."""
-    _plain(text, "cards")
+    plain(text, "cards")
     names = []
     for piece in re.split(r"[,;\t\r\n]", text):
         if _card_words(piece):
@@ -99,16 +99,16 @@ def split_cards(text: str) -> list[str]:
                 f"{quoted(piece.strip())} is not one card: part names of several words with commas"
             )
         else:
-            names += [word for word in piece.split() if _plain(word, "a card")]
+            names += [word for word in piece.split() if plain(word, "a card")]
     return names
 
 
 def read_move(text: str) -> tuple[str, str]:
     """Return the letters of the source and the destination that `text` names."""
-    plain = _plain(text, "a move")
-    if plain in _DRAWS:
+    words = plain(text, "a move")
+    if words in _DRAWS:
         return "s", "w"
-    match = _MOVE_FORM.fullmatch(plain)
+    match = _MOVE_FORM.fullmatch(words)
     if not match:
         raise NotationError(
             f"{quoted(text)} is not a move: write source then destination out of s (stock),"

@@ -20,10 +20,10 @@ from solitario_env.search.plans import LONGEST_PLAN, PLAN, follow_plans, known_d
 from solitario_env.search.race import DealValue, Race, best_of_each, entrants_of, raced
 from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted, whole_number
-from solitario_env.support.efforts import EXACT_EFFORT
 
 _VALUED_AT_ONCE = 4096
-_RACED_AT_ONCE = 512  # turns
+#: The exact search's positions for one turn with up to eight cards, and its factor for each more.
+_EXACT_EFFORT, _USUAL_STOCK, _EFFORT_GROWTH = 3_000_000, 8, 4
 
 
 def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> "Searcher":
@@ -38,8 +38,8 @@ def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> "Searcher":
         depth: how many draws to look ahead, from 0 to 40. The afterstates that `value` rates
             nearly alike then race on the same sampled stocks. The time grows with the depth.
         exact: from so many cards in the stock on, play by exact values. It may be up to 15, but in
-            the standard game more than 8 is slow. A turn that the exact search cannot solve in 30
-            million positions is raced instead.
+            the standard game more than 8 is slow. The exact search gives up on a turn after 3
+            million positions, or four times as many for each card above 8. That turn is then raced.
 
     Returns:
         A policy. Its method `rate` tells what the search thinks of each afterstate.
@@ -83,6 +83,7 @@ class Searcher(Planner):
         super().__init__()
         self._arguments = value, race, exact
         self._value, self._race, self._exact = _on_deals(value), race, exact
+        self._effort = _EXACT_EFFORT * _EFFORT_GROWTH ** max(exact - _USUAL_STOCK, 0)
         self.trained_for = getattr(value, "trained_for", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -110,7 +111,7 @@ class Searcher(Planner):
         values[stocks <= LAST_CARD] = wins_by_drawing(children[stocks <= LAST_CARD])
         for turn in np.unique(parents[self._is_exact(children)]):
             rows = slice(*parents.searchsorted([turn, turn + 1]))
-            solver = solver_of_turn(children[rows], EXACT_EFFORT)
+            solver = solver_of_turn(children[rows], self._effort)
             exact = [solver.value(child, DRAW) for child in children[rows]]
             values[rows] = np.nan if None in exact else exact
         left = np.isnan(values)
@@ -134,7 +135,7 @@ class Searcher(Planner):
         has_choice = np.bincount(afterstates_of(roots.take(late))[1]) > 1
         for row in late[has_choice]:
             # A lost game has no best line, and is played on by the estimates.
-            line = (ExactSolver(roots[row], EXACT_EFFORT).best_line(roots[row]) or [])[
+            line = (ExactSolver(roots[row], self._effort).best_line(roots[row]) or [])[
                 :LONGEST_PLAN
             ]
             lines[row, : len(line)], lengths[row] = line, len(line)

@@ -23,6 +23,7 @@ from solitario_env.search.exact.solver import solver_of_turn
 DealValue = Callable[[Array], Array]
 
 _TRIAL_LIMIT = 48  # afterstates of a turn within a trial
+_TURNS_AT_ONCE = 64  # which bounds the memory of a large batch
 _EXACT_EFFORT = 2_000_000  # for the trials of one round
 
 
@@ -87,7 +88,11 @@ def raced(
         if not len(rows):
             break
         racing, turns = children.take(rows), parents[rows]
-        outcomes = np.hstack([outcomes, _round(value, racing, turns, race, round_number)])
+        parts = np.split(
+            np.arange(len(rows)), turns.searchsorted(np.unique(turns)[::_TURNS_AT_ONCE])
+        )
+        new = [_round(value, racing[part], turns[part], race, round_number) for part in parts[1:]]
+        outcomes = np.hstack([outcomes, np.vstack(new)])
         trials = (round_number + 1) * _round_sizes(racing, race)
         means = outcomes.sum(axis=1) / trials
         leaders = _leaders(means, turns)

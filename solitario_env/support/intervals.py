@@ -137,7 +137,7 @@ def of_mean(sample: Sequence[float]) -> Interval:
 
 
 def of_differences(total: float, squares: float, games: int) -> Interval:
-    """The interval for the mean of whole numbers that are mostly 0, from their sum and squares.
+    """The interval for the mean of numbers that are mostly 0, from their sum and squares.
 
     Two games are added, one of +1 and one of -1, as Bonett and Price do for paired shares. The
     plain normal interval would shrink to nothing where few games differ. Half a game more allows

@@ -10,6 +10,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import language_stubs
 from helpers import ROOT, VALIDATION, VIEWS, games
 from solitario_env import Game, Run, Table, evaluate, make_searcher, observe
 from solitario_env.runs.metrics import read_metrics
@@ -18,6 +19,7 @@ EXAMPLES = ROOT / "agents" / "examples"
 BRIEF = {
     "afterstates": "--seconds 0.1 --round 8 --width 8",
     "expert_iteration": "--seconds 0.1 --round 2 --width 8 --batches 1 --depth 0",
+    "chat_model": "",
     "ppo": "--steps 256 --envs 16",
     "dqn": "--steps 512 --envs 64 --memory 8 --batch-size 16",
     "endgames": "--rounds 2 --ppo-steps 1",
@@ -39,11 +41,13 @@ def names_in(example):
 def test_it_runs_and_ends_with_a_rating(path, in_tmp, monkeypatch, capsys):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
     monkeypatch.setitem(Run.__init__.__kwdefaults__, "eval_games", 2)
+    if path.stem == "chat_model":
+        language_stubs.install(monkeypatch)
     out = ["--out", "runs", "--seed", "3"] if path.stem in LEARNERS else []
     monkeypatch.setattr(sys, "argv", [path.name, *BRIEF[path.stem].split(), "--games", "4", *out])
     runpy.run_path(str(path), run_name="__main__")
     printed = capsys.readouterr().out
-    assert re.search(r"% of \d+ games won.*>$", printed)
+    assert re.search(r"% (of \d+ games won.*>|solved.*>\n.* in 0 of \d+ answers.*)$", printed)
     if out:
         assert str(evaluate("runs/seed-3", 4, VALIDATION, trust=True)) in printed
         assert read_metrics(in_tmp / "runs/seed-3").curve("validation_win_rate")[0]

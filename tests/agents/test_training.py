@@ -17,9 +17,17 @@ from solitario_agents.training.folders import run_folder
 from solitario_agents.training.settings import ValueSettings
 from solitario_agents.training.value.learner import fit, new_learner
 from solitario_agents.training.value.self_play import play_games
-from solitario_env import Game, Move, Rules, evaluate, exact_action_values, load_policy
+from solitario_env import (
+    Game,
+    Move,
+    Rules,
+    States,
+    evaluate,
+    exact_action_values,
+    load_policy,
+    load_value,
+)
 from solitario_env.engine.packing import pack, unpack
-from solitario_env import States, load_value
 from solitario_env.engine.states import deals_of
 from solitario_env.nnue.network import VALUE_WEIGHTS
 from solitario_env.nnue.weight_files import read_weights

@@ -148,14 +148,17 @@ def test_an_example_replays_with_both_turns(of_greedy, in_tmp):
 
 def test_it_names_a_worst_habit_only_if_that_is_clearly_the_worst(of_greedy):
     def both_ways(seen, value):
+        """It is too eager in some turns, and too hasty in others."""
         stock, waste = size_of("stock", seen), size_of("waste", seen)
-        return value + np.select([stock > 32, stock == 12], [-waste, 0.1 * waste])
+        return value + np.select([stock > 32, stock % 9 == 2], [-waste, waste])
 
     words = " ".join(str(diagnose(flawed(both_ways), 150)).split())
     named = re.search(r"loses most in turns where it (.*?)\. These games cannot tell which", words)
     assert "drew too soon" in named[1]
     assert "took too much" in named[1]
-    clear = r"loses most in turns where it took too much from the waste \([\d.]+ points\)\. It fills"
+    clear = (
+        r"loses most in turns where it took too much from the waste \([\d.]+ points\)\. It fills"
+    )
     assert re.search(clear, " ".join(str(of_greedy).split()))
 
 
@@ -184,9 +187,9 @@ def test_it_is_the_same_however_it_is_played(of_greedy):
         lambda: {"deals": [wander(Game(deal), 3 * deal, deal) for deal in range(20)]},
         lambda: {"deals": States(range(20)).step(0)},
         lambda: {"deals": "endgames", "games": 100},
-        lambda: {"games": 20, "view": "table"},
-        lambda: {"games": 20, "max_episode_steps": 50},
-        lambda: {"games": 60, "ranks": 8, "work_piles": 3, "value": MASTER},
+        lambda: {"games": 20, "first_deal": 0, "view": "table"},
+        lambda: {"games": 20, "first_deal": 0, "max_episode_steps": 50},
+        lambda: {"games": 60, "deals": "validation", "ranks": 8, "work_piles": 3, "value": MASTER},
     ],
 )
 def test_it_takes_what_evaluate_takes(how):

@@ -81,7 +81,11 @@ def test_rate_gives_the_value_itself_at_depth_0_and_its_mean_after_a_draw_at_dep
 
 @pytest.mark.parametrize("exact", [0, 4])
 def test_rate_is_exact_with_nothing_hidden_and_from_the_exact_stock_on(exact):
-    stages = [stage for deal in range(6) for stage in Positions(record("ppo", deal, **SMALL))]
+    stages = [
+        stage
+        for deal in range(9)
+        for stage in Positions(record("greedy", deal, ranks=7, work_piles=2))
+    ]
     late = [stage for stage in stages if len(stage.table.stock) <= max(exact, 1)]
     children, _, values = make_searcher(lambda _: 1 / 0, 2, exact).rate(States(late))
     games = map(children.game, range(len(children)))

@@ -6,6 +6,7 @@ import shlex
 import pytest
 import typer
 
+import language_stubs
 import solitario_env
 from helpers import ROOT, succeeds
 from solitario_agents.training.cli import app as train_app
@@ -26,10 +27,13 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_code_samples_run(page, in_tmp, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
+    if page.stem == "puzzles":
+        language_stubs.install(monkeypatch)
     names = {"__name__": "__main__"}
     for sample in blocks(page, "python"):
-        # Long runs are cut short: only these two spellings of their length are touched.
-        sample = re.sub(r"(?<=learn\()[\d_]+", "1", re.sub(r"(?<=games=)[\d_]+", "10", sample))
+        # Long runs are cut short: only these spellings of their length are touched.
+        sample = re.sub(r"(learn|make_puzzles)\([\d_]+", r"\1(1", sample)
+        sample = re.sub(r"games=[\d_]+", "games=10", sample)
         exec(compile(sample, page.name, "exec"), names)
 
 

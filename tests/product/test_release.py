@@ -24,7 +24,7 @@ from solitario_env import (
 STORED = DATA / "format_1"
 DIGESTS = json.loads((STORED / "digests.json").read_text())
 #: Of deals 0 to 999, in release 0.3.
-WINS_OF_THE_VALUE_RUN = XXX
+WINS_OF_THE_VALUE_RUN = 961
 
 
 def unpickled(name):

@@ -27,15 +27,15 @@ def read_training_deals(settings: Settings, resumed: Path | None) -> TrainingDea
     checked_pool("--deals", starts, rules, allow_repeats=False)
     if first_shared(starts, "validation", rules) is not None:
         err.print("These deals include validation deals, so the validation win rate will flatter.")
-    return cast("TrainingDeals", starts)  # Only the endgames come as `States`.
+    return cast("TrainingDeals", starts)  # Only those sets come as `States`.
 
 
 def refuse_benchmark(found: str | None) -> None:
     """Raise a ValueError if `benchmark_among` has found anything."""
     if found:
         raise ValueError(
-            f"the deals hold {found}, which nothing may train on. Use other deals, or"
-            " Solitario-Endgame-v0 for other endgames"
+            f"the deals hold {found}, which nothing may train on. Use other deals,"
+            " Solitario-Endgame-v0 for other endgames, or make_puzzles for other puzzles"
         )
 
 

@@ -1,0 +1,128 @@
+import csv
+import json
+from collections import Counter
+
+import gymnasium
+import numpy as np
+import pytest
+
+from helpers import refusal, succeeds
+from solitario_agents import make_ppo
+from solitario_env import (
+    ACTIONS,
+    OBSERVATION_FIELDS,
+    compare,
+    diagnose,
+    evaluate,
+    exact_action_values,
+    make_puzzles,
+    make_searcher,
+    record,
+)
+from solitario_env.game.game import Positions
+
+DRAW = ACTIONS[0]
+WASTE = OBSERVATION_FIELDS["waste_size"].slice.start
+
+
+def draw_at_once(observations, masks):
+    return masks.argmax(axis=1)
+
+
+@pytest.fixture(scope="module")
+def of_greedy():
+    return evaluate("greedy", 42, deals="puzzles")
+
+
+def test_a_loss_is_the_exact_value_less_that_of_the_draw_that_ends_the_turn(of_greedy):
+    values, losses = [], []
+    for row in range(12):
+        start = of_greedy.starts.game(row)
+        game = record("greedy", start)
+        moves = game.history.index(DRAW)
+        values.append(max(exact_action_values(start).values()))
+        losses.append(float(values[-1] - exact_action_values(Positions(game)[moves])[DRAW]))
+        assert of_greedy.results["steps"][row] == moves + 1
+    first = evaluate("greedy", 12, deals="puzzles")
+    assert first.results["loss"] == pytest.approx(losses)
+    assert first.results["won"].tolist() == [loss == 0 for loss in losses]
+    assert (first.regret, first.optimum) == pytest.approx((np.mean(losses), float(np.mean(values))))
+    assert first.regret_interval[0] < first.regret < first.regret_interval[1]
+    assert "solved: regret" in str(first)
+
+
+@pytest.mark.slow
+def test_master_solves_them():
+    result = evaluate("master", 70, deals="puzzles")
+    assert (result.regret, result.wins) == (0, 70)
+
+
+@pytest.mark.slow
+def test_no_rule_of_one_line_solves_most():
+    for rule in (draw_at_once, make_searcher(lambda seen: -seen[:, WASTE])):
+        assert evaluate(rule, 105, deals="puzzles").win_rate < 0.5
+
+
+def test_any_part_from_the_start_has_all_sizes_of_the_stock_alike():
+    positions = gymnasium.make("Solitario-Endgame-v0", deals="puzzles").unwrapped.positions
+    stocks = [len(positions.game(row).table.stock) for row in range(len(positions))]
+    assert len(set(positions.keys)) == len(stocks) >= 1000
+    for size in (70, 700):
+        assert Counter(stocks[:size]) == dict.fromkeys(range(2, 9), size // 7)
+
+
+def test_it_is_the_same_behind_a_wrapper_and_with_workers(of_greedy):
+    for how in ({"wrapper": gymnasium.Wrapper}, {"workers": 2}, {"view": "table"}):
+        again = evaluate("greedy", 42, deals="puzzles", **how)
+        assert np.array_equal(again.results, of_greedy.results)
+
+
+def test_a_turn_that_never_draws_loses_all():
+    def shuffler(observations, masks):
+        return 21 - masks[:, ::-1].argmax(axis=1)
+
+    result = evaluate(shuffler, 7, deals="puzzles", allow_repeats=True, max_episode_steps=1)
+    assert result.cut_off_rate == 1
+    assert result.regret == pytest.approx(result.optimum)
+
+
+def test_a_comparison_is_of_the_regrets(of_greedy):
+    found = compare({"greedy": "greedy", "hasty": draw_at_once}, 42, deals="puzzles")
+    ((*_, difference, (low, high)),) = found.differences
+    hasty = evaluate(draw_at_once, 42, deals="puzzles")
+    assert low < difference == pytest.approx(hasty.regret - of_greedy.regret)
+    assert difference < high
+    assert found.to_dataframe()["regret"].tolist() == [of_greedy.regret, hasty.regret]
+    assert "Solved" in str(found)
+    conditions = {"puzzles": {"deals": "puzzles"}, "deals": {"deals": "validation"}}
+    assert compare(["greedy"], 5, conditions=conditions).condition_differences == []
+
+
+def test_the_command(of_greedy, in_tmp):
+    flags = "--deals", "puzzles", "--games", 42, "--out", "out.csv", "--plot", "out.png", "--json"
+    summary = json.loads(succeeds("solitario", "eval", "greedy", *flags))
+    assert (summary["deals"], summary["agents"][0]["regret"]) == ("puzzles", of_greedy.regret)
+    rows = list(csv.DictReader((in_tmp / "out.csv").read_text().splitlines()))
+    assert [float(row["loss"]) for row in rows] == of_greedy.results["loss"].tolist()
+
+
+@pytest.mark.slow
+def test_nothing_trains_on_them_and_what_cannot_use_them_says_so(in_tmp):
+    assert "nothing may train on" in refusal("solitario-train", "ppo", "--deals", "puzzles")
+    with pytest.raises(ValueError, match="puzzles that are a benchmark"):
+        make_ppo(gymnasium.make("Solitario-Endgame-v0", deals="puzzles"))
+    with pytest.raises(ValueError, match="whole games"):
+        diagnose("greedy", deals="puzzles")
+    with pytest.raises(ValueError, match="with the stock hidden"):
+        evaluate("greedy", deals="puzzles", view="open")
+
+
+@pytest.mark.slow
+def test_puzzles_to_train_on_have_exact_values_and_turns_that_matter(of_greedy):
+    positions, values = make_puzzles(3, seed=1)
+    _, parents, rated = make_searcher(lambda _: 1 / 0, exact=8).rate(positions)
+    for row, value in enumerate(values):
+        assert value == float(max(exact_action_values(positions.game(row)).values()))
+        assert rated[parents == row].min() < rated[parents == row].max() == np.float32(value)
+    assert set(positions.keys).isdisjoint(of_greedy.starts.keys)
+    assert make_puzzles(1, seed=2)[0].keys[0] != positions.keys[0]
