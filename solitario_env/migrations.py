@@ -18,6 +18,7 @@ from solitario_env.game.variant import DEFAULT, VIEWS
 # A pickle names each class by its module. These modules have moved, or are gone.
 MOVED = {
     "solitario_env.engine.crew": __name__,
+    "solitario_env.envs.sb3_infos": __name__,
     "solitario_env.search.states": "solitario_env.engine.states",
 }
 
@@ -27,6 +28,10 @@ class Crew:
 
     def __init__(self, rows: int, threads: int) -> None:
         self.size = min(rows, threads)
+
+
+class Lists:
+    """The cache of masks that an SB3 env of release 0.3 pickled. Nothing reads it."""
 
 
 class _Importer:

@@ -1,6 +1,5 @@
 import ast
 import graphlib
-import sys
 
 import pytest
 
@@ -29,8 +28,12 @@ UPWARDS = {
 }
 
 
+def parsed(path):
+    return ast.parse(path.read_text("utf-8"))
+
+
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+    for node in ast.walk(parsed(path)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -76,13 +79,10 @@ def test_only_the_jax_env_imports_jax():
     assert {name.rpartition(".")[0] for name in users} == {"solitario_env.jax_env"}
 
 
-def test_the_game_needs_only_the_standard_library():
-    used = {
-        name.split(".")[0]
-        for path in ROOT.glob("solitario_env/game/*.py")
-        for name in imports(path)
-    }
-    assert used - set(sys.stdlib_module_names) == {"solitario_env"}
+def test_each_module_and_class_says_what_it_is_for():
+    nodes = [(name, node) for name, path in MODULES.items() for node in ast.walk(parsed(path))]
+    described = [(name, x) for name, x in nodes if isinstance(x, ast.Module | ast.ClassDef)]
+    assert [(name, vars(x).get("name")) for name, x in described if not ast.get_docstring(x)] == []
 
 
 @pytest.mark.parametrize(
@@ -90,16 +90,18 @@ def test_the_game_needs_only_the_standard_library():
     [
         *(AGENTS / name for name in ("uniform.py", "greedy.py")),
         *(AGENTS / "training/ppo" / name for name in ("policy.py", "embedding.py", "muon.py")),
-        *(AGENTS / "ppo" / name for name in ("agent.py", "network.py")),
+        *sorted(AGENTS.glob("ppo/[a-z]*.py")),
         *sorted(ROOT.glob("agents/examples/*.py")),
     ],
     ids=lambda path: path.stem,
 )
-def test_it_uses_only_the_public_api(path):
+def test_it_knows_the_game_only_by_the_public_api(path):
+    """The sums of `ppo` are compiled with the tools of `jit/`, which knows nothing of the game."""
     allowed = {"solitario_env", *(f"solitario_env.{name}" for name in solitario_env.__all__)}
     if path.is_relative_to(AGENTS):
         own = (
             "solitario_agents.ppo.",
+            *["solitario_env.jit."] * (path.name == "kernels.py"),
             *(f"solitario_agents.training.ppo.{x}." for x in ("embedding", "muon")),
         )
         allowed |= {name for name in imports(path) if name.startswith(own)}

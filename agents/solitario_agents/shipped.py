@@ -13,9 +13,8 @@ from solitario_env.nnue.features.indices import digest
 from solitario_env.nnue.features.move_families import MOVE_FEATURES
 from solitario_env.nnue.features.position_families import POSITION_FEATURES
 from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
+from solitario_env.policies.planners import Planner, TurnPolicy
 from solitario_env.policies.policy import Policy
-from solitario_env.policies.searcher import Planner
-from solitario_env.policies.turn_policy import TurnPolicy
 from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted
 

@@ -29,11 +29,15 @@ _RACE = Race(8, round_size=48, trials=128, trace=0.9, exact=4)
 
 
 class Option(NamedTuple):
+    """A way to go on that the coach can advise, and its chance of winning."""
+
     line: Line  # as far as its first irreversible move
     chance: float
 
 
 class Advice(NamedTuple):
+    """What the coach knows of a position."""
+
     options: list[Option]  # the best first
     exact: bool
 

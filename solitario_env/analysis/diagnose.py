@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.analysis.diagnosis import Diagnosis, Totals, summary_of, turn_rows
+from solitario_env.analysis.findings import Diagnosis, Totals, summary_of, turn_rows
 from solitario_env.analysis.turn_costs import Costs, costs_of
 from solitario_env.envs.deals import Deals
 from solitario_env.evaluation.agents import Agent
@@ -18,7 +18,8 @@ from solitario_env.game.deck import NAMED_SETS
 from solitario_env.game.rules import STANDARD
 from solitario_env.game.variant import Variant
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.load_value import Value, load_value
+from solitario_env.policies.loading import load_value
+from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import make_searcher
 from solitario_env.support.checks import checked_flag
 from solitario_env.support.parallel import WorkerPool

@@ -9,10 +9,10 @@ from solitario_env.analysis.turn_costs import KINDS, CostlyTurn
 from solitario_env.analysis.turn_ratings import JUDGING, deals_of_turn, rate_against_each_other
 from solitario_env.game.game import Game
 from solitario_env.game.moves import DRAW
-from solitario_env.policies.load_value import Value
+from solitario_env.policies.policy import Value
 from solitario_env.search.afterstates import LAST_CARD
 from solitario_env.support.tables import image_html
-from solitario_env.view.words import about, turn_words
+from solitario_env.view.text import about, turn_words
 
 _SMALLEST_LOSS = 0.1  # of an example
 _EXACT_STOCK = 7

@@ -13,9 +13,9 @@ def loss_chart(title: str, panels: Mapping[str, Sequence[Sequence[Any]]]) -> Cha
     for axes, (name, rows) in zip(
         figure.subplots(1, len(panels), sharex=True), panels.items(), strict=True
     ):
-        for place, (_, loss, (low, high), *_) in enumerate(rows):
-            axes.barh(place, 100 * loss, 0.6, color="#d55e00" if low > 0 else "0.7")
-            axes.plot([100 * low, 100 * high], [place, place], "k|-", linewidth=1)
+        for y, (_, loss, (low, high), *_) in enumerate(rows):
+            axes.barh(y, 100 * loss, 0.6, color="#d55e00" if low > 0 else "0.7")
+            axes.plot([100 * low, 100 * high], [y, y], "k|-", linewidth=1)
         axes.set_yticks(range(len(rows)), [row[0] for row in rows])
         axes.invert_yaxis()
         axes.axvline(0, color="k", linewidth=0.8)

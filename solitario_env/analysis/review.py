@@ -16,7 +16,7 @@ from solitario_env.game.table import pile_at
 from solitario_env.support.checks import whole_number
 from solitario_env.support.efforts import REVIEW_EFFORT
 from solitario_env.support.tables import image_html
-from solitario_env.view.words import about
+from solitario_env.view.text import about
 
 _HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
 _EXACT_SHARE = 8  # The exact search has so many times the effort. Its positions take less time.
@@ -112,6 +112,8 @@ class Review:
 
 
 class Explanation(NamedTuple):
+    """A verdict in words, and where a replay can show it."""
+
     text: str
     move: int | None = None  # the number of the one that it names
     position: int | None = None  # which shows that: before a mistake, or after a draw

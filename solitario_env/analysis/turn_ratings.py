@@ -13,7 +13,7 @@ from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, is_rearrangement
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.load_value import Value
+from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import Searcher
 from solitario_env.search.afterstates import afterstates_of, distinct_classes, lines_to
 from solitario_env.search.race import Race, best_of_each

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, given
+from solitario_env.support.commands import ClusterAddress, Overwrite, Trust, Workers, given
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import computing
@@ -39,17 +39,16 @@ def diagnose(
     plot: Annotated[Path | None, Option(help="Draw the losses: a .png, .svg or .pdf.")] = None,
     overwrite: Overwrite = False,
     workers: Workers = None,
-    cluster: Cluster = None,
+    cluster: ClusterAddress = None,
     trust: Trust = False,
 ) -> None:
     """Find at which stages, and by which kinds of turn, an agent loses its games."""
     source = options.chosen_deals(deals, validation, first_deal)
     with options.outputs(csv_path, plot, overwrite, deals, agent, value):
         from solitario_env.analysis.diagnose import diagnosis_of, prepare_diagnosis
-        from solitario_env.analysis.diagnosis import summary_of
+        from solitario_env.analysis.findings import summary_of
         from solitario_env.evaluation.agents import Agent
-        from solitario_env.policies.load_value import load_value
-        from solitario_env.policies.loading import imported, is_code
+        from solitario_env.policies.loading import imported, is_code, load_value
 
         if plot:  # A missing extra is named before the games, not after.
             import solitario_env.support.charts  # noqa: F401
@@ -75,7 +74,7 @@ def diagnose(
 
 @contextmanager
 def _turn_file(path: Path) -> Iterator[Callable[[Any], None]]:
-    from solitario_env.analysis.diagnosis import ROW
+    from solitario_env.analysis.findings import ROW
     from solitario_env.analysis.turn_costs import KINDS
 
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, given
+from solitario_env.support.commands import ClusterAddress, Overwrite, Trust, Workers, given
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import computing
@@ -60,7 +60,7 @@ def evaluate(
     ] = None,
     overwrite: Overwrite = False,
     workers: Workers = None,
-    cluster: Cluster = None,
+    cluster: ClusterAddress = None,
     trust: Trust = False,
     conditions: Annotated[
         list[str] | None, Option("--condition", metavar="NAME:KEY=VALUE,...", help=_CONDITION)

@@ -2,11 +2,9 @@
 
 from solitario_env.cli.diagnose import diagnose
 from solitario_env.cli.eval import evaluate
-from solitario_env.cli.play import play
-from solitario_env.cli.replay import replay
+from solitario_env.cli.playing import play, replay, watch
 from solitario_env.cli.review import review
 from solitario_env.cli.solve import solve
-from solitario_env.cli.watch import watch
 from solitario_env.support.commands import new_app, run
 
 app = new_app("Solitario: play it, rate agents on it, and solve it.")

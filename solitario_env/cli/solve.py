@@ -18,7 +18,7 @@ from solitario_env.game.notation import is_card
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start, checked_start, is_numeric
 from solitario_env.game.table import Table
-from solitario_env.support.commands import Cluster, Overwrite, Workers
+from solitario_env.support.commands import ClusterAddress, Overwrite, Workers
 from solitario_env.support.console import err, out, progress_bar
 from solitario_env.support.efforts import SOLVE_EFFORT
 from solitario_env.support.files import check_apart, existing_path, sole_writer
@@ -51,7 +51,7 @@ def solve(
     ] = None,
     overwrite: Overwrite = False,
     workers: Workers = None,
-    cluster: Cluster = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Decide, with all cards known, which deals can be won."""
     rules = Rules(ranks, work_piles)

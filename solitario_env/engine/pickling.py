@@ -14,6 +14,8 @@ FORMAT = 2
 
 
 class SavedBatch(NamedTuple):
+    """All that is needed to make a `Batch` anew."""
+
     arguments: dict[str, Any]  # those of `Batch`
     deals: Array  # (n,) of DEAL; with no cards if the row was never reset
     streams: Array  # (n,) int64

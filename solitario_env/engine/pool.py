@@ -19,6 +19,8 @@ from solitario_env.jit.arrays import Array, Record
 
 
 class Pool(NamedTuple):
+    """The starts that episodes are drawn from."""
+
     entries: Array  # (n,) int64: a deal's number, or ~i for `packed[i]`
     packed: Array  # (k,) of DEAL: the starts that have no number
     #: (k, width) uint8: the trail of each. Every trail ends in a 0, which is no rearrangement.

@@ -44,6 +44,8 @@ _BYTES = np.dtype((np.void, STATE.itemsize))  # NumPy copies a record field by f
 
 
 class _Scratch(threading.local):
+    """Each thread's memory for telling whether a game is stuck."""
+
     def __init__(self) -> None:
         self.nodes = new_scratch()
 

@@ -12,7 +12,7 @@ from solitario_env.game.moves import ACTIONS, DRAW
 from solitario_env.game.notation import RANK_LETTERS
 from solitario_env.game.table import Table
 from solitario_env.game.variant import VIEWS
-from solitario_env.view.words import move_words
+from solitario_env.view.text import move_words
 
 _TEXT = """\
 You are playing Solitario, a patience. A card is written as its rank and its suit, as in 2H. The \

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from inspect import signature
 from pkgutil import resolve_name
 from types import MappingProxyType
@@ -20,7 +20,6 @@ from solitario_env.engine.states import States
 from solitario_env.envs.arguments import checked_options, checked_seed
 from solitario_env.envs.deals import Deals
 from solitario_env.envs.rendering import METADATA
-from solitario_env.envs.sb3_infos import Lists, as_reset_info, some_infos
 from solitario_env.envs.shared import FixedArguments
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv, columns_of
@@ -39,8 +38,6 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
 
     #: What `set_attr` was given, by name and env. Pickles of release 0.1 lack it.
     _attributes: Mapping[str, dict[int, Any]] = MappingProxyType({})
-    #: Those of the last step, if no reset has come since.
-    _masks: Array | None = None
 
     def __init__(self, num_envs: int, env_id: str, **kwargs: Any) -> None:
         one_of("env_id", env_id, _IDS)
@@ -59,18 +56,13 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._began = time.time()
 
-    @cached_property
-    def _lists(self) -> Lists:
-        return Lists()
-
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         return super().seed(checked_seed(seed))
 
     def reset(self) -> Array:
         starts = list(map(_start_in, self._options))
         observations, infos = self._envs.reset(seed=self._seeds, options={"deals": starts})
-        self.reset_infos = some_infos(infos, np.arange(self.num_envs))
-        self._masks = None
+        self.reset_infos = _by_env(infos)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -81,16 +73,15 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         (shown, rewards, terminated, truncated), final = self._envs._step(self._actions)
-        self._masks = shown.masks.view(np.bool_)
         self._returns += rewards
         self._lengths += 1
         dones = terminated | truncated
-        infos, rows = self._lists.infos(columns_of(shown)), dones.nonzero()[0]
+        infos, rows = _by_env(columns_of(shown)), dones.nonzero()[0]
         if len(rows):
             seconds = round(time.time() - self._began, 6)
             ended = zip(
                 rows.tolist(),
-                some_infos(columns_of(final), rows),
+                _by_env(columns_of(final), rows),
                 as_given(final.observations.take(rows, 0)),
                 terminated[rows].tolist(),
                 self._returns[rows].round(6).tolist(),
@@ -101,8 +92,10 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
                 info["terminal_observation"] = observation
                 info["TimeLimit.truncated"] = not is_terminated
                 info["episode"] = {"r": total, "l": length, "t": seconds}
-                self.reset_infos[row], infos[row] = as_reset_info(infos[row]), info
+                self.reset_infos[row], infos[row] = infos[row], info
             self._returns[rows] = self._lengths[rows] = 0
+        for info in infos:
+            info.setdefault("TimeLimit.truncated", False)
         return as_given(shown.observations), rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
@@ -142,13 +135,11 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
         if method_name == "set_deals" and len(set(self._rows(indices))) < self.num_envs:
             raise ValueError("the envs share one pool of deals, so set_deals takes no indices")
         if method_name == "action_masks" and indices is None and not (args or kwargs):
-            return self._lists.masks(self.action_masks() if self._masks is None else self._masks)
+            return list(self.action_masks())
         if method_name in ("action_masks", "render", "set_deals"):  # One call serves all the envs.
             answers = self._envs.call(method_name, *args, **kwargs)
             return list(answers) if indices is None else [answers[i] for i in self._rows(indices)]
-        methods = self.get_attr(method_name, indices)
-        # Release 0.1 gave the value of an attribute that is no method.
-        return [each(*args, **kwargs) if callable(each) else each for each in methods]
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # SB3 asks about Monitor to learn whether the infos carry episode statistics. They do.
@@ -181,9 +172,18 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
         starts = [_start_in(options) if each == row else None for each in range(self.num_envs)]
         only = {"reset_mask": np.arange(self.num_envs) == row, "deals": starts}
         observations, infos = self._envs.reset(seed=[seed] * self.num_envs, options=only)
-        self._masks = None
         self._returns[row] = self._lengths[row] = 0
-        return observations[row].copy(), some_infos(infos, np.array([row]))[0]
+        return observations[row].copy(), _by_env(infos, [row])[0]
+
+
+def _by_env(columns: dict[str, Any], rows: Any = slice(None)) -> list[dict[str, Any]]:
+    """SB3 wants an info for each env, where the vector env has an array for each key."""
+    numbers = (columns[key][rows].tolist() for key in ("deal", "score", "is_success", "illegal"))
+    masks = columns["action_mask"][rows].copy()
+    return [
+        {"action_mask": mask, "deal": deal, "score": score, "is_success": won, "illegal": illegal}
+        for mask, deal, score, won, illegal in zip(masks, *numbers, strict=True)
+    ]
 
 
 def _start_in(options: Any) -> Any:

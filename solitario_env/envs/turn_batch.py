@@ -23,9 +23,8 @@ from solitario_env.envs.turn_kernels import (
     step_turns,
     write_offers,
 )
-from solitario_env.game.errors import IllegalMoveError
 from solitario_env.game.game import Game
-from solitario_env.game.moves import ACTIONS
+from solitario_env.game.moves import ACTIONS, IllegalMoveError
 from solitario_env.jit.arrays import Array
 from solitario_env.search.afterstates import FIRST_ROOM, GROWTH, lines_to, own_turn
 from solitario_env.search.equivalence import new_listings
@@ -36,14 +35,14 @@ _LONGEST_LOG = 2 * (CARDS + 1)  # of a game's turns
 
 
 def offer(deals: Array, room: int) -> tuple[Array, Array]:
-    """The observations of some `DEAL`s, and each shown afterstate's place among all of its turn."""
+    """The observations of some `DEAL`s, and each shown afterstate's index among all of its turn."""
     offers, rows = (
         np.zeros((len(deals), room), OFFERED),
         np.zeros((len(deals), room, CARDS), np.int32),
     )
     spare = np.empty((2, CARDS + 1), np.int64), np.empty(CARDS, np.int32)
     write_offers(own_turn(int(deals[0]["piles"])), *rows_of(states_at(deals)), *spare, offers, rows)
-    return as_given(rows), offers["place"]
+    return as_given(rows), offers["choice"]
 
 
 class TurnBatch(Batch):

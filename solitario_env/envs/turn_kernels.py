@@ -1,7 +1,7 @@
 """The compiled side of `Solitario-Turn-v0`. `TurnBatch` owns its arrays.
 
 A step plays no single moves. It puts the game in the chosen afterstate, which the last search has
-left in the row's offer, and draws. The row's log gets `TURN` and that afterstate's place among all
+left in the row's offer, and draws. The row's log gets `TURN` and that afterstate's index among all
 of its turn. From those the moves can be traced, if anyone asks for them.
 """
 
@@ -40,7 +40,7 @@ TURN = 255
 #: What a row does next: play its action, go on after that, begin a new game, show its turn, or
 #: nothing more.
 ACT, GO_ON, BEGIN, SHOW, FINISHED = range(5)
-OFFERED = np.dtype([("position", POSITION), ("place", "i8")])
+OFFERED = np.dtype([("position", POSITION), ("choice", "i8")])
 #: `count` is that of its offer. `paid` is the score that has been rewarded.
 ROW = np.dtype([("stage", "i8"), ("count", "i8"), ("paid", "i8")])
 _BLOCK = 8  # rows that a thread takes at a time
@@ -79,17 +79,17 @@ def _keep_afterstates(turn: Turn, groups: Array, nodes: int, offer: Array) -> in
     found, passed = groups[0], groups[1]
     is_crowded, rounds, spare = nodes > len(offer), 0, 0
     if is_crowded:
-        groups[:, :], place = 0, 0
+        groups[:, :], choice = 0, 0
         for node in range(nodes):
-            if not turn.nodes[node].is_dominated and place < DEFAULT_LIMIT:
+            if not turn.nodes[node].is_dominated and choice < DEFAULT_LIMIT:
                 found[popcount(turn.nodes[node].position.waste)] += 1
-                place += 1
+                choice += 1
         rounds, spare = _rounds_kept(found, len(offer))
-    count = place = 0
+    count = choice = 0
     for node in range(nodes):
-        if turn.nodes[node].is_dominated or place == DEFAULT_LIMIT:
+        if turn.nodes[node].is_dominated or choice == DEFAULT_LIMIT:
             continue
-        place += 1
+        choice += 1
         if is_crowded:
             group = popcount(turn.nodes[node].position.waste)
             passed[group] += 1
@@ -97,7 +97,7 @@ def _keep_afterstates(turn: Turn, groups: Array, nodes: int, offer: Array) -> in
                 continue
             spare -= passed[group] > rounds
         store(offer[index(count)].position, afterstate(turn, node))
-        offer[index(count)].place, count = place - 1, count + 1
+        offer[index(count)].choice, count = choice - 1, count + 1
     return count
 
 
@@ -115,7 +115,7 @@ def _search(memory: Memory, row: int, space: Workspace, offer: Array) -> int:
     if end == NO_ROOM:
         return NO_ROOM
     store(offer[0].position, afterstate(space.turn, end))
-    offer[0].place = 0
+    offer[0].choice = 0
     return 1
 
 
@@ -125,7 +125,7 @@ def _play_turn(memory: Memory, row: int, scratch: Array, offered: Record) -> Non
     if stock_size(episode.deal, position):
         position = play(episode.deal, position, DRAW)
     store(episode.position, position)
-    memory.logs[row, episode.moves], memory.logs[row, episode.moves + 1] = TURN, offered.place
+    memory.logs[row, episode.moves], memory.logs[row, episode.moves + 1] = TURN, offered.choice
     episode.moves, episode.seen = episode.moves + 2, 0
     renew_mask(memory, row, scratch)
 

@@ -49,6 +49,8 @@ class MaskInObservation(
 
 
 class _MaskInVectorObservation(VectorWrapper):
+    """What `MaskInObservation` gives for a vector env."""
+
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)
         self.single_observation_space = _with_mask(

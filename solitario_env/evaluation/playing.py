@@ -13,8 +13,8 @@ from solitario_env.evaluation.lockstep import VectorLockstep, WrappedLockstep, W
 from solitario_env.game.moves import DRAW
 from solitario_env.game.variant import DEFAULT
 from solitario_env.jit.arrays import Array
+from solitario_env.policies.planners import TurnPolicy
 from solitario_env.policies.policy import Policy, PolicyError, reset
-from solitario_env.policies.turn_policy import TurnPolicy
 from solitario_env.support.checks import one_of, quoted
 from solitario_env.support.stopping import Stopped
 

@@ -13,8 +13,7 @@ from solitario_env.engine.states import States, deals_of, states_of
 from solitario_env.envs.endgame_sets import Endgames
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit.arrays import Array, Record
-from solitario_env.policies.load_value import load_value
-from solitario_env.policies.loading import load_policy
+from solitario_env.policies.loading import load_policy, load_value
 from solitario_env.policies.policy import Policy
 from solitario_env.policies.searcher import make_searcher
 from solitario_env.search.afterstates import afterstates_of
@@ -50,7 +49,8 @@ def find_puzzles(count: int, first_deal: int) -> Endgames:
     The agent, the size of the stock and the number of rules of thumb that may solve the puzzle
     each go round in turn. So any part from the start of the set is a fair sample of it.
     """
-    agents = [load_policy("greedy"), load_policy("ppo"), make_searcher(load_value("master"))]
+    agents = [load_policy("greedy"), load_policy("ppo")]
+    agents.append(make_searcher(load_value("master")))
     numbers = iter(range(first_deal, first_deal + _DEALS_OF_A_SEED))
     wanted = zip(range(count), cycle(agents), cycle(_STOCKS), cycle((0, 1)))
     untried: dict[Policy, dict[int, list[Record]]] = {agent: {} for agent in agents}

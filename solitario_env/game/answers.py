@@ -4,9 +4,8 @@ import re
 from itertools import takewhile
 
 from solitario_env.game.cards import Card
-from solitario_env.game.errors import NotationError
 from solitario_env.game.moves import Move
-from solitario_env.game.notation import is_card, plain
+from solitario_env.game.notation import NotationError, is_card, plain
 from solitario_env.game.table import Table
 
 #: A move's source and destination as they were written. Each is a place or a card.

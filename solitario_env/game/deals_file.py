@@ -12,21 +12,23 @@ from dataclasses import asdict
 from itertools import chain
 
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import NotationError
-from solitario_env.game.notation import is_card
+from solitario_env.game.notation import NotationError, is_card
 from solitario_env.game.rules import Rules
-from solitario_env.game.starts import checked_start, is_numeric
+from solitario_env.game.starts import checked_start
 from solitario_env.support.checks import quoted
-from solitario_env.support.files import FilePath, encoding_of, opened_to_read
+from solitario_env.support.files import FilePath
+from solitario_env.support.text_files import SEPARATORS, encoding_of, header_in, opened_to_read
 
 LINE_LIMIT = 10_000
-_SEPARATORS = ",;\t"
 _QUOTES = dict.fromkeys(map(ord, "\"'\u2018\u2019\u201c\u201d"))
-_MOST_TITLES = 3
 # What a spreadsheet writes for a broken cell begins like a comment, but has lost a deal.
 _BROKEN_CELL = re.compile(r'"?(#N/A|#[A-Z/0¡¿]+[!?])"?\s*([,;\t]|$)')
 _TOO_NARROW_CELL = re.compile(r"#{3,}")
-_NO_VALUE = re.compile(r"n/?a|nan|[-+]?inf|none|null", re.IGNORECASE)
+_NO_VALUE = re.compile(r"na|nan|inf|none|null", re.IGNORECASE)
+_DEAL_COLUMN = re.compile(r"deals?([ _](number|no\.?|id))?", re.IGNORECASE)
+#: With one of these columns, a file of `solitario eval` or `diagnose` has several rows for a deal.
+_OF_RESULTS = {"agent", "kind"}
+_NEEDS_HEADER = "A table needs a column named deal"
 _LABEL = re.compile(r"^deal\s*(number|no\.?)?\s*[#:=]?\s*(?=\d)", re.IGNORECASE)
 
 
@@ -43,7 +45,9 @@ def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
         for notice in notices:
             warnings.warn(f"{path}, line {number}: {notice}", stacklevel=1)
     if not reader.deals:
-        raise NotationError(f"{path} holds no deal: write one a line, as a number or as its cards")
+        raise NotationError(
+            f"{path} holds no deal: write one a line, as a number or as its cards. {_NEEDS_HEADER}"
+        )
     return reader.deals
 
 
@@ -52,7 +56,7 @@ class _Reader:
 
     def __init__(self, rules: Rules) -> None:
         self.deals: list[int | Deck] = []
-        self._rules, self._titles = rules, 0
+        self._rules = rules
         self._header: list[str] = []
         self._separator = ""
         self._seen: set[int | Deck] = set()
@@ -68,12 +72,13 @@ class _Reader:
         elif not text:
             if self._header and _TOO_NARROW_CELL.fullmatch(line.strip()):
                 yield f"{quoted(line.strip())} is taken for a comment, not a deal"
-        elif self.deals or self._header or self._titles == _MOST_TITLES or not _is_title(text):
-            yield from self._add({"deal": text})
-        else:
-            self._titles += 1
-            if re.search(r"^\d|\d$", line.strip().translate(_QUOTES).rstrip(f"{_SEPARATORS} ")):
+        elif not self.deals and not self._header and _is_title(text):
+            if any(map(str.isdigit, line)):
                 yield f"{quoted(line.strip())} is taken for a title, not a deal"
+        elif re.search(f"[{SEPARATORS}]", text) and not any(map(is_card, _pieces(text))):
+            raise NotationError(f"{quoted(line.strip())} has several cells. {_NEEDS_HEADER}")
+        else:
+            yield from self._add({"deal": text})
 
     def _row(self, line: str, following: Iterator[str]) -> dict[str, str]:
         """The cells of a table's row by column; none if the line is blank or a comment."""
@@ -102,7 +107,7 @@ class _Reader:
         for name, value in asdict(self._rules).items():
             if not self.deals and cells.get(name, str(value)) != str(value):
                 yield f"the file has {name} {quoted(cells[name])}, but is read with {name} {value}"
-        if "agent" in self._header:  # `solitario eval` writes a deal's row once for each agent.
+        if _OF_RESULTS.intersection(self._header):
             if deal in self._seen:
                 return
             self._seen.add(deal)
@@ -124,27 +129,34 @@ def _lines(path: FilePath) -> Iterator[tuple[int, str]]:
 def _bare(line: str) -> str:
     """The text without quotes, a label such as "Deal #", a comment and trailing separators."""
     text = _LABEL.sub("", line.translate(_QUOTES).strip())
-    return text.partition("#")[0].strip().strip(f"{_SEPARATORS} ")
+    return text.partition("#")[0].strip().rstrip(f"{SEPARATORS} ")
+
+
+def _pieces(text: str) -> list[str]:
+    """What could be the first card of a deck: the first word, and the first cell."""
+    return [re.split(f"[{SEPARATORS}{space}]", text)[0] for space in (" ", "")]
 
 
 def _is_title(text: str) -> bool:
-    """Whether a line is words. One that tries to be a deal, however badly, is not passed over."""
-    words = re.findall(rf"[^\s{_SEPARATORS}]+", text)
-    pieces = re.split(f"[{_SEPARATORS}]", text)
-    if is_numeric(text) or _NO_VALUE.fullmatch(text):
-        return False
-    if any(2 * sum(map(is_card, each)) > len(each) for each in (words, pieces)):
-        return False
-    letters = sum(map(str.isalpha, text))
-    return letters > (sum(map(str.isdigit, text)) if len(words) == 1 else 0)
+    """A title begins with a word, and not with a number, a card or the sign of a missing value."""
+    is_word = text[:2].isalpha() and not _NO_VALUE.fullmatch(text)
+    return is_word and not any(map(is_card, _pieces(text)))
 
 
 def _header(line: str) -> tuple[list[str], str] | None:
     """The names and the separator of a header with a `deal` column; no separator if it is alone."""
-    for separator in _SEPARATORS:
-        cells = line.split(separator)
-        is_comment = not _bare(line) and cells[0].translate(_QUOTES).strip() != "#"
-        names = [_bare(cell).casefold() for cell in cells]
-        if "deal" in names and not is_comment and (names[0] != "deal" or any(names[1:])):
-            return names, separator
-    return (["deal"], "") if _bare(line).casefold() == "deal" else None
+    if _DEAL_COLUMN.fullmatch(_bare(line)):
+        return ["deal"], ""
+    is_comment = not _bare(line) and not re.match(f'"?#"? *[{SEPARATORS}]', line)
+    if is_comment or not (found := header_in(line, lambda cells: "deal" in _names(cells))):
+        return None
+    return _names(found[0]), found[1]
+
+
+def _names(cells: list[str]) -> list[str]:
+    """The column that is called `deal` comes before any whose name is only like that."""
+    names = [_bare(cell).casefold() for cell in cells]
+    alike = [name for name in names if _DEAL_COLUMN.fullmatch(name)]
+    if len(alike) == 1:
+        names[names.index(alike[0])] = "deal"
+    return names

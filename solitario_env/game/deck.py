@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 from solitario_env.game.cards import Card, all_cards, parse_cards
-from solitario_env.game.errors import NotationError
+from solitario_env.game.notation import NotationError
 from solitario_env.game.rules import Rules
 from solitario_env.support.checks import quoted, whole_number
 

@@ -7,15 +7,16 @@ from typing import NamedTuple, NoReturn
 
 from solitario_env.game.cards import Card
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import IllegalMoveError, NotationError
 from solitario_env.game.moves import (
     ACTIONS,
     WORK_PLACES,
+    IllegalMoveError,
     Move,
     Place,
     is_rearrangement,
     why_never_legal,
 )
+from solitario_env.game.notation import NotationError
 from solitario_env.game.piles import Pile
 from solitario_env.game.rules import STANDARD, Rules, checked_rules
 from solitario_env.game.saving import as_json, from_json, read_json, write_json
@@ -26,6 +27,8 @@ from solitario_env.support.files import FilePath
 
 
 class _Played(NamedTuple):
+    """A move of the history, with the card as it lay before, so that it can be undone."""
+
     move: Move
     card: Card
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from solitario_env.game.errors import NotationError
-from solitario_env.game.notation import read_move
+from solitario_env.game.notation import NotationError, read_move
 from solitario_env.support.checks import quoted
+
+
+class IllegalMoveError(ValueError):
+    """A move or an undo that the rules do not allow. The game is unchanged."""
 
 
 class Place(Enum):

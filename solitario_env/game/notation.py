@@ -3,8 +3,12 @@
 import re
 import unicodedata
 
-from solitario_env.game.errors import NotationError
 from solitario_env.support.checks import quoted
+
+
+class NotationError(ValueError):
+    """Text that is not a card, a move, a deck, a deal or a saved game."""
+
 
 RANK_LETTERS = "A234567JQK"
 SUIT_LETTERS = "CDHS"

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from solitario_env.game.deck import Deck
-from solitario_env.game.errors import NotationError
 from solitario_env.game.moves import Move
+from solitario_env.game.notation import NotationError
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.game.table import Table, pile_texts
 from solitario_env.support.checks import whole_number
-from solitario_env.support.files import FilePath, decoded, opened_to_read, replacing
+from solitario_env.support.files import FilePath, replacing
+from solitario_env.support.text_files import decoded, opened_to_read
 
 FORMAT = 1
 SIZE_LIMIT = 10_000_000

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from solitario_env.game.deck import LAST_DEAL, Deck, deal_number
-from solitario_env.game.errors import NotationError
+from solitario_env.game.notation import NotationError
 from solitario_env.game.rules import Rules
 from solitario_env.game.table import Table, check_table, dealt
 from solitario_env.support.checks import quoted

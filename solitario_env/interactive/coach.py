@@ -8,8 +8,7 @@ from solitario_env.game.moves import Move
 from solitario_env.game.rules import Rules
 from solitario_env.game.variant import Variant
 from solitario_env.support.compile_notice import on_compile
-from solitario_env.view.text import outcome
-from solitario_env.view.words import line_words, percent
+from solitario_env.view.text import line_words, outcome, percent
 
 if TYPE_CHECKING:
     from solitario_env.analysis.advice import Advice, Option
@@ -20,6 +19,8 @@ _COMPILING = "Compiling the coach. That takes a minute, the first time only..."
 
 
 class Hint(NamedTuple):
+    """What the coach says and draws when it is asked."""
+
     text: str
     #: The moves to draw, the advised one first, each with its label.
     moves: dict[Move, str]

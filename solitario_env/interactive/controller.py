@@ -6,14 +6,13 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from solitario_env.game.errors import IllegalMoveError, NotationError
 from solitario_env.game.game import Game, Positions
-from solitario_env.game.moves import Move
+from solitario_env.game.moves import IllegalMoveError, Move
+from solitario_env.game.notation import NotationError
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
 from solitario_env.interactive.coach import Coach
-from solitario_env.view.text import outcome
-from solitario_env.view.words import line_words, with_card_names
+from solitario_env.view.text import line_words, outcome, with_card_names
 
 _GAMES_KEPT, _LONGEST_NAME = 100, 60
 _ENDINGS = {

@@ -12,9 +12,9 @@ from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.view.layout import HEIGHT
 from solitario_env.view.picture import BAD, BEST, Marks, ShownMove, table_picture
+from solitario_env.view.text import line_words, move_words, percent, turn_words, with_card_names
 from solitario_env.view.timeline import Timeline, is_on_timeline, position_at, with_timeline
 from solitario_env.view.toolbar import Button, Toolbar
-from solitario_env.view.words import line_words, move_words, percent, turn_words, with_card_names
 
 if TYPE_CHECKING:
     from solitario_env.analysis.examples import Example

@@ -28,6 +28,8 @@ _KEY_NAMES = {
 
 
 class Window:
+    """Shows a mode on the screen, and passes it the player's keys and clicks."""
+
     def __init__(self, mode: Mode) -> None:
         self.mode, self._screen = mode, Screen()
         self._kept_waiting = self._has_typed = False

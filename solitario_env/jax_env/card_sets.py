@@ -23,6 +23,8 @@ _ONE, _ONES = np.uint32(1), np.uint32(2**_WORD - 1)
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class CardSet:
+    """A set of cards, as the bits of two 32-bit words."""
+
     low: Any  # uint32: the ranks up to the jack
     high: Any  # uint32: the queens and the kings
 

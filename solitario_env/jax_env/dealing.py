@@ -22,6 +22,8 @@ _PLACES = np.arange(CARDS, dtype=np.int32)
 
 
 class Dealer(NamedTuple):
+    """The state of a deck that is being shuffled."""
+
     deck: Array  # (40,) int8: the cards in play, and then NO_CARD
     swaps: Array  # of the Fisher-Yates shuffle that is under way
     seed: Array  # uint32, as is the counter. Together they give the next random number.

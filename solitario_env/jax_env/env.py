@@ -73,6 +73,8 @@ class State:
 
 @dataclass(frozen=True)
 class Settings:
+    """The env's arguments that are fixed when it is compiled."""
+
     view: str
     reward: str
     allow_repeats: bool

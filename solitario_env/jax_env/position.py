@@ -44,6 +44,8 @@ class Waste(NamedTuple):
 
 
 class Position(NamedTuple):
+    """Where all the cards lie."""
+
     work: CardSet  # (4,)
     home: CardSet
     waste: Waste

@@ -22,6 +22,8 @@ _CHUNK = 8  # hashes that are compared at a time
 
 
 class Trail(NamedTuple):
+    """The arrangements since the last irreversible move, which the repeat rule bars."""
+
     key: Any  # uint32: the hash of the present arrangement
     length: Any
     seen: Any  # (room,) uint32: the hashes before it

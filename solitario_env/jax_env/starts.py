@@ -24,6 +24,8 @@ LONGEST_TRAIL = 120
 
 
 class Start(NamedTuple):
+    """A position that an episode can begin from, with its masks worked out."""
+
     position: Position
     trail: Trail  # with only as much room as it needs
     legal: Array  # a set of actions, as is the next

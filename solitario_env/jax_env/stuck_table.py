@@ -32,6 +32,8 @@ GAPS = 3  # between two top ranks: 0, 1, or more
 
 
 class StuckTable(NamedTuple):
+    """The table that tells whether a game is stuck, with no search."""
+
     #: (27, 6, 4): by pattern, movable card and the pile of its successor. These add up to a row.
     #: A card's own pile stands for none.
     row_terms: Any

@@ -1,12 +1,10 @@
 """A cache of machine code that cannot go stale, and that does not trust what it reads.
 
 Numba's own cache checks only the file of the function that it holds, so a kernel would keep the
-old rules after another file changed. Here a kernel's key covers every source that its module
-imports, directly or not, wherever in the project that lies. The files are in the user's cache
-folder, so the install may be read-only.
+old rules after another file changed. Here a kernel's key is its `fingerprint`, which covers all
+that it uses. The files are in the user's cache folder, so the install may be read-only.
 """
 
-import ast
 import contextlib
 import functools
 import hashlib
@@ -21,6 +19,7 @@ import numba
 import numpy as np
 import platformdirs
 
+from solitario_env.jit.fingerprints import fingerprint
 from solitario_env.support.files import replacing
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -37,9 +36,12 @@ class KernelCache:
     """One file for each form of a kernel. A file that is missing or damaged is compiled again."""
 
     def __init__(self, kernel: Callable[..., Any]) -> None:
-        self._name = f"{kernel.__module__}.{kernel.__name__}"
-        # Taken at import, so that it describes the code that this process runs.
-        self._sources = sources_digest(kernel.__module__)
+        self._kernel, self._name = kernel, f"{kernel.__module__}.{kernel.__name__}"
+
+    @functools.cached_property
+    def _fingerprint(self) -> str:
+        """Taken at the first call, when all that the kernel names has been defined."""
+        return fingerprint(self._kernel)
 
     def read(self, key: str) -> bytes | None:
         try:
@@ -58,30 +60,5 @@ class KernelCache:
                 scratch.write_bytes(hashlib.sha256(code).digest() + code)
 
     def _path(self, key: str) -> Path:
-        digest = hashlib.sha256(f"{self._sources} {_VERSIONS} {key}".encode()).hexdigest()
+        digest = hashlib.sha256(f"{self._fingerprint} {_VERSIONS} {key}".encode()).hexdigest()
         return cache_folder() / f"{self._name}-{digest[:20]}.bin"
-
-
-@functools.cache
-def sources_digest(module: str) -> str:
-    """A hash of a loaded module's source, and of all that it imports from this project."""
-    digests, waiting = {}, [module]
-    while waiting:
-        if (name := waiting.pop()) not in digests:
-            digests[name], imported = _read_source(name)
-            waiting += imported
-    return hashlib.sha256(str(sorted(digests.items())).encode()).hexdigest()
-
-
-@functools.cache
-def _read_source(module: str) -> tuple[str, list[str]]:
-    """A module's hash, and the project's modules that it imports at its top level."""
-    source = Path(str(sys.modules[module].__file__)).read_bytes()
-    names = []
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-    ours = [name for name in names if name.startswith("solitario_") and name in sys.modules]
-    return hashlib.sha256(source).hexdigest(), ours

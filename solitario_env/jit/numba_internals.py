@@ -88,12 +88,16 @@ class _Pipeline(_compiler.Compiler):  # type: ignore[misc]
 
 
 class _HelperPipeline(_Pipeline):
+    """Compiles a helper into a `_HelperLibrary`."""
+
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 
 class _StoreCache(_caching.NullCache):  # type: ignore[misc]
+    """Lets Numba keep a kernel's machine code in a `Store`."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -129,10 +133,12 @@ def integer_iterator(name: str, advance: Callable[[Any, Any], tuple[Any, Any, An
     types, extending = _numba.types, _numba.extending
 
     class Iterator(types.SimpleIteratorType):  # type: ignore[misc, name-defined]
-        pass
+        """The Numba type of the iterator."""
 
     @extending.register_model(Iterator)
     class _Model(extending.models.PrimitiveModel):  # type: ignore[misc, name-defined]
+        """Tells Numba that the iterator is a pointer to its state."""
+
         def __init__(self, manager: Any, kind: Any) -> None:
             super().__init__(manager, kind, ir.IntType(64).as_pointer())
 

@@ -1,4 +1,4 @@
-"""Finding a policy by name."""
+"""Finding a policy or a value network by name."""
 
 import importlib
 import inspect
@@ -16,11 +16,12 @@ from typing import Any, cast
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import STANDARD, Rules
 from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.policies.policy import Doubts, Policy, needs_trust, reset
+from solitario_env.policies.policy import Doubts, Policy, Value, needs_trust, reset
 from solitario_env.policies.python_files import import_file
-from solitario_env.runs.folders import RunFolder, Sweep
+from solitario_env.runs.folders import WEIGHTS, RunFolder, Sweep
+from solitario_env.search.value_network import read_network, shipped_network
 from solitario_env.support.checks import checked_flag, quoted
-from solitario_env.support.files import FilePath
+from solitario_env.support.files import FilePath, existing_path
 from solitario_env.support.stopping import Stopped
 
 _NAME = r"[^\W\d][\w.]*"
@@ -172,3 +173,28 @@ def model_file(name: FilePath) -> Path:
     if found.suffix.lower() not in suffixes:
         raise ValueError(f"cannot load {found}: a trained model ends in {' or '.join(suffixes)}")
     return found
+
+
+def load_value(name: FilePath) -> Value:
+    """Load one of our value networks, as a function for `make_searcher`.
+
+    Args:
+        name: "master" or "expert", which share one network, or a run of `solitario-train value`.
+
+    Returns:
+        A function from a batch of observations of the recall or the open view to each one's chance
+        of winning for a player who draws now. A padding row of `Solitario-Turn-v0` gets 0.
+    """
+    if not isinstance(name, str | os.PathLike):
+        raise ValueError(f"name must be text or a path, not {quoted(name)}")
+    if name in ("expert", "master"):
+        return shipped_network()
+    path = existing_path(name)
+    if path and path.is_dir():
+        path = existing_path(path / WEIGHTS)
+    if path is None:
+        raise ValueError(
+            f"there is no value network {os.fspath(name)!r}: give expert, master, or one run of"
+            " solitario-train value"
+        )
+    return read_network(path, f'load_value("{os.fspath(name)}")')

@@ -1,10 +1,14 @@
-"""What a policy is, and how it fails."""
+"""What a policy and a value function are, and how a policy fails."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 #: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
 Policy = Callable[[Any, Any], Any]
+#: From a batch of observations to each one's chance of winning, for a player who draws now.
+Value = Callable[[Any], ArrayLike]
 #: A policy's attribute `doubts`: why it cannot be rated, and the arguments that must be given
 #: to settle that.
 Doubts = dict[str, tuple[str, ...]]

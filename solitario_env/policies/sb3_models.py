@@ -15,6 +15,7 @@ from solitario_env.engine.actions import ACTION_COUNT
 from solitario_env.engine.observation.fields import CARDS_SHAPE
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.variant import Variant
+from solitario_env.policies.planners import TurnPolicy
 from solitario_env.policies.policy import Doubts, Policy
 from solitario_env.policies.sb3_evidence import (
     evidence_in,
@@ -23,7 +24,6 @@ from solitario_env.policies.sb3_evidence import (
     variant_shown,
     without_mask,
 )
-from solitario_env.policies.turn_policy import TurnPolicy
 from solitario_env.support.checks import needs_extra
 
 with needs_extra("train", "playing a stable-baselines3 model"):

@@ -1,7 +1,5 @@
 """`make_searcher`: the one search, which makes a policy of any value function."""
 
-import threading
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +10,12 @@ from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.position import stock_sizes
 from solitario_env.engine.states import States, deals_of, states_at
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.load_value import Value
+from solitario_env.policies.planners import Planner
+from solitario_env.policies.policy import Value
 from solitario_env.search.afterstates import LAST_CARD, afterstates_of, lines_to, wins_by_drawing
 from solitario_env.search.exact.nodes import LARGEST_STOCK
 from solitario_env.search.exact.solver import ExactSolver, solver_of_turn
-from solitario_env.search.plans import LONGEST_PLAN, PLAN, follow_plans, known_deals, renew_plans
+from solitario_env.search.plans import LONGEST_PLAN
 from solitario_env.search.race import DealValue, Race, best_of_each, entrants_of, raced
 from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted, whole_number
@@ -46,34 +45,6 @@ def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> "Searcher":
     """
     race = Race(whole_number("depth", depth, 0, CARDS))
     return Searcher(value, race, whole_number("exact", exact, 0, LARGEST_STOCK))
-
-
-class Planner(threading.local):
-    """A policy that plans the moves up to its next draw. Each thread has its own plans."""
-
-    def __init__(self) -> None:
-        self._plans = np.zeros(0, PLAN)
-
-    def lines(self, roots: Array) -> tuple[Array, Array]:
-        """For each `DEAL`, the actions of its turn, and how many they are."""
-        raise NotImplementedError
-
-    def reset(self, seeds: Sequence[int]) -> None:
-        self._plans = np.zeros(len(seeds), PLAN)
-
-    def __call__(self, observations: Array, action_masks: Array) -> Array:
-        deals, allowed = known_deals(observations, action_masks)
-        if len(self._plans) != len(deals):
-            self._plans = np.zeros(len(deals), PLAN)
-        plans = self._plans
-        renew_plans(deals, allowed, plans)
-        if len(rows := np.flatnonzero((plans["length"] == 0) & (allowed != 0))):
-            roots = deals.take(rows)
-            roots["barred"] = ~allowed[rows]
-            plans["actions"][rows], plans["length"][rows] = self.lines(roots)
-        actions = np.zeros(len(deals), np.int64)
-        follow_plans(deals, allowed, plans, actions)
-        return actions
 
 
 class Searcher(Planner):

@@ -13,6 +13,8 @@ from solitario_env.support.intervals import student_margin
 
 
 class Curve(NamedTuple):
+    """One run's win rate on the validation deals, against the work done."""
+
     unit: str
     done: list[int]
     win_rates: list[float]

@@ -11,7 +11,8 @@ from typing import Any
 
 from solitario_env.migrations import with_unit
 from solitario_env.nnue.weight_files import read_header
-from solitario_env.support.files import decoded, replacing
+from solitario_env.support.files import replacing
+from solitario_env.support.text_files import decoded
 from solitario_env.support.version import __version__
 
 RECORD, METRICS, PICTURE = "settings.json", "metrics.csv", "curve.png"
@@ -33,6 +34,8 @@ _SEED_FOLDER = re.compile(r"seed-(0|[1-9][0-9]*)")
 
 @dataclass(frozen=True)
 class _Recorded:
+    """What the record of a run or of a sweep says."""
+
     folder: Path
     kind: str = ""  # Nothing is known of a folder with no kind.
     #: The name of the setting that gives a run's length.

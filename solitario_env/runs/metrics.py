@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from solitario_env.runs.folders import METRICS, RunFolder
 from solitario_env.support.checks import quoted
-from solitario_env.support.files import decoded
+from solitario_env.support.text_files import decoded, header_in
 
 TRAINING_COLUMN, VALIDATION_COLUMN = "win_rate", "validation_win_rate"
 UNITS = ("steps", "games", "epochs", "seconds")
@@ -44,17 +44,21 @@ def read_metrics(folder: Path | None) -> MetricsFile | None:
         return None
     lines = io.StringIO(decoded(path.read_bytes()), newline=None)
     known = RunFolder.at(folder).unit
+    units = [unit for unit in UNITS if known in (unit, "")]
+
+    def is_header(cells: list[str]) -> bool:
+        names = set(map(str.lower, cells))
+        return VALIDATION_COLUMN in names and not names.isdisjoint(units)
+
     try:
         for line in lines:  # A title may come first.
-            for separator in ",;\t":
-                names = _cells(next(csv.reader([line.lower()], delimiter=separator), []))
-                units = [name for name in UNITS if name in names and known in (name, "")]
-                if units and VALIDATION_COLUMN in names:
-                    header = _cells(next(csv.reader([line], delimiter=separator)))
-                    ours = {units[0], TRAINING_COLUMN, VALIDATION_COLUMN}
-                    header = [name.lower() if name.lower() in ours else name for name in header]
-                    rows = map(_cells, csv.reader(lines, delimiter=separator))
-                    return MetricsFile(path, units[0], _by_work(path, units[0], header, list(rows)))
+            if found := header_in(line, is_header):
+                cells, separator = found
+                unit = next(unit for unit in units if unit in map(str.lower, cells))
+                ours = {unit, TRAINING_COLUMN, VALIDATION_COLUMN}
+                header = [name.lower() if name.lower() in ours else name for name in cells]
+                rows = map(_cells, csv.reader(lines, delimiter=separator))
+                return MetricsFile(path, unit, _by_work(path, unit, header, list(rows)))
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     raise ValueError(f"{path} needs a column {VALIDATION_COLUMN}, and one of {known or 'steps'}")

@@ -101,9 +101,9 @@ def wins_by_drawing(deals: Array) -> Array:
 
 
 def lines_to(
-    states: States, places: Array, width: int, ending_stock: int = LAST_CARD
+    states: States, choices: Array, width: int, ending_stock: int = LAST_CARD
 ) -> tuple[Array, Array]:
-    """For each row, the actions to the child in that place and the draw, and how many they are.
+    """For each row, the actions to the child of that index and the draw, and how many they are.
 
     The children are those of `list_afterstates` at the default limit. A line is cut at `width`.
     """
@@ -112,7 +112,7 @@ def lines_to(
 
     def advance(turn: Turn, row: int) -> int:
         return _trace(
-            turn, games, trails, row, DEFAULT_CLASSES, ending_stock, places, lines, lengths
+            turn, games, trails, row, DEFAULT_CLASSES, ending_stock, choices, lines, lengths
         )
 
     _through_rows(advance, games, DEFAULT_LIMIT)
@@ -128,7 +128,7 @@ def class_keys(deals: Array) -> Array:
 
 
 def distinct_classes(deals: Array, games: Array | int = 0) -> tuple[Array, Array]:
-    """The first row of each class of each game, in order, and each row's place among those."""
+    """The first row of each class of each game, in order, and each row's index among those."""
     _, firsts, classes = np.unique(class_keys(deals) + games, True, True)
     return np.sort(firsts), firsts.argsort().argsort()[classes]
 

@@ -48,6 +48,8 @@ def _warm_up() -> None:
 
 @dataclass(frozen=True)
 class _Solving:
+    """The job of solving some games. It gives each one's solution and its seconds."""
+
     rules: Rules
     effort: int
 

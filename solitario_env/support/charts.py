@@ -9,6 +9,8 @@ with needs_extra("notebook", "a chart"):
 
 
 class Chart(Figure):
+    """A Matplotlib figure that a notebook shows by itself."""
+
     def _repr_png_(self) -> bytes:
         """A notebook shows a plain `Figure` only once pyplot has been imported."""
         self.savefig(picture := io.BytesIO(), format="png")

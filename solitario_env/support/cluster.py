@@ -73,6 +73,8 @@ class Cluster(Executor):
 
 
 class _Task:
+    """A piece of work on the cluster, with the methods of a future that we use."""
+
     def __init__(self, cluster: Cluster, future: Any) -> None:
         self._cluster, self._future = cluster, future
 

@@ -21,7 +21,7 @@ Workers = Annotated[
     int | None,
     typer.Option(help="How many local processes to use.", show_default="all cores", min=1),
 ]
-Cluster = Annotated[
+ClusterAddress = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
 ]
 

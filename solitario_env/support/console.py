@@ -2,21 +2,11 @@
 
 import errno
 import io
-import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from html import escape
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
 
 # No markup, and no table too narrow for a name, so that a user's text is shown as it is.
 _PLAIN: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
@@ -41,8 +31,7 @@ class _Output(Console):
 
 out, err = _Output(width=_WIDTH, **_PLAIN), _Output(stderr=True, **_PLAIN)
 
-_SECONDS_BETWEEN_LINES = 20
-_SECONDS_BETWEEN_UPDATES = 1  # in a notebook, where shorter work shows no bar
+_SECONDS_ON_A_SCREEN, _SECONDS_IN_A_LOG = 0.2, 20  # between two updates of a bar
 
 Show = Callable[[int, str], None]
 
@@ -56,54 +45,22 @@ def as_plain_text(*parts: Any) -> str:
     return "\n".join(map(str.rstrip, text.getvalue().splitlines())).rstrip()
 
 
-def progress_bar(label: str, total: int, done: int = 0) -> AbstractContextManager[Show]:
-    """Give `show(done, note)`. Away from a terminal or notebook it prints a line now and then."""
-    return _notebook_bar(label, total) if err.is_jupyter else _terminal_bar(label, total, done)
-
-
 @contextmanager
-def _notebook_bar(label: str, total: int) -> Iterator[Show]:
-    from IPython.display import display
+def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Show]:
+    """Give `show(done, note)`. Work that takes under a second shows no bar."""
+    from tqdm.auto import tqdm
 
-    handle, shown_at = None, time.monotonic()
+    seconds = _SECONDS_ON_A_SCREEN if err.is_terminal or err.is_jupyter else _SECONDS_IN_A_LOG
+    timing = {"delay": max(seconds, 1), "mininterval": seconds, "miniters": 0}
+    bar = tqdm(desc=label, total=total, initial=done, unit="", leave=False, **timing)
 
     def show(done: int, note: str) -> None:
-        nonlocal handle, shown_at
-        if time.monotonic() - shown_at > _SECONDS_BETWEEN_UPDATES:
-            text = escape(f"{label} {done:,}/{total:,} {note}")
-            bar = {"text/html": f'<progress value="{done}" max="{total}"></progress> {text}'}
-            handle = handle or display({"text/html": ""}, raw=True, display_id=True)  # type: ignore[no-untyped-call]
-            handle.update(bar, raw=True)
-            shown_at = time.monotonic()
+        with suppress(OSError):  # A closed pipe or a full disk does not cost the work.
+            bar.set_postfix_str(note, refresh=False)
+            bar.update(done - bar.n)
 
     try:
         yield show
     finally:
-        if handle:
-            handle.update({"text/html": ""}, raw=True)
-
-
-@contextmanager
-def _terminal_bar(label: str, total: int, done: int) -> Iterator[Show]:
-    columns: list[Any] = [
-        TextColumn("{task.description}", markup=False),
-        BarColumn(bar_width=24),
-        MofNCompleteColumn(),
-        TextColumn("{task.fields[note]}", markup=False),
-        TimeElapsedColumn(),
-        TimeRemainingColumn(),
-    ]
-    last_line = time.monotonic()
-    with Progress(
-        *columns, console=err, transient=True, redirect_stdout=False, disable=not err.is_terminal
-    ) as bar:
-        task = bar.add_task(label, total=total, completed=done, note="")
-
-        def show(done: int, note: str) -> None:
-            nonlocal last_line
-            bar.update(task, completed=done, note=note)
-            if not err.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                err.print(f"{label} {done:,}/{total:,} {note}")
-                last_line = time.monotonic()
-
-        yield show
+        with suppress(OSError):
+            bar.close()

@@ -1,42 +1,15 @@
-"""Reading text as people save it, and writing files so that a crash loses nothing."""
+"""Writing files so that a crash, or a second command, loses nothing."""
 
-import codecs
-import errno
 import glob
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 FilePath = str | os.PathLike[str]
 
 _PATIENCE_SECONDS = 2
-
-
-def encoding_of(head: bytes) -> str:
-    """The encoding of a file that begins with `head`: UTF-16, UTF-8 or Windows-1252."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in head[:2]:
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
-
-
-def opened_to_read(path: FilePath) -> BinaryIO:
-    """Windows would call a folder a matter of permission."""
-    if Path(path).is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
-    return Path(path).open("rb", buffering=1 << 16)
-
-
-def decoded(data: bytes) -> str:
-    return data.decode(encoding_of(data), errors="replace")
 
 
 def existing_path(name: FilePath) -> Path | None:

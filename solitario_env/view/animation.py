@@ -1,8 +1,10 @@
 """A game as moving pictures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
 
-from PIL import Image
+import numpy as np
+from PIL import GifImagePlugin, Image
 
 from solitario_env.game.cards import all_cards
 from solitario_env.game.game import Game, checked_game
@@ -12,7 +14,6 @@ from solitario_env.support.checks import one_of
 from solitario_env.support.files import FilePath, replacing
 from solitario_env.view import layout
 from solitario_env.view.art.cards import card_face
-from solitario_env.view.gif import COLOURS, write_gif
 from solitario_env.view.options import CARD_STYLES
 from solitario_env.view.picture import Marks, table_picture
 
@@ -74,3 +75,31 @@ def _palette(game: Game, style: str, scale: float) -> Image.Image:
     for i, face in enumerate(faces):
         sheet.paste(face, (i % 14 * face.width, ends[0].height + i // 14 * face.height), face)
     return sheet.quantize(COLOURS, Image.Quantize.MEDIANCUT, kmeans=2)
+
+
+#: The palette's last entry is left free, to mark the pixels that a frame does not change.
+COLOURS = _UNCHANGED = 255
+_KEEP_LAST_FRAME = 1
+_TICK_MS = 10
+
+
+def write_gif(
+    file: BinaryIO, frames: Iterable[tuple[Image.Image, float]], palette: Image.Image
+) -> None:
+    """Write pictures, each with its milliseconds, as a GIF that loops."""
+    before, elapsed_ms, written_ms = None, 0.0, 0
+    for picture, milliseconds in frames:
+        frame = picture.quantize(palette=palette, dither=Image.Dither.NONE)
+        pixels = np.asarray(frame)
+        if before is None:
+            file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0])
+        changed = np.ones(pixels.shape, bool) if before is None else pixels != before
+        box = Image.fromarray(changed).getbbox() or (0, 0, 1, 1)
+        patch = Image.fromarray(np.where(changed, pixels, np.uint8(_UNCHANGED))).crop(box)
+        # A GIF counts in ticks. Rounding the running total keeps the mean speed true.
+        elapsed_ms += milliseconds
+        duration = _TICK_MS * round(elapsed_ms / _TICK_MS) - written_ms
+        how = {"duration": duration, "transparency": _UNCHANGED, "disposal": _KEEP_LAST_FRAME}
+        file.writelines(GifImagePlugin.getdata(patch, box[:2], **how))
+        before, written_ms = pixels, written_ms + duration
+    file.write(b";")

@@ -24,8 +24,7 @@ from solitario_env.view.art.furniture import (
     SHADOW,
 )
 from solitario_env.view.layout import CARD_HEIGHT, CARD_WIDTH, FAN, MARGIN
-from solitario_env.view.text import outcome
-from solitario_env.view.words import short
+from solitario_env.view.text import outcome, short
 
 _CHOSEN, _TARGET = "#ffd84d", "#6ff0ff"
 #: The colours of arrows.

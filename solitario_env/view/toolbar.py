@@ -17,6 +17,8 @@ _BUTTONS_TOP, _BUTTON_HEIGHT, _LETTER_SIZE, _LINE, _LETTERS = 82, 32, 15, 20, 36
 
 
 class Button(NamedTuple):
+    """A button of the toolbar, which stands for a key."""
+
     label: str
     key: str  # as browsers name it
     is_on: bool | None = None  # for a switch
@@ -24,6 +26,8 @@ class Button(NamedTuple):
 
 
 class Toolbar(NamedTuple):
+    """The words and the buttons that are shown beside the table."""
+
     title: str
     chance: str
     message: str

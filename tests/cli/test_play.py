@@ -51,7 +51,7 @@ def test_undo_restart_save_and_load(in_tmp):
 
 
 def test_without_a_display_it_uses_the_terminal(monkeypatch):
-    monkeypatch.setattr("solitario_env.cli.showing.has_display", lambda: False)
+    monkeypatch.setattr("solitario_env.cli.playing.has_display", lambda: False)
     assert "[s]tock" in typed("quit", options=())
 
 

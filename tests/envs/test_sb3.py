@@ -160,6 +160,21 @@ def test_no_later_step_touches_a_mask_that_is_still_held(source):
     assert all(np.array_equal(*pair) for pair in held)
 
 
+def test_a_flag_that_is_set_on_a_mask_does_not_carry_over_to_later_steps():
+    envs = make_sb3_env(2, 0)
+    envs.reset()
+    for _ in range(10):
+        mask = envs.step(np.zeros(2, int))[3][0]["action_mask"]
+        assert mask.flags.writeable
+        mask.flags.writeable = False
+        del mask
+
+
+def test_env_method_calls_only_methods():
+    with pytest.raises(TypeError, match="not callable"):
+        make_sb3_env(2).env_method("render_mode")
+
+
 @pytest.mark.slow
 def test_workers_of_sb3_know_the_id_with_its_module():
     """As in a notebook, where a worker has no main script that would import the package."""

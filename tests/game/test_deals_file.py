@@ -59,6 +59,10 @@ def test_what_people_and_spreadsheets_add_changes_nothing(read, text):
         ("deal,agent / 1,a / 2,a / 1,b / 2,b", [1, 2]),
         ("# seed, deal, note / ######## / 42", [42]),
         ("Deal / deal,note / 42,a", [42]),
+        ("Deals,Note / 42,a", [42]),
+        ("Deal number,score / 42,1", [42]),
+        ("deals,deal / 3,42", [42]),
+        ("game,deal,move,kind / 0,42,0,a / 0,42,1,a / 1,7,0,a", [42, 7]),
     ],
 )
 @pytest.mark.filterwarnings("error")
@@ -66,10 +70,17 @@ def test_no_row_is_lost_or_invented(read, text, deals):
     assert read(text.replace(" / ", "\n")) == deals
 
 
-@pytest.mark.parametrize("text", ["Game 42\n1", "Game #42\n1", "42 hard\n1", "deal\n1\n#####"])
+@pytest.mark.parametrize(
+    "text", ["Game 42\n1", "Game #42\n1", "Game 42 (lost)\n1", "deal\n1\n#####"]
+)
 def test_a_line_that_may_hold_a_deal_gets_a_notice(read, text):
     with pytest.warns(UserWarning, match=r"line \d: .* not a deal"):
         assert read(text) == [1]
+
+
+def test_quotes_in_an_encoding_that_we_do_not_read_lose_no_deal(read):
+    with pytest.raises(NotationError, match="line 1"):
+        read("“7”\n42", "mac_roman")
 
 
 def test_a_deal_listed_twice_stays_twice(read):
@@ -84,6 +95,10 @@ def test_a_deal_listed_twice_stays_twice(read):
         ("deal;verdict\n1,2E+18;winnable", "line 2: .* from 0 to"),
         (f"{2**63}", "line 1: .* from 0 to"),
         ("12x\n3", "line 1"),
+        ("42 hard\n1", "line 1"),
+        ("Deal 42 (lost)\nDeal 1000: stuck early\nDeal 7", "line 1"),
+        ("jugador;reparto;nota\nAna;42;perdida\n;7;\n;9;", "needs a column named deal"),
+        ("jugador;reparto\nAna;42\nBea;7", "needs a column named deal"),
         (f"{str(DECK)[3:]}\n1", f"line 1: .*missing: {DECK[0]}"),
         (f"8C {str(DECK)[3:]}\n1", "line 1: this deck has no card '8C'"),
         (f"{Deck.numbered(1, ranks=5)}", "line 1: the deck has 20 cards"),
@@ -102,6 +117,7 @@ def test_a_deal_listed_twice_stays_twice(read):
         ("", "holds no deal"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*taken for a title")
 def test_a_bad_line_is_named(read, text, why):
     with pytest.raises(NotationError, match=why):
         read(text)

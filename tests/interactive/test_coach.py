@@ -18,7 +18,7 @@ from solitario_env.analysis.advice import advice_for
 from solitario_env.analysis.detours import after
 from solitario_env.game.game import Positions
 from solitario_env.interactive.controller import Controller
-from solitario_env.view.words import percent
+from solitario_env.view.text import percent
 
 
 @pytest.mark.slow

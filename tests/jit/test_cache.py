@@ -2,10 +2,13 @@ import os
 import shutil
 import subprocess
 import sys
+from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from helpers import ROOT, python
+from solitario_env.jit.fingerprints import fingerprint
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +53,33 @@ def test_it_lies_outside_the_install_and_is_never_stale(install, tmp_path):
     ):
         (install / name).write_text((install / name).read_text("utf-8").replace(old, new), "utf-8")
         assert ask(install) == f"{piles} 0", name
+
+
+def test_it_depends_only_on_what_the_kernel_uses(install, tmp_path):
+    def edit(name, old, new):
+        text = (install / name).read_text("utf-8")
+        assert old in text
+        (install / name).write_text(text.replace(old, new), "utf-8")
+        return ask(install, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+
+    assert edit("probe.py", "def piles", "def piles") == COMPILED
+    assert edit("support/files.py", "\n\ndef ", "\n\n# A comment.\ndef ") == CACHED
+    assert edit("nnue/features/pile_bounds.py", "piles = open_piles = 0", "pass") == CACHED
+    assert edit("nnue/features/pile_bounds.py", "The fewest work", "The\n    least") == CACHED
+    assert edit("engine/card_sets.py", "\n@inlined", "\nCLUBS = 0\n@inlined").endswith(" 0")
+
+
+def test_a_fingerprint_covers_tables_closures_and_the_fields_of_tuples():
+    def of(table=(1, 2), step=1, fields="a b"):
+        names = {"__name__": "solitario_probe", "TABLE": np.array(table), "step": step}
+        names["Pair"] = NamedTuple("Pair", [(name, int) for name in fields.split()])
+        names["Pair"].__module__ = "solitario_probe"
+        code = "def made(step):\n def f(pair: Pair): return TABLE[pair.a] + step\n return f"
+        exec(code, names)
+        return fingerprint(names["made"](names.pop("step")))
+
+    assert of() == of()
+    assert len({of(), of(table=(1, 3)), of(step=2), of(fields="b a")}) == 4
 
 
 def test_a_damaged_file_is_compiled_again(install, tmp_path):

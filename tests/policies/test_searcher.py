@@ -84,7 +84,7 @@ def test_rate_is_exact_with_nothing_hidden_and_from_the_exact_stock_on(exact):
     stages = [
         stage
         for deal in range(9)
-        for stage in Positions(record("greedy", deal, ranks=7, work_piles=2))
+        for stage in Positions(record("greedy", deal, ranks=8, work_piles=3))
     ]
     late = [stage for stage in stages if len(stage.table.stock) <= max(exact, 1)]
     children, _, values = make_searcher(lambda _: 1 / 0, 2, exact).rate(States(late))

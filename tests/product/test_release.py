@@ -17,6 +17,7 @@ from solitario_env import (
     Rules,
     evaluate,
     load_policy,
+    make_sb3_env,
     observe,
     sparse_features,
 )
@@ -54,6 +55,12 @@ def test_the_pickled_game():
 )
 def test_a_pickled_env_goes_on_from_mid_game(file, name, play, steps):
     assert digest(play(unpickled(file), steps)) == DIGESTS[name]
+
+
+def test_an_sb3_env_that_release_3_pickled_in_mid_game_goes_on():
+    old, new = pickle.loads((DATA / "release_0.3_sb3_env.pickle").read_bytes()), make_sb3_env(2, 5)
+    new.reset(), new.step(np.zeros(2, int))
+    assert digest(released.sb3_steps(old, 200)) == digest(released.sb3_steps(new, 200))
 
 
 def test_an_env_pickled_before_its_first_reset():

@@ -24,6 +24,8 @@ SHARPNESS = 100
 
 
 class Operations(Protocol):
+    """The two kinds of layer, which torch and our compiled code each apply in their own way."""
+
     def embedding_bag(self, name: str, indices: Any, offsets: Any) -> Any:
         """Apply one of the `EMBEDDINGS`."""
 

@@ -9,7 +9,15 @@ from typer import Option
 
 from solitario_agents.training.settings import KINDS, TURN_DEFAULTS, PpoSettings, ValueSettings
 from solitario_env.support.checks import needs_extra
-from solitario_env.support.commands import Cluster, Overwrite, Trust, Workers, given, new_app, run
+from solitario_env.support.commands import (
+    ClusterAddress,
+    Overwrite,
+    Trust,
+    Workers,
+    given,
+    new_app,
+    run,
+)
 
 PPO, VALUE = PpoSettings(), ValueSettings()
 _MOST_SEEDS = 1000
@@ -79,7 +87,7 @@ def ppo(
     start: Annotated[str | None, _setting(_START, "random weights")] = None,
     trust: Trust = False,
     workers: Workers = None,
-    cluster: Cluster = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Train MaskablePPO. The defaults take two to four minutes."""
     flags = given(**locals() | {"turns": turns or None})
@@ -121,7 +129,7 @@ def value(
     seeds: Seeds = None,
     tensorboard: TensorBoard = False,
     workers: Workers = None,
-    cluster: Cluster = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Train the value network of expert. The defaults take about five minutes on two cores."""
     _train("value", given(**locals()))

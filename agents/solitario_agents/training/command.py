@@ -29,6 +29,8 @@ _RIVALS = ("greedy", "random")
 
 @dataclass(kw_only=True)
 class Command:
+    """One call of `solitario-train`: its flags, and the steps from a folder to a report."""
+
     kind: str
     given: dict[str, Any]  # the settings that were given as flags
     seeds: Sequence[int]

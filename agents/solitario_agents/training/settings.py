@@ -52,6 +52,8 @@ class Settings:
 
 @dataclass(frozen=True)
 class PpoSettings(Settings):
+    """Those of `solitario-train ppo`."""
+
     kind, unit, checkpoint = "ppo", "steps", SB3_MODEL
     trainer = "solitario_agents.training.ppo.trainer:PpoTrainer"
 
@@ -97,6 +99,8 @@ def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class ValueSettings(Settings):
+    """Those of `solitario-train value`."""
+
     kind, unit, checkpoint, segment = "value", "games", VALUE_CHECKPOINT, 25_000
     trainer = "solitario_agents.training.value.trainer:ValueTrainer"
 

@@ -26,6 +26,8 @@ class Vector(_Type):  # type: ignore[misc]
 
 @_extending.register_model(Vector)
 class _VectorModel(_extending.models.PrimitiveModel):  # type: ignore[misc]
+    """Tells Numba that a `Vector` is one of LLVM's vectors."""
+
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.kind).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.width))

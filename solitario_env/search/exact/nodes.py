@@ -29,6 +29,8 @@ ROOT = np.dtype(
 
 
 class Node(NamedTuple):
+    """A position as the exact search holds it."""
+
     number: int  # of the work piles' class
     home: CardSet
     height: int  # how many cards of the root's waste are left

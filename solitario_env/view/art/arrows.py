@@ -20,6 +20,8 @@ _FARTHEST, _GRID = 160, 8  # A label is sought so far around its arrow's middle,
 
 
 class Arrow(NamedTuple):
+    """An arrow that shows a move on the table."""
+
     tail: complex
     tip: complex
     label: str

@@ -69,6 +69,8 @@ def spade(pen: Pen) -> None:
 
 
 class SuitArt(NamedTuple):
+    """How one suit is drawn."""
+
     symbol: Callable[[Pen], None]
     colour: str
     robe: str

@@ -14,7 +14,7 @@ _adamw_step = inspect.unwrap(torch.optim.AdamW.step)  # Its wrapper would run th
 
 
 class Muon(torch.optim.AdamW):
-    """AdamW, but the parameters in the places `matrices` take orthogonalised steps.
+    """AdamW, but the parameters at the indices `matrices` take orthogonalised steps.
 
     Its state is that of AdamW, so either loads the other's. torch's own Muon takes no other
     parameters, and works in bfloat16, which is slow on most CPUs.
@@ -27,7 +27,7 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
-        weights = [group["params"][place] for place in self.defaults["matrices"]]
+        weights = [group["params"][index] for index in self.defaults["matrices"]]
         decayed = [weight * (1 - group["lr"] * group["weight_decay"]) for weight in weights]
         loss = _adamw_step(self, closure)  # Of the matrices' step, only the momentum is kept.
         pairs = [pair for pair in zip(weights, decayed, strict=True) if pair[0].grad is not None]

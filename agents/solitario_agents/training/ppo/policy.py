@@ -26,6 +26,8 @@ BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
 
 
 class Layer(nn.Module):
+    """The weights and the bias of one layer of the network."""
+
     def __init__(self, name: str, shape: tuple[int, int]) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(shape))
@@ -178,7 +180,7 @@ class SparsePolicy(MaskableActorCriticPolicy):
             self.init_weights(self.value_net, 0.1)
         arguments = self.optimizer_kwargs
         if issubclass(me.optimizer_class, Muon):
-            places: Any = {weight: place for place, weight in enumerate(self.parameters())}
-            hidden = [places[layers[name].weight] for name in _HIDDEN if name in layers]
+            indices: Any = {weight: index for index, weight in enumerate(self.parameters())}
+            hidden = [indices[layers[name].weight] for name in _HIDDEN if name in layers]
             arguments = arguments | {"matrices": hidden}
         self.optimizer = me.optimizer_class(self.parameters(), lr_schedule(1), **arguments)

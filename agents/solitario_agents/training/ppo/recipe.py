@@ -154,7 +154,7 @@ def _arguments(
     optimizer = (of_policy | theirs)["optimizer_class"]
     if optimizer is Muon and not (is_ours or "matrices" in theirs.get("optimizer_kwargs", ())):
         raise ValueError(
-            "Muon does not know the hidden layers of your own network: list their places among its"
+            "Muon does not know the hidden layers of your own network: list their indices among its"
             ' parameters, as in optimizer_kwargs={"matrices": [2]}, or choose another optimiser'
         )
     if optimizer in (torch.optim.AdamW, Muon):  # In any other, the weight decay would be far more.

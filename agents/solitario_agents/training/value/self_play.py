@@ -36,7 +36,9 @@ _EXACT_EFFORT = 300_000
 _SURE = 0.02
 
 
-class Played(NamedTuple):
+class SelfPlay(NamedTuple):
+    """What some games gave to learn from, and how many were won."""
+
     examples: Array
     wins: int
 
@@ -45,7 +47,7 @@ def draws_in_a_game(settings: ValueSettings) -> int:
     return settings.variant.rules.deck_size - settings.work_piles - 1
 
 
-def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> Played:
+def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> SelfPlay:
     """Play some `DEAL`s with a full stock. The targets are TD(lambda) returns, or exact values."""
     draws, limit = draws_in_a_game(settings), min(settings.positions, LARGEST_LIMIT)
     examples = np.empty((len(deals), draws), EXAMPLE)
@@ -68,7 +70,7 @@ def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> 
         # Where the outcome and all the estimates agree, a search would seldom disagree.
         for game in ((late > _SURE).any(axis=1) & (late < 1 - _SURE).any(axis=1)).nonzero()[0]:
             _make_exact(examples[game], deals[game], first, settings.trace)
-    return Played(examples.ravel(), int(won.sum()))
+    return SelfPlay(examples.ravel(), int(won.sum()))
 
 
 def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None:

@@ -13,7 +13,7 @@ from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.settings import ValueSettings, training_seeds
 from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
 from solitario_agents.training.value.learner import fit, new_learner, start_from
-from solitario_agents.training.value.self_play import Played, draws_in_a_game, play_games
+from solitario_agents.training.value.self_play import SelfPlay, draws_in_a_game, play_games
 from solitario_env.engine.position import stock_sizes
 from solitario_env.engine.states import deals_of, states_of
 from solitario_env.envs.deals import pool_of_source
@@ -87,7 +87,7 @@ class ValueTrainer(Trainer[ValueSettings]):
 
     def _play(
         self, entries: Array, settings: ValueSettings, meanwhile: Callable[[], None] = lambda: None
-    ) -> Played:
+    ) -> SelfPlay:
         network = ValueNetwork(layers(self._learner.weights), settings.variant)
         play = functools.partial(play_games, network, settings=settings)
         pool = self._pool._replace(entries=entries)
@@ -96,7 +96,7 @@ class ValueTrainer(Trainer[ValueSettings]):
             other_work = threads.submit(meanwhile)
             examples, wins = zip(*threads.map(play, np.array_split(deals, _PIECES)), strict=True)
             other_work.result()
-        return Played(np.concatenate(examples), sum(wins))
+        return SelfPlay(np.concatenate(examples), sum(wins))
 
     def finish(self) -> None:
         self._learn(max(self.settings.total - self.done, _ROUND))

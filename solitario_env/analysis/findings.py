@@ -13,7 +13,7 @@ from solitario_env.analysis.turn_costs import CANDIDATES, CUT_OFF, KINDS, SAME, 
 from solitario_env.game.rules import Rules
 from solitario_env.game.saving import as_json
 from solitario_env.jit.arrays import Array
-from solitario_env.policies.load_value import Value
+from solitario_env.policies.policy import Value
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.intervals import Interval, of_differences
 from solitario_env.support.tables import Rows, html_of, image_html, text_of
@@ -48,12 +48,16 @@ ROW = np.dtype(
 
 
 class KindRow(NamedTuple):
+    """What the turns of one kind lose."""
+
     label: str
     loss: float  # a share of all games
     interval: Interval
 
 
 class StageRow(NamedTuple):
+    """What the turns of one stage of the game lose."""
+
     label: str
     loss: float
     interval: Interval
