@@ -14,6 +14,7 @@ from solitario_env import (
     States,
     action_values,
     exact_action_values,
+    load_policy,
     record,
     review,
 )
@@ -91,10 +92,10 @@ def _seconds(function: Any, game: Game) -> float:
 
 
 @app.command()
-def calls(agents: list[str], games: int = 600, first: int = 0, stocks: str = "5,6,7") -> None:
-    """Judge by rollouts the turns whose truth is known. The exact search sees no such turn."""
+def calls(agents: list[str], games: int = 600, first: int = 0, stocks: str = "8,9") -> None:
+    """Judge by estimates some turns whose exact losses are known, on validation deals."""
     named = real = large = found_large = covered = 0
-    for agent, deal in product(agents, range(first, first + games)):
+    for agent, deal in product(map(load_policy, agents), range(first, first + games)):
         turns = decisions_of(record(agent, VALIDATION_START + deal))
         for stock in map(int, stocks.split(",")):
             latest_first = [turn for turn in turns[::-1] if len(turn.game.table.stock) == stock]

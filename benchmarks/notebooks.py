@@ -11,7 +11,14 @@ import nbformat
 import typer
 from nbclient import NotebookClient
 
-_SHOWN = ("execute_input", "stream", "display_data", "update_display_data", "execute_result")
+_SHOWN = (
+    "execute_input",
+    "stream",
+    "display_data",
+    "update_display_data",
+    "execute_result",
+    "comm_msg",
+)
 
 
 class TimedClient(NotebookClient):
@@ -27,20 +34,27 @@ class TimedClient(NotebookClient):
         return super().process_message(msg, cell, cell_index)
 
 
+def _has_gone(output: Any) -> bool:
+    """Whether it is a progress bar or a notice of compiling, which vanish when their work ends."""
+    data = output.get("data", {})
+    return data == {"text/html": ""} or "%|" in data.get("text/plain", "")
+
+
 def main(paths: list[Path], cold: bool = True) -> None:
     """With --no-cold it keeps the compile cache, which is quicker after an edit."""
     for path in paths:
         with tempfile.TemporaryDirectory() as cache:
             os.environ.update({"NUMBA_CACHE_DIR": cache} if cold else {})
-            client = TimedClient(notebook := nbformat.read(path, as_version=4))
+            notebook = nbformat.read(path, as_version=4)
+            client = TimedClient(notebook, resources={"metadata": {"path": path.parent}})
             client.execute()
         moments = client.moments
         silence, cell = max((end - start, cell) for (start, cell), (end, _) in pairwise(moments))
         print(f"{path.name}: {moments[-1][0] - moments[0][0]:.0f} s;", end=" ")
         print(f"the longest silence is {silence:.1f} s, in cell {cell}", flush=True)
         for each in notebook.cells:
-            if "outputs" in each:  # Only the first run would show the notice of compiling.
-                each.outputs = [out for out in each.outputs if out.get("name") != "stderr"]
+            if "outputs" in each:
+                each.outputs = [out for out in each.outputs if not _has_gone(out)]
         notebook.metadata.language_info = {"name": "python"}
         nbformat.write(notebook, path)
 

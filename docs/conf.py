@@ -1,8 +1,11 @@
 """How `make docs` builds the site, from the Markdown pages, the notebooks and the code."""
 
+import re
 import subprocess
 import sys
 
+from docutils import nodes
+from sphinx.addnodes import pending_xref
 from sphinx.util import logging
 
 import solitario_agents
@@ -11,12 +14,14 @@ import solitario_env
 project, release = "Solitario", solitario_env.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/*.md", "notebooks/*.ipynb"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb"]
 exclude_patterns = [".*"]
 
 html_theme, html_title = "furo", f"Solitario {release}"
 html_show_copyright = html_copy_source = False
 html_extra_path = ["index.html"]  # It leads to the first page.
+html_static_path = ["site.css", "site.js"]
+html_css_files, html_js_files = ["site.css"], ["site.js"]
 myst_heading_anchors = 3
 smartquotes = False  # It would spoil flags and strings.
 nb_execution_mode = "off"
@@ -29,6 +34,11 @@ autodoc_member_order, autodoc_typehints = "bysource", "none"
 autodoc_default_options = {"members": True, "exclude-members": "add, close_extras, deals, spec"}
 napoleon_use_ivar = True
 
+_PUBLIC = {
+    name: f"{package.__name__}.{name}"
+    for package in (solitario_env, solitario_agents)
+    for name in package.__all__
+}
 _PROGRAMS = {
     "solitario": "solitario_env.cli.main",
     "solitario-train": "solitario_agents.training.cli",
@@ -42,13 +52,25 @@ def add_the_commands(_app, page, source):
             source[0] += ("\n" + subprocess.check_output(ask, text=True)).replace("\n#", "\n##")
 
 
+def link_public_names(app, doctree):
+    """A public name in a guide, such as `evaluate` or `Game(3)`, links to its entry."""
+    if app.env.docname in ("docs/reference", "docs/commands"):
+        return
+    for code in list(doctree.findall(nodes.literal)):
+        name = re.fullmatch(r"(\w+)(\(.*\))?|.*", code.astext(), re.DOTALL)[1]
+        if name in _PUBLIC and isinstance(code.parent, nodes.paragraph):
+            link = pending_xref(refdomain="py", reftype="obj", reftarget=_PUBLIC[name])
+            code.replace_self(link)
+            link += code
+
+
 def check_the_reference(_app, environment):
-    for package in (solitario_env, solitario_agents):
-        for name in package.__all__:
-            if f"{package.__name__}.{name}" not in environment.domains["py"].objects:
-                logging.getLogger(__name__).warning("docs/reference.md has no entry for %s", name)
+    for name, path in _PUBLIC.items():
+        if path not in environment.domains["py"].objects:
+            logging.getLogger(__name__).warning("docs/reference.md has no entry for %s", name)
 
 
 def setup(app):
     app.connect("source-read", add_the_commands)
+    app.connect("doctree-read", link_public_names)
     app.connect("env-check-consistency", check_the_reference)

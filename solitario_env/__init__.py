@@ -10,9 +10,11 @@ import lazy_loader
 
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.migrations import resolve_old_paths
+from solitario_env.support.stopping import uninterrupted
 from solitario_env.support.version import __version__ as __version__
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_import_name, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = uninterrupted()(_import_name)
 
 resolve_old_paths()
 

@@ -1,5 +1,7 @@
 """`diagnose`: where a policy loses its games, over many of them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import closing
@@ -43,17 +45,32 @@ def diagnose(
 ) -> Diagnosis:
     """Find at which stages, and by which kinds of turn, a policy loses its games.
 
-    After each of its turns a reference player finishes the same deal, and the drop in that result
-    is what the turn cost. So the figures are losses against the reference, not against the best
-    play. The reference is `make_searcher(load_value("master"))`, and never sees the stock's order.
+    After each of the policy's turns, a strong *reference* player finishes the same deal. The drop
+    in the reference's result is what the turn cost. So the figures are losses against the
+    reference, and not against the best play. The reference never sees the order of the stock.
 
     Args:
-        games: how many deals: by default 2,000, or all of the deals that you list.
-        deals: by default the validation deals, which are meant for tuning.
-        value: makes `make_searcher(value)` the reference. Other rules than the standard need one.
-        rows: keep the rows of `to_dataframe()`. Without it, `to_dataframe()` plays the games again.
+        policy: a policy, an SB3 model, or any name that `load_policy` takes.
+        games: how many deals to play. The default is 2,000, or all of the deals that you list.
+        first_deal: the number of the first deal to play, in place of `deals`.
+        wrapper: a function from env to env, or from SB3's `VecEnv` to `VecEnv`. Give it for a
+            policy that trained behind such a wrapper.
+        workers: how many local processes to use. The results do not depend on it.
+        deals: what to play, as for `evaluate`. The default is the validation deals, which are meant
+            for tuning.
+        executor: any `concurrent.futures.Executor` to use in place of local processes, such as
+            Dask's.
+        value: a value function, which makes `make_searcher(value)` the reference. The default is
+            `load_value("master")`, which knows only the standard rules.
+        rows: whether to keep the rows of `to_dataframe()`. Otherwise that method plays the games
+            again.
+        trust: whether a model's file may run the code that it holds. A network of your own needs
+            that.
+        env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
+            the view that it last trained on, unless these name others.
 
-    The other arguments are those of `evaluate`.
+    Returns:
+        A `Diagnosis`, with the losses `by_kind` and `by_stage`, and `examples` of them.
     """
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
     study = prepare_diagnosis(Agent.of(policy, trust), env_kwargs)

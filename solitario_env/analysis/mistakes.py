@@ -42,15 +42,19 @@ _LEAST_ERROR, _ERROR_SHARE = 0.1, 0.3
 
 @dataclass(frozen=True)
 class Mistake:
-    """Move `number`, counted from 1, lowered the chance of winning by `loss`."""
+    """A move that lowered the chance of winning, for a player who does not see the stock."""
 
+    #: Which move of the game it was, counted from 1.
     number: int
+    #: That move.
     played: Move
     #: The better play, as far as its first irreversible move.
     line: Line
+    #: By how much it lowered the chance, from 0 to 1.
     loss: float
+    #: Whether the loss is exact, and not an estimate.
     exact: bool
-    #: The 95% interval of the loss.
+    #: The range that holds the true loss, in about 19 of 20 cases where that is known.
     interval: Interval | None = None
 
     @property

@@ -26,10 +26,18 @@ _TRIFLE = 0.01  # A verdict does not blame a smaller loss.
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """A position is named by the number of moves played; None means that there is none."""
+    """What `review` found. It names a position by the number of moves that led to it.
 
+    The chances and the mistakes are for a player who does not see the stock. `last_winnable`,
+    `first_lost` and `line` are hindsight: they come from a solver that knows the stock's order. If
+    the env allows the game's moves, it allows that line too.
+    """
+
+    #: The game that was reviewed.
     game: Game
+    #: The last position that is proven winnable, or None if there is none.
     last_winnable: int | None
+    #: The first position that is proven lost, or None if there is none.
     first_lost: int | None
     #: The moves that would have won from `last_winnable`.
     line: tuple[Move, ...]
@@ -115,8 +123,7 @@ class Explanation(NamedTuple):
     """A verdict in words, and where a replay can show it."""
 
     text: str
-    move: int | None = None  # the number of the one that it names
-    position: int | None = None  # which shows that: before a mistake, or after a draw
+    position: int | None = None  # before the mistake that it names, or after the draw
 
 
 def verdict_on(found: Review) -> Explanation:
@@ -142,12 +149,12 @@ def verdict_on(found: Review) -> Explanation:
         )
         if lost_by_luck >= _TRIFLE:
             text += f" Bad luck in the draws cost {_points(lost_by_luck, is_exact)} in all."
-        return Explanation(text, worst.number, worst.number - 1)
+        return Explanation(text, worst.number - 1)
     is_unjudged = bool(found.first_lost) and None in found.values[: found.first_lost][-1:]
     if is_unjudged or not unlucky:
         when = f" by move {found.first_lost}" if found.first_lost else ""
         text = f"The game was lost{when}, among the moves that could not be judged."
-        return Explanation(text, found.first_lost, found.first_lost)
+        return Explanation(text, found.first_lost)
     card, draw = Positions(game)[unlucky].table.waste.top, game.history[:unlucky].count(DRAW)
     before, after = (about(found.values[at] or 0, found.exact[at]) for at in (unlucky - 1, unlucky))
     text = (
@@ -158,7 +165,7 @@ def verdict_on(found: Review) -> Explanation:
     if mistakes:
         exact = all(each.exact for each in mistakes)
         text += f" Mistakes cost {_points(lost_by_mistakes, exact)} in all."
-    return Explanation(text, unlucky, unlucky)
+    return Explanation(text, unlucky)
 
 
 def _worst_draw(found: Review) -> int | None:
@@ -192,19 +199,16 @@ def _words(line: tuple[Move, ...]) -> str:
 
 
 def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
-    """Find a game's mistakes, and where it was lost. Printing the result says it in words.
+    """Find a game's mistakes, and where it was lost.
 
-    Its `values` are the chance of winning after each number of moves, for a player who does not
-    see the stock, and `exact` says which of them are no estimates. Its `mistakes` are the moves
-    that lowered that chance, worst first, each with `number`, `played`, `best`, `line`, `loss`,
-    `exact` and `interval`. Its `verdict` says why a lost game was lost.
+    Args:
+        game: a `Game`, which need not be finished.
+        effort: the most positions that the solver searches for one verdict. The exact search may
+            visit eight times that many for the whole game.
 
-    The hindsight of a solver that knows the stock gives `last_winnable` and `first_lost`, each a
-    number of moves played or None, and the `line` that would have won from the first of them. If
-    the env allows the game's moves, it allows that line too.
-
-    `effort` is the most positions that the solver searches for one verdict. The exact search may
-    visit eight times that many for the whole game.
+    Returns:
+        A `Review`, which prints as sentences. It has a `verdict` on why the game was lost, the
+        `mistakes`, and the chance of winning after each move as `values`.
     """
     game, effort = checked_game(game).copy(), whole_number("effort", effort, 1)
     return Review(game, *hindsight(game, effort), *values_and_mistakes(game, _EXACT_SHARE * effort))

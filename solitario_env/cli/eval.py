@@ -10,7 +10,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from solitario_env.cli import options
-from solitario_env.support.commands import ClusterAddress, Overwrite, Trust, Workers, given
+from solitario_env.support.checks import given
+from solitario_env.support.commands import ClusterAddress, Overwrite, Trust, Workers
 from solitario_env.support.console import out
 from solitario_env.support.files import replacing
 from solitario_env.support.parallel import computing

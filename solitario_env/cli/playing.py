@@ -9,8 +9,8 @@ from typer import Argument, Option
 from solitario_env.cli import options
 from solitario_env.game.game import Game
 from solitario_env.game.rules import Rules
-from solitario_env.support.checks import one_of
-from solitario_env.support.commands import Overwrite, Trust, given
+from solitario_env.support.checks import given, one_of
+from solitario_env.support.commands import Overwrite, Trust
 from solitario_env.support.console import err, out
 from solitario_env.support.files import check_apart, new_output
 from solitario_env.view.options import CARD_STYLES, has_display

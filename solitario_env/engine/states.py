@@ -54,12 +54,15 @@ _scratch = _Scratch()
 
 
 class States:
-    """An immutable batch of games in progress. It follows `Solitario-v0`, with no step limit.
+    """A batch of games in progress, for searching. It never changes: each step gives a new batch.
+
+    It follows the rules of `Solitario-v0`, but has no step limit and no reward.
 
     Args:
         starts: a start or a `Game` for each row. A game's history counts for the repeat rule.
-        rules: by default those of the first `Game`, or else the standard ones.
-        allow_repeats: play the bare rules, without the repeat rule.
+        rules: the size of the games. The default is that of the first `Game`, or else the standard
+            one.
+        allow_repeats: whether to play without the repeat rule.
     """
 
     __slots__ = ("_allow_repeats", "_rows", "_rules", "_trails")
@@ -90,10 +93,18 @@ class States:
         action_masks: ArrayLike | None = None,
         allow_repeats: bool = False,
     ) -> States:
-        """A state for each observation, with the cards that it hides shuffled.
+        """Make up a game that agrees with each observation, by shuffling the cards that it hides.
 
-        An observation holds no history. Given `action_masks`, the first move is held to them, and
-        a row whose mask is all false is over. `rng` is a NumPy generator or a seed.
+        Args:
+            observations: a batch of observations, of shape (n, 398), or by cards of shape (n, 40,
+                4).
+            rng: a NumPy generator or a seed. The default is a new generator with a random seed.
+            action_masks: booleans of shape (n, 22). An observation holds no history, so give these
+                to hold the first move to the repeat rule. A row whose mask is all false is over.
+            allow_repeats: whether to play on without the repeat rule.
+
+        Returns:
+            A batch with one row for each observation.
         """
         generator, (deals, views) = checked_rng(rng), decode(observations)
         spots, drawn = np.arange(CARDS), deals["start"]["drawn"][:, None]
@@ -106,7 +117,14 @@ class States:
 
     @staticmethod
     def concatenate(parts: Iterable[States]) -> States:
-        """The rows of several `States` with the same rules, one after another."""
+        """Join several batches into one.
+
+        Args:
+            parts: batches with the same rules.
+
+        Returns:
+            A batch with all their rows, in order.
+        """
         listed = list(parts) if isinstance(parts, Iterable) else []
         if not listed or not all(isinstance(part, States) for part in listed):
             raise ValueError(f"parts must be a list of one or more States, not {quoted(parts)}")
@@ -143,9 +161,16 @@ class States:
         return self._like(self._rows.take(chosen), self._trails.take(chosen, axis=0))
 
     def step(self, actions: ArrayLike) -> States:
-        """The states after one action in each row, or the same action in all.
+        """Play one action in each row. A row that is over stays as it is.
 
-        A masked action raises `IllegalMoveError`. A row that is over stays as it is.
+        Args:
+            actions: integers of shape (n,), or one action for all the rows.
+
+        Returns:
+            A new batch, with the games after those actions.
+
+        Raises:
+            IllegalMoveError: if a row's mask bars its action.
         """
         size, width = self._trails.shape
         given = np.array(actions)
@@ -163,9 +188,12 @@ class States:
         return self._like(rows, trails)
 
     def draws(self) -> tuple[States, NDArray[np.int64]]:
-        """`(children, parents)`: each row after each card that could come next, and that row.
+        """List what each row becomes after each card that could be drawn next.
 
-        A row's children are equally likely. A row that may not draw has none.
+        Returns:
+            `(children, parents)`: a new batch, and for each of its rows the number of the row that
+            it came from. The children of one row are equally likely. A row that may not draw has
+            none.
         """
         may_draw = self.masks[:, DRAW]
         size = int(_stock_spots(self._rows["deal"])[may_draw].sum())
@@ -174,13 +202,22 @@ class States:
         return self._like(rows, np.zeros((size, 1), np.uint8)).step(DRAW), parents
 
     def afterstates(self, limit: int = 256) -> tuple[States, NDArray[np.int64]]:
-        """`(children, parents)`: the positions that each row can draw from, and that row.
+        """List the positions that each row can reach and then draw from.
 
-        They come nearest first, at most `limit` a row: one for each class of arrangements, with the
-        safe cards at home, and none that only adds a move which could as well follow the draw.
-        Unless the limit cuts the list short, the best is worth as much as the row. A row with an
-        empty stock has one child, which is over: the won position if there is one. A row that is
-        over is its own child. Children keep their row's stock, whose order plays no part.
+        The list is kept short in three ways, none of which loses a chance to win. Positions that
+        moves between the work piles turn into one another count as one. A card that no other could
+        need is already on its foundation. A move that can as well follow the draw is left out.
+
+        A row with an empty stock has one child, which is the won position if that can be reached,
+        and else a stuck one. A row that is over is its own child.
+
+        Args:
+            limit: the most afterstates of one row, up to 100,000. Those that need the fewest moves
+                come first.
+
+        Returns:
+            `(children, parents)`: a new batch, and for each of its rows the number of the row that
+            it came from. A child keeps its parent's stock, whose order plays no part in the list.
         """
         from solitario_env.search.afterstates import LARGEST_LIMIT, list_afterstates
 
@@ -189,18 +226,39 @@ class States:
         return states_of(pool_of_deals(children), self._rules, self._allow_repeats), parents
 
     def shuffled(self, rng: Seed = None) -> States:
-        """The same states with each stock in a new order. `rng` is a NumPy generator or a seed."""
+        """Put each stock into a new order.
+
+        Args:
+            rng: a NumPy generator or a seed. The default is a new generator with a random seed.
+
+        Returns:
+            A new batch, which is the same but for those orders.
+        """
         rows = self._rows.view(_BYTES).copy().view(STATE)
         _shuffle(rows["deal"], _stock_spots(rows["deal"]), checked_rng(rng))
         return self._like(rows, self._trails)
 
     def observe(self, view: str = "recall") -> NDArray[np.float32]:
-        """The observations that the env gives, of shape (n, 398)."""
+        """Make the observations that the env would give.
+
+        Args:
+            view: "recall", "table" or "open".
+
+        Returns:
+            An array of float32, of shape (n, 398).
+        """
         one_of("view", view, VIEWS)
         return observed(self, VIEWS.index(view), by_cards=False)
 
     def game(self, row: int) -> Game:
-        """A `Game` at a row's position, with as much history as the repeat rule needs."""
+        """Turn one row into a `Game`, to print or to play on.
+
+        Args:
+            row: the row's number.
+
+        Returns:
+            A game at that position, with as much history as the repeat rule needs.
+        """
         row = whole_number("row", row, -len(self), len(self) - 1)
         deal = self._rows[row]["deal"]
         game = Game(int(deal["number"]) if deal["number"] >= 0 else unpack(deal), self._rules)

@@ -1,5 +1,7 @@
 """`describe`: an observation as text that a person or a language model can play from."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 import numpy as np

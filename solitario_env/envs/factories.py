@@ -11,10 +11,17 @@ if TYPE_CHECKING:
 def make_sb3_env(
     num_envs: int, seed: int | None = None, *, env_id: str = "Solitario-v0", **kwargs: Any
 ) -> "VecEnv":
-    """The compiled vector env as a stable-baselines3 `VecEnv`, with masks and episode statistics.
+    """Make the fast vector env in the form that stable-baselines3 takes.
 
-    `env_id` may also be "Solitario-Turn-v0" or "Solitario-Endgame-v0". The other keyword
-    arguments are that env's.
+    Args:
+        num_envs: how many games are played side by side.
+        seed: the seed of the first env. Each further env gets the next number. By default the deals
+            are random.
+        env_id: "Solitario-v0", "Solitario-Turn-v0" or "Solitario-Endgame-v0".
+        kwargs: that env's arguments, such as `ranks`.
+
+    Returns:
+        A `VecEnv` with action masks and episode statistics.
     """
     with needs_extra("train", "make_sb3_env"):
         from solitario_env.envs.sb3 import SolitarioVecEnv

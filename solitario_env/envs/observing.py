@@ -1,5 +1,7 @@
 """From a `Game` to what an agent sees of it, and back. `States` does the same for batches."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -15,28 +17,54 @@ from solitario_env.jit.arrays import Array
 
 
 def observe(game: Game, view: str = "recall") -> NDArray[np.float32]:
-    """The observation that `Solitario-v0` gives for this position and view."""
+    """Make the observation that `Solitario-v0` gives for a game's position.
+
+    Args:
+        game: a `Game`.
+        view: "recall", "table" or "open".
+
+    Returns:
+        An array of float32, of shape (398,).
+    """
     return np.asarray(States(checked_game(game), allow_repeats=True).observe(view)[0])
 
 
 def action_mask(game: Game, allow_repeats: bool = False) -> NDArray[np.bool_]:
-    """Which actions `Solitario-v0` would play after this game's history."""
+    """Tell which actions `Solitario-v0` would allow after a game's history.
+
+    Args:
+        game: a `Game`.
+        allow_repeats: whether to leave out the repeat rule.
+
+    Returns:
+        Booleans of shape (22,).
+    """
     return np.asarray(States(checked_game(game), allow_repeats=allow_repeats).masks[0])
 
 
 def sample_game(observation: ArrayLike, rng: np.random.Generator | int | None = None) -> Game:
-    """A `Game` that agrees with an observation, with the cards that it hides shuffled.
+    """Make up a game that agrees with an observation, by shuffling the cards that it hides.
 
-    `rng` is a NumPy generator or a seed. The game has no history.
+    Args:
+        observation: one observation, of shape (398,), or by cards of shape (40, 4).
+        rng: a NumPy generator or a seed. The default is a new generator with a random seed.
+
+    Returns:
+        A `Game` with no history.
     """
     return States.sample(np.asarray(observation)[None], rng).game(0)
 
 
 def card_observations(observations: ArrayLike) -> NDArray[np.uint8]:
-    """A batch of observations by cards, of shape (n, 40, 4), as `observation="cards"` gives them.
+    """Convert observations to the small form that `observation="cards"` gives.
 
-    Card 4 * (rank - 1) + suit has four bytes: its place, how many cards lie on it, the size of its
-    pile, and a number for the view and the work piles. They hold all that the view shows.
+    Args:
+        observations: a batch of observations, of shape (n, 398), or by cards of shape (n, 40, 4).
+
+    Returns:
+        An array of uint8, of shape (n, 40, 4). The card of row 4 * (rank - 1) + suit has four
+        bytes: its place, how many cards lie on it, the size of its pile, and a number for the view
+        and the work piles.
     """
     return converted(observations, "cards")
 

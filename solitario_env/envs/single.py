@@ -82,7 +82,17 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Begin `options["deal"]` or `options["states"]`, or else deal `seed`, or else the next."""
+        """Start a new episode.
+
+        Args:
+            seed: the number of the deal to play. Without one, the env deals the next game of its
+                stream.
+            options: `{"deal": start}` plays any start or `Game`, and `{"states": snapshot}`
+                restores a snapshot.
+
+        Returns:
+            The first observation, and the info with its `action_mask`.
+        """
         seed = arguments.checked_seed(seed)
         chosen = arguments.checked_options(options, "deal", "states")
         start = arguments.checked_starts(chosen, self._batch)
@@ -105,7 +115,15 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
         }
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """Play `ACTIONS[action]` if the mask allows it."""
+        """Play one move, if the mask allows it.
+
+        Args:
+            action: a number from 0 to 21, which stands for the move `ACTIONS[action]`.
+
+        Returns:
+            The observation, the reward, whether the game is won or stuck, whether it was cut off,
+            and the info with the next `action_mask`.
+        """
         if not self._playing:
             self._require_reset("step()")
             raise ResetNeeded("the game is over: call reset() before the next step()")
@@ -137,7 +155,7 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
         return super().set_wrapper_attr(name, value, force=force or hasattr(FixedArguments, name))
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Which actions `step` would play."""
+        """Return which actions `step` would play, as booleans of shape (22,)."""
         self._require_reset("action_masks()")
         mask: NDArray[np.bool_] = self._batch.masks()[0]
         return mask

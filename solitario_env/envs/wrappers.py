@@ -1,5 +1,7 @@
 """`MaskInObservation`, for libraries that read the action mask only from the observation."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import gymnasium
@@ -20,9 +22,12 @@ def _joined(observation: Any, mask: Any) -> dict[str, Any]:
 class MaskInObservation(
     gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs
 ):
-    """Makes the observation `{"obs": observation, "mask": action_mask}`.
+    """A wrapper for libraries that read the action mask from the observation.
 
-    It takes a single env or a vector env, in any autoreset mode.
+    It makes each observation `{"obs": observation, "mask": action_mask}`.
+
+    Args:
+        env: a single env, or a vector env in any autoreset mode.
     """
 
     def __new__(cls, env: Any = None) -> Any:
@@ -38,12 +43,27 @@ class MaskInObservation(
         self.observation_space = _with_mask(env.observation_space, env.action_space)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        """Reset the env, and add the mask."""
+        """Reset the env.
+
+        Args:
+            seed: as for the env.
+            options: as for the env.
+
+        Returns:
+            The observation with its mask, and the info.
+        """
         observation, info = self.env.reset(seed=seed, options=options)
         return _joined(observation, info["action_mask"]), info
 
     def step(self, action: Any) -> Any:
-        """Step the env, and add the mask."""
+        """Step the env.
+
+        Args:
+            action: as for the env.
+
+        Returns:
+            What the env returns, with the mask in the observation.
+        """
         observation, *outcome, info = self.env.step(action)
         return _joined(observation, info["action_mask"]), *outcome, info
 

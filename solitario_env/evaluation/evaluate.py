@@ -1,5 +1,7 @@
 """`evaluate` and `compare`, and what they give."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import Executor
@@ -77,23 +79,29 @@ def evaluate(
     trust: bool = False,
     **env_kwargs: Any,
 ) -> Evaluation:
-    """Have a policy play `games` deals from `first_deal` on, once each.
+    """Rate a policy by having it play many deals, once each.
 
     Args:
-        policy: a policy, an SB3 model, or anything that `load_policy` takes.
-        games: how many deals: by default 10,000, or all of `deals`. The limit is 100 million.
-        first_deal: the default is the benchmark, on which nothing may be trained, tuned or
-            selected. The validation deals, for that, start at 20_000_000_000.
-        wrapper: a function from env to env, or from SB3 `VecEnv` to `VecEnv`, for a policy
-            that was trained behind one.
+        policy: a policy, an SB3 model, or any name that `load_policy` takes.
+        games: how many deals to play, up to 100 million. The default is all of `deals`, which is
+            10,000 for the benchmark.
+        first_deal: the number of the first deal to play, in place of `deals`.
+        wrapper: a function from env to env, or from SB3's `VecEnv` to `VecEnv`. Give it for a
+            policy that trained behind such a wrapper.
         workers: how many local processes to use. The results do not depend on it.
-        deals: in place of `first_deal`: starts, a deals file, a range such as "0..99", or the name
-            "benchmark", "validation", "endgames" or "puzzles". For the last two, the result has
-            the `optimum` and the `regret`.
-        executor: any `concurrent.futures.Executor` to use instead, such as Dask's.
-        trust: lets a model's file run the code that it holds, as that of your own network does.
-        env_kwargs: the arguments of `Solitario-v0`. A model plays the rules and the view that it
-            last trained on, unless these name others.
+        deals: what to play: a list of starts, a deals file, a range such as "0..99", or one of the
+            names "benchmark", "validation", "endgames" and "puzzles". The default is the benchmark,
+            on which nothing may be trained, tuned or selected.
+        executor: any `concurrent.futures.Executor` to use in place of local processes, such as
+            Dask's.
+        trust: whether a model's file may run the code that it holds. A network of your own needs
+            that.
+        env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
+            the view that it last trained on, unless these name others.
+
+    Returns:
+        An `Evaluation`, with the `win_rate`, its 95% `interval`, and a row for each game in
+        `results`. For endgames and puzzles it has the `regret` too.
     """
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
     with closing(WorkerPool(workers, executor)) as pool:
@@ -133,7 +141,13 @@ class Comparison:
         return condition_differences(self._table)
 
     def to_dataframe(self) -> Any:
-        """A pandas table with a row for each method, and for each condition if there are any."""
+        """Give each method's figures as a pandas table.
+
+        Returns:
+            A table with a row for each method, and for each condition if there are any. Its index
+            is the method's name. Among its columns are `win_rate`, and `low` and `high` for the
+            ends of the 95% interval.
+        """
         with needs_extra("notebook", "to_dataframe"):
             import pandas
         for note in (table := self._table).notes:
@@ -145,7 +159,7 @@ class Comparison:
         ).set_index(["name", "condition"])
         return frame if table.has_conditions else frame.droplevel("condition")
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A chart of the win rates, beside the learning curves of any run folders."""
         from solitario_env.evaluation.chart import comparison_chart
 
@@ -173,12 +187,32 @@ def compare(
 ) -> Comparison:
     """Rate several policies on the same deals, as `solitario eval` does.
 
-    `policies` is a list, or a dict by name. A list under one name, or the folder of a sweep, holds
-    several seeds of one method. The other arguments are those of `evaluate`.
+    Args:
+        policies: a list, or a dict by name, of what `evaluate` takes. A list under one name, or the
+            folder of a sweep, holds several seeds of one method.
+        games: how many deals to play, up to 100 million. The default is all of `deals`, which is
+            10,000 for the benchmark.
+        first_deal: the number of the first deal to play, in place of `deals`.
+        wrapper: a function from env to env, or from SB3's `VecEnv` to `VecEnv`. Give it for a
+            policy that trained behind such a wrapper.
+        workers: how many local processes to use. The results do not depend on it.
+        deals: what to play: a list of starts, a deals file, a range such as "0..99", or one of the
+            names "benchmark", "validation", "endgames" and "puzzles". The default is the benchmark,
+            on which nothing may be trained, tuned or selected.
+        executor: any `concurrent.futures.Executor` to use in place of local processes, such as
+            Dask's.
+        conditions: several sets of arguments that every policy plays under, by name, as in
+            `{"seen": {"deals": range(100)}, "unseen": {"deals": "validation"}}`. Each may have
+            `deals`, `games`, `first_deal`, `wrapper` and the env's arguments. It takes the rest
+            from this call.
+        trust: whether a model's file may run the code that it holds. A network of your own needs
+            that.
+        env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
+            the view that it last trained on, unless these name others.
 
-    `conditions` has every policy play under each of several sets of arguments, as in
-    `{"seen": {"deals": range(100)}, "unseen": {"deals": "validation"}}`. Each may have `deals`,
-    `games`, `first_deal`, `wrapper` and the env's arguments, and takes the rest from this call.
+    Returns:
+        A `Comparison`. Print it for the tables. `to_dataframe().loc[name, "win_rate"]` is one
+        policy's win rate, and `differences` compares each pair.
     """
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
     with closing(WorkerPool(workers, executor)) as pool:

@@ -1,5 +1,7 @@
 """`make_puzzles`: late positions in which the choice of turn changes the exact value."""
 
+from __future__ import annotations
+
 from itertools import cycle, islice
 from math import factorial
 

@@ -1,5 +1,7 @@
 """One game of a policy, move by move."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -25,9 +27,20 @@ def record(
     trust: bool = False,
     **env_kwargs: Any,
 ) -> Game:
-    """The `Game` that a policy, or the agent of that name, plays from `start`.
+    """Have a policy play one game, and keep its moves.
 
-    From a `Game`, it is a copy played on from there. The other arguments are those of `evaluate`.
+    Args:
+        policy: a policy, an SB3 model, or any name that `load_policy` takes.
+        start: a deal's number or any other start. From a `Game`, a copy of it is played on.
+        wrapper: a function from env to env, or from SB3's `VecEnv` to `VecEnv`. Give it for a
+            policy that trained behind such a wrapper.
+        trust: whether a model's file may run the code that it holds. A network of your own needs
+            that.
+        env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
+            the view that it last trained on, unless these name others.
+
+    Returns:
+        The finished `Game`.
     """
     for name, size in asdict(start.rules).items() if isinstance(start, Game) else ():
         if env_kwargs.setdefault(name, size) != size:

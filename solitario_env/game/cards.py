@@ -35,7 +35,13 @@ class Rank(IntEnum):
 
 @dataclass(frozen=True, slots=True, init=False, repr=False)
 class Card:
-    """An immutable card. Two cards are equal whichever way up they lie."""
+    """One playing card. It cannot be changed, and it equals itself whichever way up it lies.
+
+    Args:
+        suit: a `Suit`.
+        rank: a `Rank`.
+        face_up: whether its face is shown.
+    """
 
     suit: Suit
     rank: Rank
@@ -48,7 +54,14 @@ class Card:
 
     @staticmethod
     def parse(text: str) -> Card:
-        """Read a card such as `7H`, `A♣` or `sota de oros`."""
+        """Read a card as people write it.
+
+        Args:
+            text: such as `7H`, `A♣` or `sota de oros`.
+
+        Returns:
+            The card, face up.
+        """
         return Card(*read_card(text))
 
     @property
@@ -68,15 +81,15 @@ class Card:
         return 4 * face + self.suit
 
     def flipped(self) -> Card:
-        """The same card, the other way up."""
+        """Return the same card, the other way up."""
         return _CARDS[self.suit, self.rank, not self.face_up]
 
     def turned_up(self) -> Card:
-        """The same card, face up."""
+        """Return the same card, face up."""
         return _CARDS[self.suit, self.rank, True]
 
     def turned_down(self) -> Card:
-        """The same card, face down."""
+        """Return the same card, face down."""
         return _CARDS[self.suit, self.rank, False]
 
     def __str__(self) -> str:

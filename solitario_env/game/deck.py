@@ -22,7 +22,11 @@ NAMED_SETS = {
 
 
 class Deck(Sequence[Card]):
-    """A whole deck, of all ten ranks or of the lowest few, in dealing order."""
+    """A whole deck in the order in which it is dealt.
+
+    Args:
+        cards: each card once, of all ten ranks or of the lowest few.
+    """
 
     __slots__ = ("_cards",)
 
@@ -34,7 +38,15 @@ class Deck(Sequence[Card]):
 
     @staticmethod
     def numbered(n: int, ranks: int = 10) -> Deck:
-        """Deal number `n`, which is the same for ever and on every platform."""
+        """Make the deck of a numbered deal, which is the same for ever and on every platform.
+
+        Args:
+            n: the deal's number, from 0 to 2**63 - 1.
+            ranks: how many ranks the deck has, from 2 to 10.
+
+        Returns:
+            The deck.
+        """
         numbers = _splitmix64(deal_number(n))
         cards = all_cards(Rules(ranks).ranks)
         for i in range(len(cards) - 1, 0, -1):
@@ -44,7 +56,14 @@ class Deck(Sequence[Card]):
 
     @staticmethod
     def parse(text: str) -> Deck:
-        """Read cards parted by spaces, commas, semicolons, tabs or line ends."""
+        """Read a deck from text.
+
+        Args:
+            text: its cards, parted by spaces, commas, semicolons, tabs or line ends.
+
+        Returns:
+            The deck.
+        """
         cards = parse_cards(text)
         try:
             return Deck(cards)

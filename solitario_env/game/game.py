@@ -34,9 +34,12 @@ class _Played(NamedTuple):
 
 
 class Game:
-    """One game, begun from a deal's number, a `Deck`, the text of either, or a `Table`.
+    """One game that you can play move by move, undo, print and save.
 
-    Begun from another `Game`, it is a copy, with that game's rules and history.
+    Args:
+        start: a deal's number, a `Deck`, the text of either, or a `Table`. Given another `Game`,
+            this is a copy of it, with that game's rules and history.
+        rules: the size of the game. The default is the standard one.
     """
 
     def __init__(self, start: Game | Start, rules: Rules = STANDARD) -> None:
@@ -101,11 +104,20 @@ class Game:
         return True
 
     def legal_moves(self) -> list[Move]:
-        """The moves that the bare rules allow now, in action order."""
+        """Return the moves that the rules allow now, in the order of the actions. The env's repeat
+        rule plays no part.
+        """
         return [move for move in ACTIONS if self._refusal(move) is None]
 
     def play(self, move: Move | str) -> None:
-        """Play a move, or raise `IllegalMoveError` with the rule that it breaks."""
+        """Play one move.
+
+        Args:
+            move: a `Move`, or its text such as `w3`.
+
+        Raises:
+            IllegalMoveError: if the rules forbid the move. The message names the rule.
+        """
         if not isinstance(move, Move):
             move = Move.parse(move)
         if reason := why_never_legal(move) or self._refusal(move):
@@ -115,7 +127,11 @@ class Game:
         self._played.push(_Played(move, card))
 
     def undo(self) -> Move:
-        """Take back the last move and return it."""
+        """Take back the last move.
+
+        Returns:
+            The move that was taken back.
+        """
         if not self._played:
             raise IllegalMoveError("cannot undo: no move has been played")
         move, card = self._played.pop()
@@ -124,18 +140,29 @@ class Game:
         return move
 
     def copy(self) -> Game:
-        """An independent game with the same position and history."""
+        """Return an independent game with the same position and history."""
         return self._with_history(self._played)
 
     __copy__ = copy
 
     def save(self, path: FilePath) -> None:
-        """Write the game to a JSON file, atomically."""
+        """Write the game to a JSON file. A crash leaves any earlier file whole.
+
+        Args:
+            path: the file to write, or to replace.
+        """
         write_json(path, as_json(self._rules, self._start, self.history))
 
     @staticmethod
     def load(path: FilePath) -> Game:
-        """Read a game that `save` wrote, history included."""
+        """Read a game that `save` wrote.
+
+        Args:
+            path: the file.
+
+        Returns:
+            The game, with its history.
+        """
         try:
             return game_from_json(read_json(path))
         except ValueError as error:

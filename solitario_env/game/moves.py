@@ -33,7 +33,12 @@ WORK_PLACES = (Place.WORK_1, Place.WORK_2, Place.WORK_3, Place.WORK_4)
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Move:
-    """The top card of `source` goes to `destination`."""
+    """A move of one card, from the top of one pile to another.
+
+    Args:
+        source: the `Place` that the card leaves.
+        destination: the `Place` that it goes to.
+    """
 
     source: Place
     destination: Place
@@ -45,7 +50,14 @@ class Move:
 
     @staticmethod
     def parse(text: str) -> Move:
-        """Read a move such as `w3`, `2 -> f` or `draw`."""
+        """Read a move as people write it.
+
+        Args:
+            text: such as `w3`, `2 -> f` or `draw`.
+
+        Returns:
+            The move.
+        """
         move = Move(*map(Place, read_move(text)))
         if reason := why_never_legal(move):
             raise NotationError(f"there is no move {quoted(text)}: {reason}")

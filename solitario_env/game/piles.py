@@ -9,7 +9,11 @@ T = TypeVar("T")
 
 
 class Pile(Generic[T]):
-    """A stack that can also be walked, from the bottom or (reversed) from the top."""
+    """A stack of cards. A loop goes through it from the bottom, and `reversed` from the top.
+
+    Args:
+        items: what it holds at first, from the bottom up.
+    """
 
     def __init__(self, items: Iterable[T] = ()) -> None:
         self._items = list(items)
@@ -20,11 +24,19 @@ class Pile(Generic[T]):
         return self._items[-1] if self._items else None
 
     def push(self, item: T) -> None:
-        """Put `item` on top. The game, not the pile, enforces the rules."""
+        """Put something on top. It is the game that enforces the rules, and not the pile.
+
+        Args:
+            item: what to put there.
+        """
         self._items.append(item)
 
     def pop(self) -> T:
-        """Take the top item off."""
+        """Take the top item off.
+
+        Returns:
+            That item.
+        """
         if not self._items:
             raise IndexError("the pile is empty")
         return self._items.pop()

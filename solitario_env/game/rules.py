@@ -7,7 +7,12 @@ from solitario_env.support.checks import quoted, whole_number
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """How many ranks (2 to 10, the lowest are kept) and work piles (1 to 4) are in play."""
+    """The size of a game.
+
+    Args:
+        ranks: how many ranks the deck has, from 2 to 10. The lowest ones are kept.
+        work_piles: how many work piles there are, from 1 to 4.
+    """
 
     ranks: int = 10
     work_piles: int = 4

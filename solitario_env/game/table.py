@@ -15,10 +15,15 @@ Cards = Iterable[Card] | str
 
 
 class Table:
-    """The `stock`, the `waste`, the `work` piles, and the `foundations` in suit order.
+    """Where every card lies. A `Game` can begin from one.
 
-    Each pile is given from its bottom card up, as cards or as text, so the last card of
-    the stock is the next one drawn.
+    Each pile is given from its bottom card up, as cards or as text.
+
+    Args:
+        stock: the cards that are still to be drawn. The last one is drawn next.
+        waste: the cards that were drawn and not yet played.
+        work: a list with one pile for each work pile.
+        foundations: four piles, in the order clubs, diamonds, hearts and spades.
     """
 
     def __init__(
@@ -40,7 +45,7 @@ class Table:
         self.foundations = tuple(map(Foundation, Suit, built))
 
     def copy(self) -> Table:
-        """A table with the same cards that shares no pile with this one."""
+        """Return a table with the same cards, which shares no pile with this one."""
         return Table(self.stock, self.waste, self.work, self.foundations)
 
     def __eq__(self, other: object) -> bool:

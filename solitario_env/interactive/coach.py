@@ -103,6 +103,5 @@ def _one_of_equals(advice: "Advice") -> list["Option"]:
     return [min(each, key=lambda option: len(option.line)) for each in equals.values()]
 
 
-def chance_words(chance: float, exact: bool | None) -> str:
-    kind = "" if exact is None else ", exact" if exact else ", an estimate"
-    return f"Chance of winning: {percent(chance, exact is not False)}{kind}"
+def chance_words(chance: float, exact: bool) -> str:
+    return f"Chance of winning: {percent(chance, exact)} ({'exact' if exact else 'an estimate'})"

@@ -43,7 +43,8 @@ class Controller:
 
     #: The moves of the hint that is showing, each with its label.
     hinted: dict[Move, str]
-    _warned_of: Path | None
+    #: The name of the file that the last Save would not replace, until anything else happens.
+    in_the_way: str
 
     def __init__(
         self,
@@ -111,13 +112,13 @@ class Controller:
     def switch_chance(self) -> None:
         self.shows_chance = not self.shows_chance
 
-    def save(self, name: str) -> bool:
-        """Return whether it is saved. To replace anything but its own past, ask twice."""
+    def save(self, name: str, replaces: bool = False) -> bool:
+        """Return whether it is saved. Unless it `replaces`, it writes only over its own past."""
         try:
             path = Path(name).expanduser().resolve()
-            if path.is_file() and path != self._warned_of and not self._goes_on_from(path):
-                self.say(f"{name} exists. Save under that name again to replace it.")
-                self._warned_of = path
+            if path.is_file() and not replaces and not self._goes_on_from(path):
+                self.say(f"{name} exists, so nothing was saved. Use another name, or Replace.")
+                self.in_the_way = name
                 return False
             self.game.save(Path(name).expanduser())
         except (OSError, ValueError, RuntimeError) as error:
@@ -126,6 +127,10 @@ class Controller:
         self.say(f"Saved {name}.")
         self.file_name = name
         return True
+
+    def replace_file(self) -> bool:
+        """Save over the file that is `in_the_way`, if there is one."""
+        return bool(self.in_the_way) and self.save(self.in_the_way, replaces=True)
 
     def load(self, name: str) -> bool:
         try:
@@ -139,7 +144,7 @@ class Controller:
 
     def say(self, message: str) -> None:
         self.message = f"{message} {_ENDINGS.get(outcome(self.game), '')}".strip()
-        self.hinted, self._warned_of = {}, None
+        self.hinted, self.in_the_way = {}, ""
 
     def _begin(self, game: Game) -> bool:
         """Return whether the present game is another, and so is kept for `undo`."""

@@ -1,5 +1,7 @@
 """`play` and `replay`, for Jupyter."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,12 +30,21 @@ def play(
     view: str = "recall",
     card_style: str = "spanish",
     trust: bool = False,
-) -> "PlayWidget":
-    """A table to play on in a notebook. Its `game` is a copy of the game so far.
+) -> PlayWidget:
+    """Show a table to play on in a notebook. Make this the last line of its cell.
 
-    `start` may also be a game to go on with, or a saved game's path; the default is a random deal.
-    Hints show the best few moves. With `agent`, which is a policy or its name and which sees
-    `view`, they lead with that agent's move. `trust` is as for `load_policy`.
+    Args:
+        start: a deal's number or any other start, a `Game` to go on with, or a saved game's path.
+            The default is a random deal.
+        rules: the size of the game.
+        agent: a policy or its name. Each hint then leads with that agent's move.
+        view: what that agent sees: "recall", "table" or "open".
+        card_style: "spanish" or "french".
+        trust: whether a model's file may run the code that it holds. A network of your own needs
+            that.
+
+    Returns:
+        A widget. Its `game` is a copy of the game so far.
     """
     one_of("card_style", card_style, CARD_STYLES)
     one_of("view", view, VIEWS)
@@ -46,12 +57,19 @@ def play(
 
 
 def replay(
-    game: Game | FilePath, review: "Review | None" = None, *, card_style: str = "spanish"
-) -> "ReplayWidget":
-    """A game, or a saved game, with a slider and a play button, in a notebook.
+    game: Game | FilePath, review: Review | None = None, *, card_style: str = "spanish"
+) -> ReplayWidget:
+    """Show a game to step through in a notebook. Make this the last line of its cell.
 
-    With `review(game)`, it shows the chance of winning, the mistakes and the line that would win.
-    An example of a diagnosis opens before the agent's turn, and can show the reference's.
+    Args:
+        game: a `Game`, or a saved game's path. An example of a diagnosis opens before the agent's
+            turn, and can show the reference's turn too.
+        review: the result of `review(game)`. The replay then shows the chance of winning, the
+            mistakes, and the line that would have won.
+        card_style: "spanish" or "french".
+
+    Returns:
+        A widget. Its `position` is the number of moves that are shown, and you may set it.
     """
     from solitario_env.analysis.examples import Example
 

@@ -18,6 +18,8 @@ _HOW = (
     "Click the stock to draw. Drag a card, or click it and then its place. By keyboard: Space"
     " draws, W and 1 to 4 pick piles, F is the foundation, and each button has its first letter."
 )
+#: No gesture that saves, such as a held Enter, can reach this key or its button.
+REPLACE_KEY = "F2"
 _PILES = {" ": Place.STOCK} | {
     place.value: place for place in (Place.WASTE, *WORK_PLACES, Place.FOUNDATION)
 }
@@ -53,16 +55,19 @@ class PlayMode(Mode):
             Button(label, label[0].lower(), controller.shows_chance if label == "Chance" else None)
             for label in labels
         )
+        if controller.in_the_way:
+            buttons += (Button("Replace the file", REPLACE_KEY),)
         return Toolbar(title_of(controller.game), controller.chance, controller.message, buttons)
 
     def key(self, key: str) -> Mode:
         controller = self.controller
-        commands: dict[str, Callable[[], None]] = {
+        commands: dict[str, Callable[[], object]] = {
             "u": controller.undo,
             "h": controller.hint,
             "c": controller.switch_chance,
             "r": controller.restart,
             "n": controller.new_deal,
+            REPLACE_KEY: controller.replace_file,
         }
         self.asking, self.file_name = self.questions.get(key, ""), controller.file_name
         if key in _PILES:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from PIL import Image
 
 from solitario_env.game.game import Game, Positions
-from solitario_env.game.moves import Move
+from solitario_env.game.moves import DRAW, Move
 from solitario_env.interactive.coach import chance_words
 from solitario_env.interactive.controller import Controller, title_of
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from solitario_env.analysis.review import Review
 
 _BETTER, _WINNING, _VERDICT = "b", "w", "v"  # keys
+_ALREADY_LOST = (
+    "With the stock in the order that it really had, no line wins from here. The player could not"
+    " know that."
+)
 _ABOUT = {
     _WINNING: "This line wins for a player who knows the stock.",
     _BETTER: (
@@ -45,13 +49,13 @@ class ReplayMode(Mode):
     def __init__(self, game: Game, review: "Review | None", style: str) -> None:
         self._played, self._review, self._style = game.copy(), review, style
         self._is_scrubbing, self._ticked_at = False, 0.0
-        #: The games that were begun with Play on, by the moves before them.
+        #: The games that were begun with Take over, by the moves before them.
         self._taken_up: dict[tuple[Move, ...], PlayMode] = {}
-        self._verdict, self._named_move, self._named_position = "", None, None
+        self._verdict, self._named_position = "", None
         if review:
             from solitario_env.analysis.review import verdict_on
 
-            self._verdict, self._named_move, self._named_position = verdict_on(review)
+            self._verdict, self._named_position = verdict_on(review)
         self._follow(None)
         self.position = 0
 
@@ -78,12 +82,12 @@ class ReplayMode(Mode):
         buttons = [
             Button("Back", "ArrowLeft"),
             Button("Next", "ArrowRight"),
-            Button("Play", " ", self.is_running),
-            Button("Play on", "p"),
+            Button("Run", " ", self.is_running),
+            Button("Take over", "p"),
         ]
         jumps, shown = self._jumps(), self._branch and self._branch.key
-        if self._named_move:
-            buttons.append(Button(f"Go to move {self._named_move}", _VERDICT))
+        if self._named_position is not None:
+            buttons.append(Button("Show why", _VERDICT))
         if self._review and self._review.line:
             buttons.append(Button("Winning line", _WINNING, shown == _WINNING))
         if self._review and self._review.mistakes:
@@ -182,18 +186,17 @@ class ReplayMode(Mode):
         return self._taken_up[game.history]
 
     def _chance(self) -> str:
-        here = self.position
-        if not self._review or here >= len(self._chances) or self._chances[here] is None:
+        """A better line keeps the chance that it began with, until it draws."""
+        is_better = self._branch and self._branch.key == _BETTER
+        at = min(self.position, len(self._chances) - 1) if is_better else self.position
+        if not self._review or at >= len(self._chances) or (chance := self._chances[at]) is None:
             return ""
-        chance, exact = self._chances[here] or 0, self._review.exact[here : here + 1]
-        words = chance_words(chance, exact[0] if exact else None)
-        if chance and self._first_lost is not None and here >= self._first_lost:
-            return f"Lost in hindsight. It looked like {words.partition(': ')[2]}"
-        return words
+        has_drawn = DRAW in self._history[at : self.position]
+        return chance_words(chance, self._review.exact[at]) + ", before this draw" * has_drawn
 
     def _message(self) -> str:
         here, review, branch = self.position, self._review, self._branch
-        notes = [f"Move {here} of {self.moves}."]
+        notes = [self._progress()]
         if self._verdict and not branch and here in (0, self._named_position):
             notes.insert(0, with_card_names(self._verdict, self._style))
         if mistake := self._mistakes.get(here):
@@ -202,19 +205,23 @@ class ReplayMode(Mode):
             words = move_words(self.game, self._history[here], self._style)
             notes.append(f"{_ABOUT[branch.key]} Next: {words}.")
         elif branch and branch.key == _BETTER and here == self.moves:
-            notes.append("The better line ends here. Play on goes further.")
-        elif review and not branch and review.first_lost != 0:
-            marks = {review.last_winnable: "last proven winnable"}
-            marks[review.first_lost] = "first proven lost"
-            notes += [f"In hindsight: {marks[here]}."] if here in marks else []
-        return " ".join(notes)
+            notes.append("The better line ends here. Take over, to play on from it.")
+        elif review and not branch and review.first_lost is not None and here >= review.first_lost:
+            notes.append(_ALREADY_LOST * bool(self._chances[here]))
+        elif review and not branch and here == review.last_winnable:
+            notes.append("This is the last position that is proven winnable, with the stock known.")
+        return " ".join(filter(None, notes))
+
+    def _progress(self) -> str:
+        return f"{self.position} of {self.moves} moves played."
 
     def _mistake_words(self, mistake: "Mistake") -> str:
         game, before = self.game, self._chances[self.position] or 0
         chances = (percent(each, mistake.exact) for each in (before, max(before - mistake.loss, 0)))
         return (
-            f"A mistake follows: {move_words(game, mistake.played, self._style)}, which takes the"
-            f" chance from {' to '.join(chances)} ({'exact' if mistake.exact else 'an estimate'})."
+            f"Move {mistake.number} is a mistake: {move_words(game, mistake.played, self._style)}."
+            f" It takes the chance from {' to '.join(chances)}"
+            f" ({'exact' if mistake.exact else 'an estimate'})."
             f" Better: {line_words(game, mistake.line, self._style)}."
         )
 
@@ -242,10 +249,12 @@ class ExampleMode(ReplayMode):
     def _branches(self) -> dict[str, Branch]:
         return {_BETTER: Branch(_BETTER, self._start, self._example.better.moves)}
 
+    def _chance(self) -> str:
+        turn = self._example.better if self._branch else self._example.played
+        return f"Chance of winning after this turn: {self._example.chance_words(turn)}"
+
     def _message(self) -> str:
         example = self._example
         who, turn = ("reference", example.better) if self._branch else ("agent", example.played)
         words = turn_words(example.before, turn.moves, self._style)
-        return (
-            f"{example.summary()} The {who} plays: {words}. Move {self.position} of {self.moves}."
-        )
+        return f"{example.summary()} The {who} plays: {words}. {self._progress()}"

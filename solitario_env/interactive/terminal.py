@@ -34,6 +34,7 @@ def play_in_terminal(controller: Controller, console: Console) -> None:
         "chance": controller.switch_chance,
         "restart": controller.restart,
         "new": controller.new_deal,
+        "replace": controller.replace_file,
         "": lambda: controller.play("draw"),
     }
     with_argument = {"new": controller.new_deal, "save": controller.save, "load": controller.load}

@@ -3,7 +3,8 @@
 const PATIENCE_MS = 2000;
 const BUSY = "The kernel is busy or away, so nothing was played. If it was restarted, run the cell again.";
 const GONE = "The kernel has stopped or restarted. Run the cell again.";
-const KEYS = /^(.|Arrow\w+|Home|End|Escape)$/;
+const KEYS = /^(.|Arrow\w+|Home|End|Escape|F2)$/;
+const REPLACE_KEY = "F2";
 const SUPPRESS = "data-lm-suppress-shortcuts"; // Without it, JupyterLab takes keys as shortcuts.
 
 function add(parent, tag, properties = {}) {
@@ -12,15 +13,18 @@ function add(parent, tag, properties = {}) {
 
 // One request is under way at a time: {view, events}. Python answers {view}, and before slow work
 // {view, wait}. A busy kernel would keep a request and play it later, unseen. So an empty request
-// goes first, and events follow only a prompt answer. While a notice shows, input is dropped.
+// goes first, and events follow only a prompt answer. While a notice shows, the pointer is
+// ignored. Keys wait for work that Python is doing for us, but are dropped if the kernel is away.
 function connect(model, showNotice, onIdle) {
   const view = Math.random();
   let queue = [];
   let timer = null;
   let notice = "";
+  const isKept = (event) => !notice || (![BUSY, GONE].includes(notice) && ["key", "answer"].includes(event.kind));
   const say = (text) => {
-    if (text) queue = [];
-    showNotice((notice = text));
+    notice = text;
+    queue = queue.filter(isKept);
+    showNotice(text);
   };
   const request = (events) => {
     timer = setTimeout(() => notice || say(events.length ? "Working..." : BUSY), PATIENCE_MS);
@@ -36,7 +40,7 @@ function connect(model, showNotice, onIdle) {
   });
   const probe = () => notice || timer || request([]);
   const send = (event) => {
-    if (notice) return;
+    if (!isKept(event)) return;
     // Only the latest of these matters, so a slow kernel never falls behind the hand.
     if (["drag", "go"].includes(event.kind) && queue.at(-1)?.kind === event.kind) queue.pop();
     queue.push(event);
@@ -46,8 +50,10 @@ function connect(model, showNotice, onIdle) {
 }
 
 function takeKeys(root, onKey) {
+  // Jupyter's own undo and redo would change the cell's code.
+  const isUndoOrRedo = (event) => (event.ctrlKey || event.metaKey) && /^[yz]$/i.test(event.key);
   const isForJupyter = (event) =>
-    event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter");
+    !isUndoOrRedo(event) && (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter"));
   root.addEventListener("focusin", () => root.toggleAttribute(SUPPRESS, true));
   root.onkeyup = () => root.toggleAttribute(SUPPRESS, true);
   root.onkeydown = (event) => {
@@ -57,6 +63,7 @@ function takeKeys(root, onKey) {
     const isNative = event.target.type === "text" || (event.key === " " && event.target.tagName === "BUTTON");
     if (isNative || !KEYS.test(event.key)) return;
     event.preventDefault();
+    if (isUndoOrRedo(event)) return void (/z/i.test(event.key) && !event.shiftKey && onKey("u"));
     if (event.repeat && event.key.length === 1) return; // A held Space would draw the whole stock.
     onKey(event.key.length === 1 ? event.key.toLowerCase() : event.key);
   };
@@ -97,14 +104,15 @@ function render({ model, el }) {
   const table = add(board, "img", { alt: "The card table", draggable: false });
   const slider = add(board, "input", { type: "range", min: 0, ariaLabel: "Move" });
   const panel = add(root, "div", { className: "solitario-panel" });
-  const heading = add(panel, "div", { className: "solitario-row" });
-  const title = add(heading, "span", { className: "solitario-title" });
-  const chance = add(heading, "span", { className: "solitario-chance" });
+  // No text that can wrap stands above a button, or the button would move under the mouse.
+  const title = add(panel, "div", { className: "solitario-row solitario-title" });
   const bar = add(panel, "div", { className: "solitario-row" });
   const prompt = add(panel, "form", { className: "solitario-row", hidden: true });
   const name = add(prompt, "input", { type: "text", ariaLabel: "File name" });
   const confirm = add(prompt, "button", { type: "submit" });
   const cancel = add(prompt, "button", { type: "button", textContent: "Cancel" });
+  const replace = add(add(panel, "div", { className: "solitario-replace" }), "button", { type: "button" });
+  const chance = add(panel, "div", { className: "solitario-row solitario-chance" });
   const message = add(panel, "div", { className: "solitario-message", role: "status" });
   const notice = add(root, "div", { className: "solitario-notice", role: "alert", hidden: true });
   const noticeText = add(notice, "span");
@@ -126,12 +134,14 @@ function render({ model, el }) {
     if (controls.slider && link.isIdle()) {
       Object.assign(slider, { max: controls.slider[1], value: controls.slider[0] });
     }
-    showButtons(bar, controls.buttons, click, focus);
+    const replacing = controls.buttons.find((each) => each.key === REPLACE_KEY);
+    showButtons(bar, controls.buttons.filter((each) => each !== replacing), click, focus);
     if (controls.prompts !== prompts) {
       prompts = controls.prompts;
       if (controls.asking) link.forget();
       ask(controls.asking);
     }
+    Object.assign(replace, { textContent: replacing?.label, hidden: !replacing || question !== "Save" });
     clearTimeout(ticker);
     if (controls.tick_seconds) ticker = setTimeout(tick, 1000 * controls.tick_seconds);
   };
@@ -140,6 +150,7 @@ function render({ model, el }) {
     const [opens, hadFocus] = [text && prompt.hidden, root.matches(":focus-within")];
     if (!text && prompt.matches(":focus-within")) focus();
     prompt.hidden = !(question = text);
+    replace.hidden ||= text !== "Save";
     confirm.textContent = `${text} file`;
     if (opens) name.value = model.get("_controls").file_name;
     if (text && hadFocus) name.focus({ preventScroll: true });
@@ -170,6 +181,7 @@ function render({ model, el }) {
   slider.oninput = () => (notice.hidden ? link.send({ kind: "go", position: slider.valueAsNumber }) : show());
   prompt.onsubmit = (event) => (event.preventDefault(), answer(name.value));
   cancel.onclick = dismiss;
+  replace.onclick = () => (focus(), press(REPLACE_KEY));
   name.onkeydown = (event) => void (event.key === "Escape" && dismiss());
 
   const showFrame = () => {

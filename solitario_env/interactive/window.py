@@ -15,6 +15,7 @@ with needs_extra("window", "a window"):
     import pygame
 
 _NAME_SHOWN = 60
+_CTRL_Z = "\x1a"
 # The modes know keys by the names that browsers give them.
 _KEY_NAMES = {
     pygame.K_LEFT: "ArrowLeft",
@@ -24,6 +25,7 @@ _KEY_NAMES = {
     pygame.K_HOME: "Home",
     pygame.K_END: "End",
     pygame.K_ESCAPE: "Escape",
+    pygame.K_F2: "F2",
 }
 
 
@@ -51,7 +53,7 @@ class Window:
                     self._handle(event)
                 self._show()
                 if self._kept_waiting:  # Impatient clicks must not be played unseen.
-                    pygame.event.clear((pygame.MOUSEBUTTONDOWN, pygame.KEYDOWN))
+                    pygame.event.clear(pygame.MOUSEBUTTONDOWN)
                     self._kept_waiting = False
         finally:
             self._screen.close()
@@ -85,10 +87,11 @@ class Window:
             mode.release(*self._screen.in_picture(event.pos))
         elif event.type == pygame.DROPFILE:
             mode.load(event.file)
-        elif event.type == pygame.KEYDOWN and mode.asking:
+        elif event.type == pygame.KEYDOWN and mode.asking and event.key != pygame.K_F2:
             self._type(event.key, event.unicode)
         elif event.type == pygame.KEYDOWN:
-            self.mode = mode.key(_KEY_NAMES.get(event.key, event.unicode.lower()))
+            letter = event.unicode.lower().replace(_CTRL_Z, "u")
+            self.mode = mode.key(_KEY_NAMES.get(event.key, letter))
 
     def _type(self, key: int, letter: str) -> None:
         mode = self.mode

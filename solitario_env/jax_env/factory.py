@@ -1,5 +1,7 @@
 """`make_jax_env`, which checks its arguments on the host. Importing this loads no JAX."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,12 +32,25 @@ def make_jax_env(
     max_episode_steps: int = STEP_LIMIT,
     autoreset: bool = False,
     final_observation: bool = False,
-) -> "JaxEnv":
-    """`Solitario-v0` in JAX, with `init`, `step`, `from_starts` and `shuffled`.
+) -> JaxEnv:
+    """Make `Solitario-v0` as pure JAX functions, which can stay on an accelerator.
 
-    It takes that env's arguments, except for drawing. Compiled code cannot raise, so `on_illegal`
-    can only be "ignore". With `autoreset`, the step that ends a game shows the next deal.
-    With `final_observation`, each state also has the one from before that reset, by that name.
+    Args:
+        ranks: how many ranks the deck has, from 2 to 10.
+        work_piles: how many work piles there are, from 1 to 4.
+        view: "recall", "table" or "open".
+        observation: "full" for 398 floats, or "cards" for bytes of shape (40, 4).
+        reward: "cards" for each card that reaches a foundation, or "win" for the win alone.
+        allow_repeats: whether to play without the repeat rule.
+        on_illegal: It can only be "ignore", since compiled code cannot raise an error.
+        deals: what to draw the games from, with at most a million starts. The default is all deals.
+        max_episode_steps: the step at which a game is truncated.
+        autoreset: whether the step that ends a game shows the next deal.
+        final_observation: whether each state also has, under this name, the observation from before
+            such a reset.
+
+    Returns:
+        A `JaxEnv`, with the methods `init`, `step`, `from_starts` and `shuffled`.
     """
     with needs_extra("jax", "make_jax_env"):
         from solitario_env.jax_env.dealing import swaps_a_step

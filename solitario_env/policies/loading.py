@@ -1,5 +1,7 @@
 """Finding a policy or a value network by name."""
 
+from __future__ import annotations
+
 import importlib
 import inspect
 import os
@@ -57,14 +59,23 @@ def is_registered(name: object) -> bool:
 def load_policy(
     name: FilePath, rules: Rules = STANDARD, view: str = "recall", *, trust: bool = False
 ) -> Policy:
-    """Find a registered agent, a `module:attribute`, a Python file, or the trained model at a path.
+    """Find the policy that a name stands for.
 
-    `alice.py` stands for that file's attribute `policy`, and `alice.py:name` for another. Naming a
-    file or a module runs it.
+    Args:
+        name: a registered agent such as "expert", the path of a trained model or of its run, a
+            `module:attribute`, or a Python file. `alice.py` stands for that file's attribute
+            `policy`, and `alice.py:name` for another. Naming a file or a module runs it.
+        rules: the size of the games that it will play. A model may play other rules than it was
+            trained for.
+        view: "recall", "table" or "open".
+        trust: whether a model's file may run the code that it holds. A network of your own needs
+            that.
 
-    Raises a ValueError if there is none, or if it cannot play these rules and this view. A model
-    that was trained for another game may play this one. A model's file that holds code, as that
-    of your own network does, is loaded only with `trust=True`.
+    Returns:
+        A function from a batch of observations and their action masks to the actions.
+
+    Raises:
+        ValueError: if there is no such policy, or if it cannot play these rules and this view.
     """
     variant = Variant(rules, view)
     if not isinstance(name, str | os.PathLike):

@@ -1,5 +1,7 @@
 """`make_searcher`: the one search, which makes a policy of any value function."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,7 @@ _VALUED_AT_ONCE = 4096
 _EXACT_EFFORT, _USUAL_STOCK, _EFFORT_GROWTH = 3_000_000, 8, 4
 
 
-def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> "Searcher":
+def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> Searcher:
     """Make a policy for `Solitario-v0` that moves to the best afterstate, and draws.
 
     Once nothing is hidden, it wins whatever can be won. It plays all rules, in the recall or the

@@ -1,5 +1,7 @@
 """`make_text_policy`: a policy from a function that answers in words, such as a language model."""
 
+from __future__ import annotations
+
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """`Run`: writing a run's folder, for the user's algorithms and for `solitario-train` alike."""
 
+from __future__ import annotations
+
 import csv
 import io
 import json
@@ -59,8 +61,8 @@ class Run:
         unit: what `steps` counts: "steps", "games", "epochs" or "seconds".
         overwrite: replace the run that is already there. Without it, that is refused.
         eval_games: how many validation deals `log` plays.
-        wrapper: as for `evaluate`.
-        trust: as for `evaluate`.
+        wrapper: the env's wrapper that your policy trains behind, as for `evaluate`.
+        trust: whether a model's file that you give to `log` or `save` may run code.
         game: `ranks`, `work_piles`, `view` and `observation`, where they are not the default.
     """
 
@@ -115,7 +117,7 @@ class Run:
         self.close()
 
     def close(self) -> None:
-        """Let go of the folder. The end of the `with` block does this."""
+        """Let other programs write to the folder again. The end of the `with` block does this."""
         with self._stack or ExitStack():
             if self._stack and self._is_log_locked:
                 self._write_log(self._rows)

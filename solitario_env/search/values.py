@@ -1,5 +1,7 @@
 """The public values: estimated by the shipped network, or exact."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fractions import Fraction
 from math import factorial
@@ -56,11 +58,15 @@ def values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.
 
 
 def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.float32]:
-    """Give the `values` after each action. The arguments are those of `values`.
+    """Estimate the chance of winning after each action.
+
+    Args:
+        observations: a batch of the standard game, as for `values`.
+        effort: as for `values`.
 
     Returns:
-        The chances, of shape (n, 22), with NaN where the bare rules forbid the action. That of a
-        draw is the mean over all the cards that could come.
+        The chances, of shape (n, 22), with NaN where the rules forbid the action. That of a draw is
+        the mean over all the cards that could come. The repeat rule plays no part.
     """
     (deals, is_position), effort = _checked_deals(observations), whole_number("effort", effort, 1)
     legal = as_masks(legal_sets(deals))
@@ -76,10 +82,18 @@ def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDAr
 
 
 def exact_action_values(game: Game, effort: int = EXACT_EFFORT) -> dict[Move, Fraction] | None:
-    """For each legal move, the chance of winning after it with the best play on the bare rules.
+    """Work out the exact chance of winning after each legal move, late in a game.
 
-    The player remembers the waste, and knows the stock only as a set. The result is None if
-    `effort` positions or 1 GB of memory are not enough, and always with over 15 cards in the stock.
+    It is the chance with the best play, for a player who remembers the waste and does not know the
+    order of the stock. The repeat rule plays no part.
+
+    Args:
+        game: a `Game`, of any rules.
+        effort: the most positions that the search may visit.
+
+    Returns:
+        A dict from each legal `Move` to its chance, as a `Fraction`. It is None if the effort or 1
+        GB of memory is not enough, and always with more than 15 cards in the stock.
     """
     deal, moves = pack(checked_game(game).table, game.rules), game.legal_moves()
     solver = ExactSolver(deal, whole_number("effort", effort, 1))

@@ -1,5 +1,7 @@
 """`solve`: ever wider searches, until one wins, one proves a loss, or the effort is spent."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain, repeat
@@ -47,15 +49,16 @@ class Solution:
 def solve(
     game: Game | Start, effort: int = SOLVE_EFFORT, *, rules: Rules | None = None
 ) -> Solution:
-    """Decide, with all cards known, whether a game can still be won.
-
-    The result's `verdict` is "winnable", with `moves` that win; "unwinnable", which is proven;
-    or "unknown", if `effort` positions were not enough. The same input gives the same result.
+    """Decide whether a game can still be won by a player who knows the order of the stock.
 
     Args:
-        game: a `Game`, which is not changed, or a start.
-        effort: about how many positions to search at most.
-        rules: the rules for a start; the standard ones by default.
+        game: a `Game`, which is not changed, or a start such as a deal's number.
+        effort: about how many positions to search at most. The same input gives the same result.
+        rules: the size of the game, for a start. The default is the standard one.
+
+    Returns:
+        A solution. Its `verdict` is "winnable", "unwinnable", or "unknown" if the effort was not
+        enough. For a winnable game, its `moves` win. Its `positions` is how many were searched.
     """
     effort = whole_number("effort", effort, 1)
     if not isinstance(game, Game):

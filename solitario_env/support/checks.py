@@ -8,11 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from solitario_env.support.stopping import uninterrupted
+
 
 def quoted(value: object) -> str:
     """Show a user's value on one short line of a message."""
     text = repr(value)
     return " ".join(text.splitlines()) if len(text) <= 60 else f"{text[:57].splitlines()[0]}..."
+
+
+def given(**arguments: Any) -> dict[str, Any]:
+    """The arguments that the user gave, among some whose default is None."""
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
@@ -54,9 +61,10 @@ def fraction(name: str, value: Any) -> None:
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Turn a failed import into one that gives the install command."""
+    """Turn a failed import into one that gives the install command, and let no Ctrl-C cut it."""
     try:
-        yield
+        with uninterrupted():
+            yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"{purpose} needs {error.name}, from the {extra} extra."

@@ -4,7 +4,7 @@ import io
 import signal
 import sys
 import warnings
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -41,11 +41,6 @@ def _version(is_asked: bool) -> None:
     if is_asked:
         out.print(f"solitario-env {__version__}")
         raise typer.Exit
-
-
-def given(**flags: Any) -> dict[str, Any]:
-    """The flags that the user gave, among some whose default is None."""
-    return {name: value for name, value in flags.items() if value is not None}
 
 
 def run(app: typer.Typer) -> None:

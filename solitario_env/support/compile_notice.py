@@ -1,20 +1,16 @@
 """Telling the user that code is being compiled. Importing this loads no Numba."""
 
 import functools
-import multiprocessing
+import importlib
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-
-def _tell_stderr() -> None:
-    if multiprocessing.parent_process() is None and sys.stderr:  # Workers leave it to their parent.
-        print("Solitario is compiling. Only a first use does this...", file=sys.stderr, flush=True)
-
-
-_listeners: list[Callable[[], None]] = [functools.cache(_tell_stderr)]
-_is_ticking = threading.Lock()  # One compilation begins others.
+_NOTICE = "Solitario is compiling. Only a first use does this..."
+_listeners: list[Callable[[], None]] = []
+_is_showing = threading.Lock()  # One compilation begins others.
 
 
 @contextmanager
@@ -29,21 +25,33 @@ def on_compile(listener: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Give notice. A notebook's cell also shows a dot now and then, so as not to seem stuck."""
-    _listeners[-1]()
-    if _listeners[1:] or "ipykernel" not in sys.modules or not _is_ticking.acquire(blocking=False):
+    """Give notice: once on standard error, or in a notebook's cell for as long as it lasts."""
+    if _listeners or "ipykernel" not in sys.modules:
+        (_listeners[-1] if _listeners else _tell_stderr)()
         yield
-        return
-    threading.Thread(target=_tick, args=[ended := threading.Event()], daemon=True).start()
-    try:
+    elif not _is_showing.acquire(blocking=False):
         yield
-    finally:
-        ended.set()
-        _is_ticking.release()
+    else:
+        threading.Thread(target=_show_in_cell, args=[ended := threading.Event()]).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            _is_showing.release()
 
 
-def _tick(ended: threading.Event) -> None:
-    seconds = 0.5  # Many short compilations in a row must show too.
-    while not ended.wait(seconds):
-        print(".", end="", file=sys.stderr, flush=True)
-        seconds = 2
+@functools.cache
+def _tell_stderr() -> None:
+    if sys.stderr:
+        print(_NOTICE, file=sys.stderr, flush=True)
+
+
+def _show_in_cell(ended: threading.Event) -> None:
+    """It counts the seconds, so as not to seem stuck, and leaves nothing behind."""
+    display = importlib.import_module("IPython.display").display
+    began, handle = time.monotonic(), None
+    while not ended.wait(0.5):
+        handle = handle or display({"text/html": ""}, raw=True, display_id=True)
+        handle.update({"text/html": f"{_NOTICE} {time.monotonic() - began:.0f} s"}, raw=True)
+    if handle:
+        handle.update({"text/html": ""}, raw=True)

@@ -1,6 +1,7 @@
 """Ctrl-C and `kill`: ending a command for them, or holding them back until it is safe to."""
 
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -27,3 +28,16 @@ def held_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
     if received:
         raise Stopped(received[0])
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C until the end. A library that is half imported stays broken."""
+    if threading.current_thread() is not threading.main_thread():  # Only that one gets signals.
+        yield
+        return
+    try:
+        with held_signals() as received:
+            yield
+    except Stopped:
+        signal.raise_signal(received[0])

@@ -1,5 +1,7 @@
 """A game as moving pictures."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
@@ -55,7 +57,15 @@ def save_gif(
     speed: float = 4,
     scale: float = 0.75,
 ) -> None:
-    """Write a whole game as a GIF. `speed` is in moves a second; scale 1 is 720 x 560."""
+    """Write a whole game as an animated GIF.
+
+    Args:
+        game: a `Game`.
+        path: the file to write, or to replace.
+        card_style: "spanish" or "french".
+        speed: moves a second.
+        scale: the size of the picture, where 1 is 720 x 560 pixels.
+    """
     checked_game(game)
     one_of("card_style", card_style, CARD_STYLES)
     checked_speed(speed)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from solitario_env.game.game import Game, last_move
@@ -98,8 +99,18 @@ def table_picture(
     if marks.moves:
         arrows = tuple(_arrow(table, each) for each in marks.moves)
         sprite, corner = arrows_sprite(arrows, tuple(lettered_areas(game)), scale)
+        boxes = [(scale * np.array(box)).round().astype(int).tolist() for box in rank_areas(game)]
+        ranks = [picture.crop(box) for box in boxes]
         lay(sprite, *corner)
+        for box, rank in zip(boxes, ranks, strict=True):  # An arrow passes under a card's rank.
+            picture.paste(rank, box)
     return picture
+
+
+def rank_areas(game: Game) -> list[Box]:
+    """Where each card in sight has its rank."""
+    cards = (laid for pile in _piles(game, None) for laid in pile)
+    return [(x + 7, y + 5, x + 36, y + FAN - 1) for card, x, y in cards if card]
 
 
 def lettered_areas(game: Game) -> Iterator[Box]:

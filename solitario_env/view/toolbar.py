@@ -37,9 +37,9 @@ class Toolbar(NamedTuple):
 def button_boxes(buttons: tuple[Button, ...]) -> dict[Button, Box]:
     """Each one's left, top, right and bottom, in two columns to the right of the table."""
     boxes, width = dict[Button, Box](), (_WIDTH - 2 * _PADDING - _GAP) / 2
-    for place, button in enumerate(buttons):
-        left = WIDTH + _PADDING + place % 2 * (width + _GAP)
-        top = _BUTTONS_TOP + place // 2 * (_BUTTON_HEIGHT + _GAP)
+    for number, button in enumerate(buttons):
+        left = WIDTH + _PADDING + number % 2 * (width + _GAP)
+        top = _BUTTONS_TOP + number // 2 * (_BUTTON_HEIGHT + _GAP)
         boxes[button] = left, top, left + width, top + _BUTTON_HEIGHT
     return boxes
 
@@ -62,8 +62,8 @@ def with_toolbar(table: Image.Image, toolbar: Toolbar) -> Image.Image:
 def _drawn(toolbar: Toolbar, height: int) -> Image.Image:
     def write(text: str, top: float, bottom: float, colour: str) -> None:
         lines = [line for part in text.split("\n") for line in textwrap.wrap(part, _LETTERS)]
-        for place, line in enumerate(lines[: int((bottom - top) / _LINE)]):
-            y = top + _LINE * (place + 0.5)
+        for number, line in enumerate(lines[: int((bottom - top) / _LINE)]):
+            y = top + _LINE * (number + 0.5)
             pen.text(WIDTH + _PADDING, y, line, _LETTER_SIZE, colour, "lm")
 
     pen, boxes = Pen.on_new(_WIDTH, height, 1).at(-WIDTH, 0), button_boxes(toolbar.buttons)

@@ -46,8 +46,10 @@ def test_undo_restart_save_and_load(in_tmp):
         "save c",
     )
     assert [len(Game.load(name).history) for name in ("a.json", "b.json", "c")] == [2, 0, 3]
-    assert "a.json exists" in typed("save a.json")
+    assert "a.json exists" in typed("save a.json", "save a.json")
     assert len(Game.load("a.json").history) == 2
+    assert "Saved a.json" in typed("save a.json", "replace")
+    assert Game.load("a.json").history == ()
 
 
 def test_without_a_display_it_uses_the_terminal(monkeypatch):

@@ -78,7 +78,7 @@ def test_a_replay_goes_through_a_review():
     found = review(game)
     widget = replay(game, found)
     widget.position = found.first_lost
-    assert "In hindsight: first proven lost" in widget.message
+    assert f"{found.first_lost} of {len(game.history)} moves played" in widget.message
     assert widget.game.history == game.history[: found.first_lost]
     widget.position = 10**6
     assert widget.game.history == game.history
@@ -99,15 +99,18 @@ def test_a_replay_goes_through_a_review():
 
     widget, worst = replay(game, found), found.mistakes[0]
     assert widget.message.startswith(found.verdict)
-    assert widget._controls["chance"].endswith("an estimate")
+    assert widget._controls["chance"].endswith("(an estimate)")
     press(widget, "v")
     assert widget.position == worst.number - 1
+    assert f"Move {worst.number} is a mistake" in widget.message
+    chance = widget._controls["chance"]
     press(widget, "b")
     assert "may differ" in widget.message
     press(widget, "End")
+    assert widget._controls["chance"].startswith(chance)
     assert widget.game.history == game.history[: worst.number - 1] + worst.line
     press(widget, "b", "End")
-    assert widget._controls["chance"] == "Chance of winning: 0%, exact"
+    assert widget._controls["chance"] == "Chance of winning: 0% (exact)"
 
 
 @pytest.mark.slow
@@ -115,7 +118,7 @@ def test_the_replay_of_a_deal_that_cannot_be_won_says_so_and_has_no_dead_button(
     game = record("greedy", 7)
     widget = replay(game, replace(review(game), mistakes=()))
     assert widget.message.startswith("This game could not be won")
-    assert widget._controls["chance"].startswith("Lost in hindsight")
+    assert "no line wins from here" in widget.message
     assert all(button["is_enabled"] for button in widget._controls["buttons"])
 
 

@@ -1,5 +1,7 @@
 """The widgets in a real JupyterLab. The tests share one page, and the last ends its kernel."""
 
+from itertools import product
+
 import pytest
 from playwright.sync_api import expect
 
@@ -96,9 +98,47 @@ def test_with_a_slow_kernel_a_name_is_no_keys_and_a_restart_replaces_no_file(lab
     expect(table.get_by_label("File name")).to_be_focused()
     saved = Game.load(lab.folder / "new1")
     assert (saved.start, saved.history) == (42, (Move.parse("sw"),))
-    lab.press("Enter")
+    lab.button("Replace the file").click()
     expect(table).to_contain_text("Saved new1.")
     assert Game.load(lab.folder / "new1").history == ()
+
+
+def test_no_gesture_that_saves_can_replace_a_file(lab):
+    scripted(WON_GAME, 11).save(kept := lab.folder / "solitario.json")
+    table, before = lab.show("play(42)"), kept.read_bytes()
+    lab.button("Save").click()
+    lab.button("Save file").dblclick(delay=150)
+    expect(lab.button("Replace the file")).to_be_visible()
+    for _ in range(5):
+        lab.page.keyboard.down("Enter")
+    lab.page.keyboard.up("Enter")
+    assert lab.printed(HISTORY) == ""
+    table.locator("img").click(position={"x": 5, "y": 300})
+    expect(lab.button("Replace the file")).to_be_hidden()
+    lab.press("s", "Enter")
+    expect(lab.button("Replace the file")).to_be_visible()
+    assert kept.read_bytes() == before
+
+
+def test_ctrl_z_takes_back_a_move_and_leaves_the_cells_code_alone(lab):
+    table = lab.show("play(42)")
+    lab.click("s")
+    lab.press("Space", "Control+z")
+    expect(table).to_contain_text("Took back")
+    lab.press("Control+Shift+z", "Control+y")
+    expect(lab.cells.first.locator(".cm-content")).to_contain_text("table = play(42)")
+    assert lab.printed(HISTORY) == "sw"
+
+
+def test_no_button_moves_when_the_chance_is_shown(lab):
+    table = lab.show("play(42)")
+    lab.page.set_viewport_size({"width": 900, "height": 700})
+    places = """root => [...root.querySelectorAll("button")].map(each => each.offsetTop)"""
+    before = table.evaluate(places)
+    table.press("c")
+    expect(table).to_contain_text("Chance of winning: ")
+    assert table.evaluate(places) == before
+    lab.page.set_viewport_size({"width": 1300, "height": 1400})
 
 
 def test_with_a_slow_kernel_every_game_that_was_played_on_is_kept(lab):
@@ -122,10 +162,14 @@ def test_on_a_laptop_cards_messages_and_buttons_are_in_view_together(lab):
         table.press(key)
         expect(table).to_contain_text(words)
         lab.command("application:toggle-left-area")
-        lab.page.set_viewport_size({"width": 1366, "height": 650})
-        table.evaluate("root => root.scrollIntoView({block: 'center'})")
-        expect(table).to_be_in_viewport(ratio=0.99)
-        assert table.locator("img").bounding_box()["width"] > 450
+        for width, height in product((1100, 1280, 1366, 1536, 1920), (650, 720, 768, 800, 1080)):
+            lab.page.set_viewport_size({"width": width, "height": height})
+            lab.page.wait_for_function(f"jupyterapp.shell.node.offsetWidth === {width}")
+            table.evaluate("root => root.scrollIntoView({block: 'center'})")
+            expect(table).to_be_in_viewport(ratio=0.99, timeout=5000)
+            board, message = (table.locator(x).bounding_box() for x in ("img", "[role=status]"))
+            assert message["x"] >= board["x"] + board["width"], (width, height)
+            assert board["width"] > (450 if width > 1200 else 330), (width, height)
         lab.command("application:toggle-left-area")
         lab.page.set_viewport_size({"width": 1300, "height": 1400})
 
@@ -141,6 +185,16 @@ def test_a_hint_says_that_it_is_being_worked_out(lab):
     lab.button("Chance").click()
     expect(table).to_contain_text("Chance of winning: ")
     assert lab.printed(HISTORY) == ""
+
+
+def test_keys_that_are_pressed_while_the_coach_works_are_played_afterwards(lab):
+    slow = "lambda _, masks: __import__('time').sleep(2) or masks.argmax(axis=1)"
+    table = lab.show(f"play(42, agent={slow})")
+    lab.button("Hint").click()
+    expect(table.get_by_role("alert")).to_be_visible()
+    lab.page.keyboard.type(" smeanwhile\n")
+    expect(table).to_contain_text("Saved meanwhile.")
+    assert Game.load(lab.folder / "meanwhile").history == (Move.parse("sw"),)
 
 
 def keep_busy(lab):
@@ -170,16 +224,16 @@ def test_a_replay_moves_only_with_its_picture(lab):
     film = lab.show("replay('short.json')")
     slider = film.get_by_role("slider")
     slider.click(position={"x": slider.bounding_box()["width"] * 8 / 11, "y": 8})
-    expect(film).to_contain_text("Move 8 of 11.")
+    expect(film).to_contain_text("8 of 11 moves")
     lab.press("ArrowLeft", "ArrowLeft", "ArrowRight")
-    expect(film).to_contain_text("Move 7 of 11.")
+    expect(film).to_contain_text("7 of 11 moves")
     free = keep_busy(lab)
-    lab.button("Play").click(force=True)
+    lab.button("Run").click(force=True)
     expect(film).to_contain_text("The kernel is busy")
     expect(slider).to_have_value("7")
     free.touch()
-    lab.button("Play").click()
-    expect(film).to_contain_text("Move 11 of 11.")
+    lab.button("Run").click()
+    expect(film).to_contain_text("11 of 11 moves")
     expect(slider).to_have_value("11")
 
 

@@ -161,7 +161,10 @@ def test_a_save_that_would_lose_moves_asks_first_and_keeps_its_prompt(in_tmp):
     assert len(Game.load("new1").history) == 6
     assert (mode.asking, mode.file_name, mode.game.start) == ("Save", "new1", WON_GAME["deal"])
     assert "new1 exists" in mode.controller.message
-    assert not run_mode(mode, keys("\r")).asking
+    assert run_mode(mode, keys("\r\r")).asking
+    assert Game.load("new1").history != ()
+    f2 = pygame.event.Event(pygame.KEYDOWN, key=pygame.K_F2, unicode="")
+    assert not run_mode(mode, [f2]).asking
     assert Game.load("new1").history == ()
 
 

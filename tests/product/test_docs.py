@@ -2,6 +2,7 @@ import inspect
 import json
 import re
 import shlex
+from enum import Enum
 
 import pytest
 import typer
@@ -9,11 +10,12 @@ import typer
 import language_stubs
 import solitario_env
 from helpers import ROOT, succeeds
+from solitario_agents import make_ppo
 from solitario_agents.training.cli import app as train_app
 from solitario_env.cli.main import app
 from solitario_env.nnue.weight_files import read_header
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -86,6 +88,28 @@ def test_every_public_name_is_documented(name):
             if member[0] != "_" and (inspect.isroutine(each) or isinstance(each, property))
         ]
         assert [each for each in (public, *routines) if not each.__doc__] == []
+
+
+def public_calls():
+    """Each public function, class and method that is ours, by name."""
+    named = {name: getattr(solitario_env, name) for name in solitario_env.__all__}
+    named |= {"make_ppo": make_ppo, "searcher.rate": solitario_env.make_searcher(len).rate}
+    for name, public in named.items():
+        if not inspect.isclass(public):
+            yield from [(name, public)] * callable(public)
+        elif not issubclass(public, Enum | Exception):
+            methods = (x for x in vars(public) if x[0] != "_" and callable(getattr(public, x)))
+            yield from [(name, public), *((f"{name}.{x}", getattr(public, x)) for x in methods)]
+
+
+@pytest.mark.parametrize(("name", "public"), dict(public_calls()).items(), ids=dict(public_calls()))
+def test_each_argument_and_each_result_is_documented(name, public):
+    signature, text = inspect.signature(public), inspect.getdoc(public)
+    documented = re.findall(r"^    (\w+): ", text.partition("\nArgs:\n")[2], re.MULTILINE)
+    assert set(signature.parameters) - {"self"} <= set(documented)
+    has_result = not inspect.isclass(public) and signature.return_annotation not in (None, "None")
+    assert not has_result or text.startswith("Return ") or "\nReturns:\n" in text
+    assert "numpy." not in str(signature)  # `help` would spell out NumPy's types at length.
 
 
 @pytest.mark.parametrize("program", APPS)

@@ -14,7 +14,14 @@ from solitario_env.game.cards import all_cards
 from solitario_env.view import layout
 from solitario_env.view.art.arrows import label_boxes
 from solitario_env.view.art.cards import card_face
-from solitario_env.view.picture import ShownMove, _arrow, lettered_areas, table_picture
+from solitario_env.view.picture import (
+    Marks,
+    ShownMove,
+    _arrow,
+    lettered_areas,
+    rank_areas,
+    table_picture,
+)
 
 
 @pytest.mark.parametrize("style", ["spanish", "french"])
@@ -129,3 +136,12 @@ def test_labels_hide_no_arrow_no_rank_and_no_other_label(game):
     others = [*lettered_areas(game), *((at.real, at.imag) * 2 for at in points)]
     for place, box in enumerate(boxes):
         assert not any(overlap(box, other) for other in (*others, *boxes[:place]))
+
+
+@given(games())
+def test_no_arrow_covers_a_cards_rank(game):
+    marks = Marks(moves=tuple(ShownMove(move, "", "red") for move in game.legal_moves()[:3]))
+    bare, marked = (np.asarray(table_picture(game, marks=each)) for each in (Marks(), marks))
+    assert (bare != marked).any() == bool(marks.moves)
+    for left, top, right, bottom in rank_areas(game):
+        assert np.array_equal(bare[top:bottom, left:right], marked[top:bottom, left:right])

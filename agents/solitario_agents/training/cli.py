@@ -8,13 +8,12 @@ from typing import Annotated, Any
 from typer import Option
 
 from solitario_agents.training.settings import KINDS, TURN_DEFAULTS, PpoSettings, ValueSettings
-from solitario_env.support.checks import needs_extra
+from solitario_env.support.checks import given, needs_extra
 from solitario_env.support.commands import (
     ClusterAddress,
     Overwrite,
     Trust,
     Workers,
-    given,
     new_app,
     run,
 )

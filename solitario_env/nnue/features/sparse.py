@@ -42,16 +42,20 @@ class SparseFeatures(NamedTuple):
     move_table_size: int = MOVE_FEATURES.size
 
 
-def sparse_features(observations: ArrayLike, impute_waste: bool = False) -> SparseFeatures:
-    """The features of a batch of observations, and of each move that is legal in them.
+def sparse_features(observations: "ArrayLike", impute_waste: bool = False) -> SparseFeatures:
+    """Describe positions and their legal moves by the features that our own networks read.
 
-    The result has `position_indices` and `position_offsets` for an `EmbeddingBag` of
-    `position_table_size` rows, and `move_indices` and `move_offsets` for one of `move_table_size`
-    rows. `move_rows` and `move_actions` say to which observation and action each move belongs.
+    Args:
+        observations: a batch of observations, of shape (n, 398), or by cards of shape (n, 40, 4).
+        impute_waste: whether, in the table view, to take the lowest of the unseen cards for the
+            covered waste. Otherwise those cards count as part of the stock. Burying a card then
+            seems to cost nothing, and a critic learns little.
 
-    The table view hides the covered waste, whose cards count as part of the stock. So burying a
-    card seems to cost nothing, and a critic learns little. With `impute_waste`, a position's
-    features take the lowest of the unseen cards to be those that are covered.
+    Returns:
+        A named tuple of arrays. `position_indices` and `position_offsets` are the input of an
+        `EmbeddingBag` with `position_table_size` rows, which gives a vector for each observation.
+        `move_indices`, `move_offsets` and `move_table_size` are the same for each legal move.
+        `move_rows` and `move_actions` tell the observation and the action of each move.
     """
     deals, views = decode(observations)
     rows, most_moves = len(deals), len(deals) * ACTION_COUNT

@@ -1,7 +1,10 @@
 """`make_ppo`: MaskablePPO with the network of `ppo`, and a reward and settings that suit it."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from inspect import signature
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium
 import numpy as np
@@ -28,57 +31,95 @@ from solitario_agents.training.settings import (
 from solitario_env import make_sb3_env
 from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.policies.sb3_evidence import arguments_of, new_record
-from solitario_env.support.checks import checked_flag, whole_number
+from solitario_env.support.checks import checked_flag, given, whole_number
+from solitario_env.support.stopping import uninterrupted
 from solitario_env.support.version import __version__
 
 ENVS = 512
 ROLLOUT = 8192  # steps of all envs together between two updates
 _SHORTEST_ROLLOUT = ROLLOUT // ENVS
-_OF_ENV = ("ranks", "work_piles", "view", "observation", "reward")
-_TUNED = ("width", "learning_rate", "batch_size", "entropy", "gae_lambda")
 _OF_BUFFER = ("two_lambdas", "skip_forced", "grow_batches")
 _SWITCHES = ("win_bonus", *_OF_BUFFER, "fade_entropy")
 _ADAMW = {"betas": (0.9, 0.99), "eps": 1e-5, "weight_decay": 0.2, "fused": True}
-_NOT_GIVEN = object()
 
 
+@uninterrupted()  # torch imports much of itself only when the first optimiser is made.
 def make_ppo(
     env: gymnasium.Env[Any, Any] | VecEnv | None = None,
     *,
     start: Any = None,
     trust: bool = False,
+    turns: bool | None = None,
+    ranks: int | None = None,
+    work_piles: int | None = None,
+    view: str | None = None,
+    observation: str | None = None,
+    reward: str | None = None,
+    seed: int | Literal["auto"] | None = "auto",
+    width: int | None = None,
+    learning_rate: float | Callable[[float], float] | None = None,
+    batch_size: int | None = None,
+    entropy: float | None = None,
+    gae_lambda: float | None = None,
+    win_bonus: bool = True,
+    two_lambdas: bool = True,
+    skip_forced: bool = True,
+    grow_batches: bool = True,
+    fade_entropy: bool = True,
     **settings: Any,
 ) -> MaskablePPO:
-    """A `MaskablePPO` with the network, reward and settings of `solitario-train ppo`.
+    """Make a `MaskablePPO` with a network, a reward and settings that suit the game.
+
+    It is the model that `solitario-train ppo` trains. Besides the settings below, it departs from
+    stable-baselines3's defaults in these: `gamma` is 0.999, or 1 for turns; `n_epochs` is 1;
+    `vf_coef` is 2; `n_steps` is such that a rollout has 8,192 steps in all; `device` is "cpu"; and
+    the optimiser is Muon or AdamW.
 
     Args:
-        env: one from `gymnasium.make` or `make_sb3_env`. The default is the compiled vector
-            env, for which the settings may have `ranks`, `work_piles`, `view`,
-            `observation`, `reward`, and `turns=True` for `Solitario-Turn-v0`.
-        start: the trained network to begin from, in place of random weights: "ppo", a run's
-            folder, a `.zip` or a live model. The default env is then the one that it trained on,
-            and the default learning rate and entropy bonus are lower.
-        trust: lets the file of `start` run the code that it holds.
-        settings: `seed`, `width`, `learning_rate`, `batch_size`, `entropy` and `gae_lambda`, as
-            for the command, and any other argument of `MaskablePPO`. The learning rate falls to 0
-            over each call of `learn`, unless it is itself a schedule. An env that has been given a
-            seed keeps it, and that is then the default `seed`. With `seed=None`, nothing is seeded.
+        env: one from `gymnasium.make` or `make_sb3_env`. The default is the fast vector env, with
+            512 games side by side.
+        start: the trained network to begin from, in place of random weights: "ppo", a run's folder,
+            a `.zip` or a live model. The default env is then the one that it trained on.
+        trust: whether the file of `start` may run the code that it holds.
+        turns: whether the default env is `Solitario-Turn-v0`. The default is False.
+        ranks: that of the default env. The default is 10.
+        work_piles: that of the default env. The default is 4.
+        view: that of the default env. The default is "recall".
+        observation: that of the default env. The default is "full".
+        reward: that of the default env. The default is "cards".
+        seed: the seed of the weights and of the env. An env that you have seeded keeps its seed.
+            "auto" takes that seed, or else 0. None seeds nothing.
+        width: the width of our own network. The default is 32, or 64 for turns.
+        learning_rate: a number, which falls to 0 over each call of `learn`, or a schedule. The
+            default is 0.004, or 0.003 for turns, or 0.00003 with a start.
+        batch_size: the steps of a minibatch. The default is 1,024, or 512 for turns.
+        entropy: the weight of the entropy bonus. The default is 0.08, or 0.003 for turns, and at
+            most 0.01 with a start.
+        gae_lambda: the actor's lambda. The default is 0.5.
+        win_bonus: whether a win earns a prize on top of the env's reward.
+        two_lambdas: whether the critic has a higher lambda than the actor.
+        skip_forced: whether the updates leave out most steps that had only one allowed action.
+        grow_batches: whether the minibatches begin small, and grow.
+        fade_entropy: whether the entropy bonus fades with the learning rate.
+        settings: any other argument of `MaskablePPO`. `policy`, or a `features_extractor_class` in
+            `policy_kwargs`, brings your own network.
 
-            `policy`, or a `features_extractor_class` in `policy_kwargs`, brings your own network,
-            which may read stacked frames too. False for `win_bonus`, `two_lambdas`, `skip_forced`,
-            `grow_batches` or `fade_entropy` switches off that departure from plain MaskablePPO.
+    Returns:
+        An untrained model, or one with the weights of `start`. Call its `learn`.
     """
-    own_names = [*_OF_ENV, "turns", *_TUNED, *_SWITCHES]
-    if unknown := sorted(settings.keys() - {*own_names, *signature(MaskablePPO).parameters}):
+    if unknown := sorted(settings.keys() - signature(MaskablePPO).parameters.keys()):
         raise ValueError(
-            f"make_ppo has no setting {unknown[0]!r}: it takes {', '.join(own_names)},"
-            " and the arguments of MaskablePPO"
+            f"make_ppo has no setting {unknown[0]!r}: it takes the arguments that"
+            " help(make_ppo) lists, and those of MaskablePPO"
         )
     begun = None if start is None else read_start(start, trust)
-    game, tuned = _taken(settings, _OF_ENV), _taken(settings, (*_TUNED, "turns"))
+    game = given(ranks=ranks, work_piles=work_piles, view=view)
+    game |= given(observation=observation, reward=reward)
+    tuned = given(turns=turns, width=width, learning_rate=learning_rate, batch_size=batch_size)
+    tuned |= given(entropy=entropy, gae_lambda=gae_lambda)
     if env is not None and game:
         raise ValueError(f"{' and '.join(game)}: those are the env's own, so give them to it")
-    envs = _default_envs(game, tuned.get("turns"), begun) if env is None else _as_vec_env(env)
+    envs = _default_envs(game, turns, begun) if env is None else _as_vec_env(env)
     turns = arguments_of(envs).get("env_id") == TURN_ID or _lists_afterstates(envs)
     if tuned.setdefault("turns", turns) != turns:
         raise ValueError("turns: that follows from the env or the start, so leave it out")
@@ -93,8 +134,8 @@ def make_ppo(
     if callable(tuned.get("learning_rate")):
         settings["learning_rate"] = tuned.pop("learning_rate")
     chosen = PpoSettings(**ppo_defaults(turns, bool(begun)) | tuned)
-    switches = {name: checked_flag(name, settings.pop(name, True)) for name in _SWITCHES}
-    seed = settings.pop("seed", _NOT_GIVEN)
+    flags = win_bonus, two_lambdas, skip_forced, grow_batches, fade_entropy
+    switches = dict(zip(_SWITCHES, map(checked_flag, _SWITCHES, flags), strict=True))
 
     model = _seeded_model(envs, seed, _arguments(chosen, envs, switches, settings))
     model.win_bonus, model.fade_entropy = switches["win_bonus"], switches["fade_entropy"]
@@ -104,10 +145,6 @@ def make_ppo(
         begun.copy_to(model.policy)
         model.experience = WARM_UP
     return model
-
-
-def _taken(settings: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: settings.pop(name) for name in names if name in settings}
 
 
 def _default_envs(game: dict[str, Any], turns: bool | None, begun: Start | None) -> VecEnv:
@@ -132,11 +169,11 @@ def _as_vec_env(env: Any) -> VecEnv:
 
 
 def _arguments(
-    chosen: PpoSettings, envs: VecEnv, switches: dict[str, bool], given: dict[str, Any]
+    chosen: PpoSettings, envs: VecEnv, switches: dict[str, bool], settings: dict[str, Any]
 ) -> dict[str, Any]:
     """Those of MaskablePPO, where the user's own come before ours."""
-    is_ours, theirs = _is_our_network(given), given.pop("policy_kwargs", None) or {}
-    policy = given.pop("policy", None)
+    is_ours, theirs = _is_our_network(settings), settings.pop("policy_kwargs", None) or {}
+    policy = settings.pop("policy", None)
     of_policy: dict[str, Any] = {"optimizer_class": torch.optim.AdamW}
     if not is_ours:
         policy = _own_policy(policy or "MlpPolicy")
@@ -172,21 +209,22 @@ def _arguments(
         "ent_coef": chosen.entropy,
         "device": "cpu",
     }
-    if "rollout_buffer_class" not in given:
+    if "rollout_buffer_class" not in settings:
         if isinstance(envs.observation_space, gymnasium.spaces.Dict):
             raise ValueError(
                 "make_ppo takes no dict observations: MaskablePPO has the masks anyway"
             )
         of_buffer: dict[str, Any] = {name: switches[name] for name in _OF_BUFFER}
         of_buffer["two_lambdas"] &= not chosen.turns
-        given["rollout_buffer_kwargs"] = of_buffer | (given.get("rollout_buffer_kwargs") or {})
+        of_buffer |= settings.get("rollout_buffer_kwargs") or {}
+        settings["rollout_buffer_kwargs"] = of_buffer
         arguments["rollout_buffer_class"] = DecoupledGaeBuffer
-    return arguments | given
+    return arguments | settings
 
 
-def _is_our_network(given: dict[str, Any]) -> bool:
-    if (policy := given.get("policy")) is None:
-        return "features_extractor_class" not in (given.get("policy_kwargs") or {})
+def _is_our_network(settings: dict[str, Any]) -> bool:
+    if (policy := settings.get("policy")) is None:
+        return "features_extractor_class" not in (settings.get("policy_kwargs") or {})
     return isinstance(policy, type) and issubclass(policy, SparsePolicy)
 
 
@@ -208,7 +246,7 @@ def _seeded_model(envs: VecEnv, seed: Any, arguments: dict[str, Any]) -> RecipeP
     if own is not None and own >= FIRST_TRAINING_SEED:  # An earlier model gave it that.
         own = None
     seeds_env = own is None and seed is not None
-    if seed is _NOT_GIVEN:
+    if seed == "auto":
         seed = (own or 0) % 2**32
     elif seed is not None:
         seed = whole_number("seed", seed, 0, 2**32 - 1)
