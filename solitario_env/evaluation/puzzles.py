@@ -34,7 +34,7 @@ def make_puzzles(count: int, seed: int = 0) -> tuple[States, NDArray[np.float64]
     """Find puzzles to train on, of the same kind as `deals="puzzles"` but from other deals.
 
     Args:
-        count: how many, up to a million. Each takes under a second to find.
+        count: how many, up to a million. Each takes about a second to find.
         seed: each seed, up to 2**31, has deals of its own.
 
     Returns:

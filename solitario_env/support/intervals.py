@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from math import hypot, sqrt, tan
-from statistics import NormalDist, fmean, stdev
+from statistics import NormalDist, stdev
 from typing import Any
 
 import numpy as np
@@ -128,12 +128,6 @@ def _student_quantile(degrees: float) -> float:
     edges = np.linspace(0, np.pi / 2, 4001)
     mass = np.r_[0, np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))]
     return sqrt(degrees) * tan(np.interp(0.95 * mass[-1], mass, edges))
-
-
-def of_mean(sample: Sequence[float]) -> Interval:
-    """Student's interval for a mean."""
-    mean, margin = fmean(sample), student_margin(sample)
-    return mean - margin, mean + margin
 
 
 def of_differences(total: float, squares: float, games: int) -> Interval:
