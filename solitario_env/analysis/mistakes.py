@@ -36,7 +36,8 @@ from solitario_env.support.intervals import Interval, clipped
 SMALLEST_ESTIMATED_LOSS = 0.05
 #: A turn is judged by a long race only if this short one says that it lost at least 2 points.
 _SCREENING, _SUSPECT = ALL_ENTER._replace(depth=4, round_size=16, trace=0.9), 0.02
-#: Fitted to hold 95% of the true losses on training deals with six to nine cards in the stock.
+#: The search's own errors count for more than the luck of its trials. These two were fitted to the
+#: true losses on training deals, with six to nine cards in the stock.
 _LEAST_ERROR, _ERROR_SHARE = 0.1, 0.3
 
 
@@ -54,8 +55,12 @@ class Mistake:
     loss: float
     #: Whether the loss is exact, and not an estimate.
     exact: bool
-    #: The range that holds the true loss, in about 19 of 20 cases where that is known.
-    interval: Interval | None = None
+
+    @property
+    def interval(self) -> Interval:
+        """A range that should hold the true loss. It is calibrated against exact losses."""
+        margin = 0 if self.exact else _LEAST_ERROR + _ERROR_SHARE * self.loss
+        return clipped((self.loss - margin, self.loss + margin), 0, 1)
 
     @property
     def best(self) -> Move:
@@ -130,9 +135,7 @@ def exactly(solver: ExactSolver, latest_first: Sequence[Decision]) -> Valued | N
             if (line := best_line(solver, deal)) is None:
                 return None
             loss = float(before - left)
-            mistakes.append(
-                Mistake(decision.moves + 1, decision.played, line, loss, True, (loss, loss))
-            )
+            mistakes.append(Mistake(decision.moves + 1, decision.played, line, loss, True))
     return values, mistakes
 
 
@@ -159,16 +162,10 @@ def by_estimates(latest_first: Sequence[Decision]) -> Valued:
     for at, (moves, _, played) in enumerate(decisions):
         if played and (loss := float(losses[at])):
             line = _better_line(deals[at : at + 1], best.indices[at])
-            mistakes.append(Mistake(moves + 1, played, line, loss, False, _interval(loss)))
+            mistakes.append(Mistake(moves + 1, played, line, loss, False))
     still_to_lose = losses[::-1].cumsum()[::-1]
     values = (chances[-1] + still_to_lose)[: len(decisions)]
     return dict(zip((each.moves for each in decisions), values.tolist(), strict=True)), mistakes
-
-
-def _interval(loss: float) -> Interval:
-    """The search's own errors count for more than the luck of its trials, so this is calibrated."""
-    margin = _LEAST_ERROR + _ERROR_SHARE * loss
-    return clipped((loss - margin, loss + margin), 0, 1)
 
 
 def _better_line(deal: Array, index: int) -> Line:

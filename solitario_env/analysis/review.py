@@ -132,24 +132,26 @@ def verdict_on(found: Review) -> Explanation:
         return Explanation("")
     if found.first_lost == 0:
         return Explanation("This game could not be won, even with the order of the stock known.")
+    if (left := found.values[-1] or 0) >= _TRIFLE:
+        text = (
+            f"With the stock in its real order, this game was lost by move {found.first_lost}."
+            f" The player cannot know that, and sees a chance of {about(left, found.exact[-1])}."
+        )
+        return Explanation(text, found.first_lost)
     mistakes = [each for each in found.mistakes if each.loss >= _TRIFLE]
-    lost_by_mistakes = sum(each.loss for each in mistakes)
-    known = [value for value in found.values if value is not None]
-    lost_by_luck = known[0] - known[-1] - lost_by_mistakes if known else 0
-    is_exact = all(
-        exact for exact, value in zip(found.exact, found.values, strict=True) if value is not None
-    )
+    by_mistakes, by_luck = sum(each.loss for each in mistakes), _lost_by_luck(found)
+    mistakes_cost = _points(by_mistakes, all(each.exact for each in mistakes))
+    luck_cost = _points(by_luck, sum(found.exact) + found.values.count(None) == len(found.values))
     unlucky = _worst_draw(found)
-    if mistakes and (lost_by_mistakes >= lost_by_luck or not unlucky):
+    if mistakes and (by_mistakes >= by_luck or not unlucky):
         worst, count = mistakes[0], len(mistakes)
         which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
         text = (
-            f"The game was lost after {which} move {worst.number}, which cost"
-            f" {_points(worst.loss, worst.exact)} of the chance of winning."
+            f"The game was lost after {which} move {worst.number}. {'They' if count > 1 else 'It'}"
+            f" cost {mistakes_cost} of the chance of winning."
         )
-        if lost_by_luck >= _TRIFLE:
-            text += f" Bad luck in the draws cost {_points(lost_by_luck, is_exact)} in all."
-        return Explanation(text, worst.number - 1)
+        luck = f" Bad luck in the draws cost {luck_cost}." * (by_luck >= _TRIFLE)
+        return Explanation(text + luck, worst.number - 1)
     is_unjudged = bool(found.first_lost) and None in found.values[: found.first_lost][-1:]
     if is_unjudged or not unlucky:
         when = f" by move {found.first_lost}" if found.first_lost else ""
@@ -159,13 +161,17 @@ def verdict_on(found: Review) -> Explanation:
     before, after = (about(found.values[at] or 0, found.exact[at]) for at in (unlucky - 1, unlucky))
     text = (
         f"As far as can be told, the game was lost {'mostly ' * bool(mistakes)}by bad luck, which"
-        f" cost {_points(lost_by_luck, is_exact)} of the chance of winning. The worst was draw"
-        f" {draw}, at move {unlucky}: {card} took the chance from {before} to {after}."
+        f" cost {luck_cost} of the chance of winning. The worst was draw {draw}, at move"
+        f" {unlucky}: {card} took the chance from {before} to {after}."
     )
-    if mistakes:
-        exact = all(each.exact for each in mistakes)
-        text += f" Mistakes cost {_points(lost_by_mistakes, exact)} in all."
-    return Explanation(text, unlucky)
+    return Explanation(text + f" Mistakes cost {mistakes_cost}." * bool(mistakes), unlucky)
+
+
+def _lost_by_luck(found: Review) -> float:
+    """How far the chance fell from its highest point, beyond what the later mistakes cost."""
+    values = [value or 0 for value in found.values]
+    peak = values.index(max(values))
+    return values[peak] - values[-1] - sum(x.loss for x in found.mistakes if x.number > peak)
 
 
 def _worst_draw(found: Review) -> int | None:
@@ -185,9 +191,8 @@ def _points(loss: float, exact: bool) -> str:
 
 
 def _certainty(mistake: Mistake) -> str:
-    if mistake.exact or mistake.interval is None:
-        return "exact" if mistake.exact else "an estimate"
-    return "an estimate: {:.0f} to {:.0f} points".format(*(100 * x for x in mistake.interval))
+    low, high = (100 * end for end in mistake.interval)
+    return "exact" if mistake.exact else f"an estimate: {low:.0f} to {high:.0f} points"
 
 
 def _when(moves: int) -> str:

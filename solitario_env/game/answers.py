@@ -11,14 +11,17 @@ from solitario_env.game.table import Table
 #: A move's source and destination as they were written. Each is a place or a card.
 Step = tuple[str, str]
 
-# Markdown, reasoning in tags, remarks in brackets, and the words that a move can do without.
+_UNREADABLE: Step = "", ""
+
+# Reasoning in tags, remarks in brackets, Markdown, quotes, and words that a move can do without.
 _NOISE = re.compile(
-    r"(?s)^.*</think>|\([^()]*\)|\\(?:boxed|text)|[*_`#$|{}\[\]\"]|</?\w+>"
-    r"|(?i:\b(?:the|its|an|card|work|pile|(?:on )?top(?: card)?(?: of)?)\b)"
+    r"(?s)^.*</think>|(?<![:*\s]) ?\([^()]*\)|\\(?:boxed|text)?|[*_`#$|{}\[\]\"]|</?\w+>|\B'|'\B"
+    r"|(?i:\b(?:the|its|an|card|work|pile|(?:on )?top(?: card)?(?: of)?)\b"
+    r"|\b(?:club|diamond|heart|spade)s?(?= foundation))"
 )
 _LABEL = re.compile(
-    r"(?im)(?:^|[.!?,])[ >-]*"
-    r"(?:(?:my |final |best )+move|(?:my |final |best )*(?:answer|moves)) ?:"
+    r"(?i)(?<!allowed )(?<!legal )(?<!possible )(?<!other )(?<!alternative )"
+    r"\b(?:answer|moves|(?:my|final|best|chosen) move) ?:"
 )
 _BULLET = re.compile(r"(?im)^ ?(?:(?:step|move) ?\d*:|\d+[.)] |[-+•] )|(?<!to|on|->) \d[.)] ")
 _SENTENCE_END = re.compile(r"\n|[.!?](?: |$)")
@@ -26,38 +29,45 @@ _END = (
     r"\w+ (?:of|de) \w+|\d\d?[cdhs]|[ajqk][cdhs]|(?:\d|[ajqk]) ?[♣♦♥♠]"
     r"|stock|waste|foundation|empty|[swf\d]"
 )
+_TO = r"to|onto|on|-+>|=>|→|rightarrow"
 _STEP = re.compile(
-    rf"(?<![\w'\u2019])(?:({_END})(?: from (?:{_END}))? ?(?:to|onto|on|-+>|=>|→) ?({_END})s?"
-    r"|(waste|[sw1-4])[ >-]?([wf\d])|draw|d)(?![\w'\u2019])"
+    rf"(?<![\w'\u2019])(?:({_END})(?: from (?:{_END}))? ?(?:{_TO}) ?({_END})s?"
+    r"|(waste|[swf1-4])[ >\u2013\u2014-]?([wf\d])|draw|d)(?![\w'\u2019])"
 )
+#: Words that were meant as a move, whether or not they can be read as one.
+_ATTEMPT = re.compile(rf"{_STEP.pattern}|(?:{_TO}) .*(?:\d|first|second|third|fourth|foundation)")
 _LINKS = re.compile(r"\b(?:first|then|next|finally|and|now|move|play|put|a|from|stock)\b|\W")
 _EXPLANATION = re.compile(r"(?: [-\u2013\u2014] |:| because | which | so | to free ).*")
 
 
-def steps_in(answer: object) -> list[Step]:
+def steps_in(answer: str) -> list[Step]:
     """The moves that an answer settles on, and not those that its reasoning only mentions.
 
     They are the first that follow its last label, such as "Moves:". With no label, they are its
-    last. Either way, neighbouring lines or sentences that hold only moves belong together.
+    last. Either way, neighbouring lines or sentences that hold only moves belong together. A move
+    that cannot be read keeps its place, so that no later move is played in its stead.
     """
-    if not isinstance(answer, str):
-        raise ValueError(f"an answer must be text, not {type(answer).__name__}")
     *before_label, text = _LABEL.split(re.sub(" +", " ", _NOISE.sub(" ", answer)))
     parts = [plain(part, "an answer") for part in _SENTENCE_END.split(_BULLET.sub("\n", text))]
-    parts = [part for part in parts if _STEP.search(part)]
     direction = 1 if before_label else -1
-    listed = list(takewhile(bool, map(_only_moves, parts[::direction])))[::direction]
-    chosen = " , ".join(listed or parts[::direction][:1])
-    return [
-        (source or short_source or "s", destination or short_destination or "w")
-        for source, destination, short_source, short_destination in _STEP.findall(chosen)
-    ]
+    parts = list(filter(_ATTEMPT.search, parts))[::direction]
+    listed = list(takewhile(bool, map(_only_moves, parts)))[::direction]
+    pieces = re.split(r"[,;]|\b(?:then|and)\b", ",".join(listed or parts[:1]))
+    return [step for piece in filter(_ATTEMPT.search, pieces) for step in _steps_of(piece)]
 
 
 def _only_moves(part: str) -> str:
     """The part without any explanation at its end, or nothing if it has other words too."""
     moves = _EXPLANATION.sub("", part)
-    return "" if _LINKS.sub("", _STEP.sub("", moves)) else moves
+    return "" if _STEP.search(part) and _LINKS.sub("", _STEP.sub("", moves)) else moves
+
+
+def _steps_of(piece: str) -> list[Step]:
+    steps = [
+        (source or short_source or "s", destination or short_destination or "w")
+        for source, destination, short_source, short_destination in _STEP.findall(piece)
+    ]
+    return steps or [_UNREADABLE]
 
 
 def move_of(step: Step, table: Table) -> Move | None:

@@ -14,7 +14,7 @@ from itertools import chain
 from solitario_env.game.deck import Deck
 from solitario_env.game.notation import NotationError, is_card
 from solitario_env.game.rules import Rules
-from solitario_env.game.starts import checked_start
+from solitario_env.game.starts import checked_start, is_numeric
 from solitario_env.support.checks import quoted
 from solitario_env.support.files import FilePath
 from solitario_env.support.text_files import SEPARATORS, encoding_of, header_in, opened_to_read
@@ -24,10 +24,11 @@ _QUOTES = dict.fromkeys(map(ord, "\"'\u2018\u2019\u201c\u201d"))
 # What a spreadsheet writes for a broken cell begins like a comment, but has lost a deal.
 _BROKEN_CELL = re.compile(r'"?(#N/A|#[A-Z/0¡¿]+[!?])"?\s*([,;\t]|$)')
 _TOO_NARROW_CELL = re.compile(r"#{3,}")
-_NO_VALUE = re.compile(r"na|nan|inf|none|null", re.IGNORECASE)
+_NO_VALUE = re.compile(r"nan|[-+]?inf|none|null", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_]{2}")
 _DEAL_COLUMN = re.compile(r"deals?([ _](number|no\.?|id))?", re.IGNORECASE)
-#: With one of these columns, a file of `solitario eval` or `diagnose` has several rows for a deal.
-_OF_RESULTS = {"agent", "kind"}
+#: With these columns, a file of `solitario eval` or of `diagnose` has several rows for a deal.
+_OF_RESULTS = {"agent"}, {"move", "kind"}
 _NEEDS_HEADER = "A table needs a column named deal"
 _LABEL = re.compile(r"^deal\s*(number|no\.?)?\s*[#:=]?\s*(?=\d)", re.IGNORECASE)
 
@@ -72,7 +73,7 @@ class _Reader:
         elif not text:
             if self._header and _TOO_NARROW_CELL.fullmatch(line.strip()):
                 yield f"{quoted(line.strip())} is taken for a comment, not a deal"
-        elif not self.deals and not self._header and _is_title(text):
+        elif not self.deals and not self._header and _is_title(line):
             if any(map(str.isdigit, line)):
                 yield f"{quoted(line.strip())} is taken for a title, not a deal"
         elif re.search(f"[{SEPARATORS}]", text) and not any(map(is_card, _pieces(text))):
@@ -91,7 +92,7 @@ class _Reader:
         deal = "".join(cells[column : column + 1]).strip()
         if len(cells) > 1 and _TOO_NARROW_CELL.fullmatch(deal):
             raise NotationError(f"a cell holds {deal}: widen that column, and save it again")
-        if is_comment and (not _bare(deal) or _is_title(_bare(deal))):
+        if is_comment and (not _bare(deal) or _is_title(deal)):
             return {}
         *_, last = cells[: len(self._header)]
         if "#" not in last and _bare(self._separator.join(cells[len(self._header) :])):
@@ -107,7 +108,7 @@ class _Reader:
         for name, value in asdict(self._rules).items():
             if not self.deals and cells.get(name, str(value)) != str(value):
                 yield f"the file has {name} {quoted(cells[name])}, but is read with {name} {value}"
-        if _OF_RESULTS.intersection(self._header):
+        if any(columns.issubset(self._header) for columns in _OF_RESULTS):
             if deal in self._seen:
                 return
             self._seen.add(deal)
@@ -137,10 +138,14 @@ def _pieces(text: str) -> list[str]:
     return [re.split(f"[{SEPARATORS}{space}]", text)[0] for space in (" ", "")]
 
 
-def _is_title(text: str) -> bool:
-    """A title begins with a word, and not with a number, a card or the sign of a missing value."""
-    is_word = text[:2].isalpha() and not _NO_VALUE.fullmatch(text)
-    return is_word and not any(map(is_card, _pieces(text)))
+def _is_title(line: str) -> bool:
+    """A title has a word. It does not begin with a deal: a card, "Deal 42", or a cell's number."""
+    first_word, first_cell = _pieces(text := _bare(line))
+    is_labelled = _LABEL.match(line.translate(_QUOTES).strip())
+    may_be_deal = (
+        is_labelled or is_numeric(first_cell) or is_card(first_word) or is_card(first_cell)
+    )
+    return bool(_WORD.search(text)) and not may_be_deal and not _NO_VALUE.fullmatch(text)
 
 
 def _header(line: str) -> tuple[list[str], str] | None:

@@ -49,7 +49,7 @@ def compile_helper(function: Callable[..., Any], inline: bool) -> Any:
 def compile_kernel(function: Callable[..., Any], store: Store, frees_gil: bool) -> Any:
     """A function for Python callers, which is cached in `store`."""
     compiled = _njit(function, nogil=frees_gil, pipeline_class=_Pipeline)
-    compiled._cache = _StoreCache(store)
+    compiled._cache = _StoreCache(store, frees_gil)
     return compiled
 
 
@@ -98,12 +98,12 @@ class _HelperPipeline(_Pipeline):
 class _StoreCache(_caching.NullCache):  # type: ignore[misc]
     """Lets Numba keep a kernel's machine code in a `Store`."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, frees_gil: bool) -> None:
+        self._store, self._frees_gil = store, frees_gil
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        code = self._store.read(_key(signature, context.codegen()))
+        code = self._store.read(self._key(signature, context.codegen()))
         if code is None:
             return None
         return _compiler.CompileResult._rebuild(context, *pickle.loads(code))
@@ -111,13 +111,14 @@ class _StoreCache(_caching.NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         # A large constant array is compiled as its address, which no other process could use.
         if not result.library.has_dynamic_globals:
-            self._store.write(_key(signature, result.codegen), _serialize.dumps(result._reduce()))
+            self._store.write(
+                self._key(signature, result.codegen), _serialize.dumps(result._reduce())
+            )
 
-
-def _key(signature: Any, codegen: Any) -> str:
-    """The argument types, the processor, and the settings that change the machine code."""
-    config = _numba.config
-    return f"{signature} {codegen.magic_tuple()} {config.BOUNDSCHECK} {config.OPT}"
+    def _key(self, signature: Any, codegen: Any) -> str:
+        """The argument types, the processor, and the settings that change the machine code."""
+        settings = _numba.config.BOUNDSCHECK, str(_numba.config.OPT), self._frees_gil
+        return f"{signature} {codegen.magic_tuple()} {settings}"
 
 
 def array_data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:

@@ -27,7 +27,7 @@ def make_text_policy(ask: Callable[[str], str]) -> Policy:
     The result of a rating has the share of such answers as its `fallback_rate`.
 
     Args:
-        ask: a function from the text of `describe` to an answer.
+        ask: a function from the text of `describe` to an answer. None counts as an empty answer.
 
     Returns:
         A policy, which handles all rules and views.
@@ -57,7 +57,7 @@ class TextPolicy(threading.local):
         for row in np.flatnonzero(np.any(action_masks, axis=1)).tolist():
             seen, mask, plan = observations[row], action_masks[row], self._plans.get(row, [])
             if (action := _first_action(plan, seen, mask)) is None:
-                plan = steps_in(self._ask(describe(seen, mask)))
+                plan = steps_in(_checked_answer(self._ask(describe(seen, mask))))
                 action = _first_action(plan, seen, mask)
                 self.counts.update(answers=1, fallbacks=int(action is None))
             actions[row] = np.argmax(mask) if action is None else action
@@ -65,6 +65,13 @@ class TextPolicy(threading.local):
                 plans[row] = plan[1:]
         self._plans = plans
         return actions
+
+
+def _checked_answer(answer: object) -> str:
+    """A chat API gives None where its model has refused, or has run out of tokens."""
+    if not isinstance(answer, str | None):
+        raise ValueError(f"an answer must be text, not {type(answer).__name__}")
+    return answer or ""
 
 
 def _first_action(plan: list[Step], observation: Array, mask: Array) -> int | None:

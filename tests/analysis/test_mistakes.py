@@ -153,14 +153,20 @@ def test_a_verdict_leads_with_the_larger_of_luck_and_mistakes():
 
     assert re.fullmatch(
         r".* lost mostly by bad luck, which cost about 34 points .* draw 1, at move 1: .. took the"
-        r" chance from about 36% to about 10%\. Mistakes cost about 2 points in all\.",
+        r" chance from about 36% to about 10%\. Mistakes cost about 2 points\.",
         verdict(0.02),
     )
     assert re.fullmatch(
-        r".* after one mistake, at move 2, which cost 25 points .* draws cost 11 points in all\.",
+        r".* after one mistake, at move 2\. It cost 25 points .* draws cost 11 points\.",
         verdict(0.25, exact=True),
     )
     assert "istake" not in verdict(0.004, exact=True)
+
+    def without_mistakes(*values):
+        return Review(game, 2, 3, (), values, (), (True,) * 4).verdict
+
+    assert "bad luck, which cost 70 points" in without_mistakes(0.2, 0.7, 0.3, 0)
+    assert "cannot know that, and sees a chance of 76%" in without_mistakes(0.5, 0.4, 0.6, 0.76)
 
 
 def test_bad_luck_is_not_blamed_for_a_game_that_was_lost_before_the_judged_moves():

@@ -62,6 +62,8 @@ def test_what_people_and_spreadsheets_add_changes_nothing(read, text):
         ("Deals,Note / 42,a", [42]),
         ("Deal number,score / 42,1", [42]),
         ("deals,deal / 3,42", [42]),
+        ("A list / === deals === / ¿Repartos? / 42", [42]),
+        ("deal,kind / 1,a / 1,a", [1, 1]),
         ("game,deal,move,kind / 0,42,0,a / 0,42,1,a / 1,7,0,a", [42, 7]),
     ],
 )
@@ -71,7 +73,7 @@ def test_no_row_is_lost_or_invented(read, text, deals):
 
 
 @pytest.mark.parametrize(
-    "text", ["Game 42\n1", "Game #42\n1", "Game 42 (lost)\n1", "deal\n1\n#####"]
+    "text", ["Game 42\n1", "Game #42\n1", "42 hard\n1", "Game 42 (lost)\n1", "deal\n1\n#####"]
 )
 def test_a_line_that_may_hold_a_deal_gets_a_notice(read, text):
     with pytest.warns(UserWarning, match=r"line \d: .* not a deal"):
@@ -95,7 +97,7 @@ def test_a_deal_listed_twice_stays_twice(read):
         ("deal;verdict\n1,2E+18;winnable", "line 2: .* from 0 to"),
         (f"{2**63}", "line 1: .* from 0 to"),
         ("12x\n3", "line 1"),
-        ("42 hard\n1", "line 1"),
+        ("42;hard\n1", "line 1"),
         ("Deal 42 (lost)\nDeal 1000: stuck early\nDeal 7", "line 1"),
         ("jugador;reparto;nota\nAna;42;perdida\n;7;\n;9;", "needs a column named deal"),
         ("jugador;reparto\nAna;42\nBea;7", "needs a column named deal"),

@@ -66,6 +66,7 @@ def test_it_depends_only_on_what_the_kernel_uses(install, tmp_path):
     assert edit("support/files.py", "\n\ndef ", "\n\n# A comment.\ndef ") == CACHED
     assert edit("nnue/features/pile_bounds.py", "piles = open_piles = 0", "pass") == CACHED
     assert edit("nnue/features/pile_bounds.py", "The fewest work", "The\n    least") == CACHED
+    assert edit("probe.py", "import kernel", "import atomic_kernel as kernel") == COMPILED
     assert edit("engine/card_sets.py", "\n@inlined", "\nCLUBS = 0\n@inlined").endswith(" 0")
 
 

@@ -120,6 +120,10 @@ def first_turn(answer, view="recall"):
         "5♥ onto 6♣, ace of spades to the foundation, rey de oros to an empty pile, draw",
         "5H from the waste to work pile 2, pile 3 to foundation, waste to pile 3, draw",
         "w2, 3f, w3, draw, w1, 12",
+        "Moves: w\u20132, AS to the spade foundation, $w \\to 3$, draw",
+        "Here are my moves: w2, 3f, w3, draw\nNot 1f, since it blocks.",
+        "Moves: ['w2', '3f', 'w3', 'draw']",
+        "Moves: (w2, 3f, w3, draw)",
     ],
 )
 @pytest.mark.parametrize("view", ["recall", "table"])
@@ -128,7 +132,19 @@ def test_answers_are_read_as_models_write_them(answer, view):
 
 
 @pytest.mark.parametrize(
-    "answer", ["", "I'd rather not.", "w1, 3f", "KD to pile 2", "8H to 2", "w7"]
+    "answer",
+    [
+        "",
+        "I'd rather not.",
+        "w1, 3f",
+        "KD to pile 2",
+        "8H to 2",
+        "w7",
+        None,
+        "fw, w2",
+        "Moves: the waste to the second pile, 3f",
+        "1. five to pile 2\n2. 3f",
+    ],
 )
 def test_an_answer_with_no_allowed_move_plays_the_first_allowed_action(answer):
     assert first_turn(answer) == ("sw", 1)
