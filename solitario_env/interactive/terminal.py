@@ -37,7 +37,11 @@ def play_in_terminal(controller: Controller, console: Console) -> None:
         "replace": controller.replace_file,
         "": lambda: controller.play("draw"),
     }
-    with_argument = {"new": controller.new_deal, "save": controller.save, "load": controller.load}
+    with_argument: dict[str, Callable[[str], object]] = {
+        "new": controller.new_deal,
+        "save": controller.save,
+        "load": controller.load,
+    }
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")  # A stray byte must not end the game.
     controller.coach.on_wait = console.print

@@ -18,7 +18,7 @@ _WORKER_SECONDS = 15
 _POLL_SECONDS = 1
 
 _PACKAGES = ("solitario_env", "solitario_agents")
-_TEXT = (".py", ".txt")
+_TEXT = (".py", ".pyi", ".txt")
 _BINARY = (".safetensors", ".npz")
 
 

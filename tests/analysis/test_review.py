@@ -89,7 +89,7 @@ def test_it_claims_nothing_that_it_could_not_prove():
     assert "No position was proven lost. No position was proven winnable." in str(found)
 
 
-@pytest.mark.parametrize("deal", [11, 29, 34])
+@pytest.mark.parametrize("deal", [1, 34, 39])
 def test_it_reports_all_that_it_proved_though_some_positions_stay_unknown(deal, monkeypatch):
     proofs = {"winnable": [], "unwinnable": [], "unknown": []}
 
