@@ -32,7 +32,10 @@ def comparison_chart(table: Table) -> Chart:
         for colour, (method, runs) in enumerate(curves.items()):
             if own := [curve for curve in runs if curve.unit == unit]:
                 draw_band(axes, own, f"C{colour}", literal(method))
-        axes.set_title("Mean of the runs, with a 95% band for the seeds alone")
+        has_band = any(len(runs) > 1 for runs in curves.values())
+        axes.set_title(
+            "Mean of the runs, with a 95% band for the seeds alone" if has_band else "Learning"
+        )
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
         label_curves(axes, unit, "Validation games won")
     _draw_results(results, table)

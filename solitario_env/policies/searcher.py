@@ -79,7 +79,7 @@ class Searcher(Planner):
         return children, parents, values.clip(0, 1).astype(np.float32)
 
     def rate_deals(self, children: Array, parents: Array) -> Array:
-        """`rate`, for afterstates that are listed already, as `DEAL`s."""
+        """`rate`, for afterstates that are listed already, as `DEAL` records."""
         values, stocks = np.full(len(children), np.nan), stock_sizes(children)
         values[stocks <= LAST_CARD] = wins_by_drawing(children[stocks <= LAST_CARD])
         for turn in np.unique(parents[self._is_exact(children)]):

@@ -14,7 +14,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, count
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -147,9 +146,8 @@ class Run:
         for name, figure in figures.items():
             if name == unit or not _COLUMN.fullmatch(name):
                 raise ValueError(f"a figure cannot have the name {quoted(name)}")
-            row[name] = (
-                int(figure) if isinstance(figure, Integral) else float(f"{float(figure):.6g}")
-            )
+            number = figure.item() if hasattr(figure, "item") else figure  # It may be a tensor.
+            row[name] = int(number) if isinstance(number, int) else float(f"{float(number):.6g}")
             if name in (TRAINING_COLUMN, VALIDATION_COLUMN):
                 fraction(name, row[name])
         if policy is not None:

@@ -31,6 +31,7 @@ from solitario_env.engine.packing import pack, unpack
 from solitario_env.engine.states import deals_of
 from solitario_env.nnue.network import VALUE_WEIGHTS
 from solitario_env.nnue.weight_files import read_weights
+from solitario_env.search.value_network import ValueNetwork
 
 pytestmark = pytest.mark.slow
 
@@ -67,7 +68,9 @@ def test_fitting_moves_the_value_network_to_its_targets():
     rng = np.random.default_rng(0)
     learner = new_learner(rng, 128)
     settings = ValueSettings(ranks=5, work_piles=2, positions=50, trace=1.0)
-    examples = play_games(learner.weights, None, np.arange(200), settings).examples
+    network = ValueNetwork(layers(learner.weights), settings.variant)
+    deals = deals_of(States(range(200), settings.variant.rules, allow_repeats=True))
+    examples = play_games(network, deals, settings).examples
     assert set(examples["target"]) == {0, 1}
 
     def error():

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -108,6 +109,14 @@ def test_overwriting_with_new_settings_never_pools_the_old_seeds():
     train(0, overwrite=True, settings={"rate": 2})
     assert "seed-1 has rate None, where the sweep has 2" in str(compare(["mine"], 5, trust=True))
     assert Path("mine/seed-0/notes.txt").exists()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_figure_may_be_a_tensor_or_a_number_of_numpy():
+    with Run("mine", steps=1) as run:
+        run.log(1, loss=torch.ones((), requires_grad=True) / 4, count=np.int64(12345678), flag=True)
+    (row,) = csv.DictReader(Path("mine/metrics.csv").read_text().splitlines())
+    assert (row["loss"], row["count"], row["flag"]) == ("0.25", "12345678", "1")
 
 
 def test_one_run_has_one_writer():
