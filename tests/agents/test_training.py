@@ -29,7 +29,7 @@ from solitario_env import (
 )
 from solitario_env.engine.packing import pack, unpack
 from solitario_env.engine.states import deals_of
-from solitario_env.nnue.network import VALUE_WEIGHTS
+from solitario_env.nnue.network import VALUE_WEIGHTS, layers
 from solitario_env.nnue.weight_files import read_weights
 from solitario_env.search.value_network import ValueNetwork
 
