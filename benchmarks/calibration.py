@@ -27,7 +27,7 @@ def games_of_expert(games: int) -> tuple[Any, Any, Any]:
     return np.concatenate(observations), np.concatenate(numbers), states.won
 
 
-def main(games: int = 2000, plot: Path = Path("runs/calibration.png")) -> None:
+def main(games: int = 1000, plot: Path = Path("runs/calibration.png")) -> None:
     """Sort positions into tenths by their value, and compare each with the share that was won."""
     observations, numbers, won = games_of_expert(games)
     predicted, actual = values(observations), won[numbers]

@@ -12,7 +12,7 @@ DEPTHS = 0, 1, 2, 3, 4, 6
 EXACT = 5
 
 
-def main(games: int = 2000, plot: Path = Path("runs/depths.png")) -> None:
+def main(games: int = 1500, plot: Path = Path("runs/depths.png")) -> None:
     """All the depths play the same validation deals, and each is set against depth 0."""
     players = {str(depth): make_searcher(load_value("master"), depth, EXACT) for depth in DEPTHS}
     evaluate(players["2"], 2, deals="validation")  # Compiling is not timed.

@@ -39,7 +39,7 @@ def after_draws(games: int) -> dict[int, list[Game]]:
 
 
 @app.command()
-def speed(games: int = 300, largest_stock: int = 8) -> None:
+def speed(games: int = 200, largest_stock: int = 8) -> None:
     """Value every move of each position, and hold `action_values` against the undecided ones."""
     positions = after_draws(games)
     exact_action_values(positions[2][0])
@@ -64,9 +64,9 @@ def speed(games: int = 300, largest_stock: int = 8) -> None:
 def _print_errors(estimates: Any, truths: Any) -> None:
     """The best move counts only where irreversible moves differ in value."""
     error, truths = np.nanmean(abs(estimates - truths)), np.where(_IRREVERSIBLE, truths, np.nan)
-    named = np.nanargmax(np.where(_IRREVERSIBLE, estimates, np.nan), axis=1)
-    best = np.nanmax(truths, axis=1)
-    right = (truths[np.arange(len(best)), named] == best)[np.nanmin(truths, axis=1) < best]
+    best, worst = np.fmax.reduce(truths, axis=1), np.fmin.reduce(truths, axis=1)
+    named = np.where(np.isnan(truths), -1, estimates).argmax(axis=1)
+    right = (truths[np.arange(len(best)), named] == best)[worst < best]
     print(f"  estimates: mean error {error:.3f}, best move in {right.sum()} of {len(right)}")
 
 

@@ -54,7 +54,7 @@ def draw(points: list[tuple[int, float, float]], games: int, path: Path) -> None
 
 
 def main(
-    games: int = 2000, plot: Path = Path("runs/solver.png"), ship: bool = False, workers: int = 0
+    games: int = 400, plot: Path = Path("runs/solver.png"), ship: bool = False, workers: int = 0
 ) -> None:
     """Solve the first benchmark deals at each effort. --ship then stores the verdicts of all."""
     deals, points = range(BENCHMARK_START, BENCHMARK_START + games), []

@@ -82,11 +82,11 @@ def make_ppo(
             a `.zip` or a live model. The default env is then the one that it trained on.
         trust: whether the file of `start` may run the code that it holds.
         turns: whether the default env is `Solitario-Turn-v0`. The default is False.
-        ranks: that of the default env. The default is 10.
-        work_piles: that of the default env. The default is 4.
-        view: that of the default env. The default is "recall".
-        observation: that of the default env. The default is "full".
-        reward: that of the default env. The default is "cards".
+        ranks: the number of ranks in the default env's deck. The default is 10.
+        work_piles: the number of work piles in the default env. The default is 4.
+        view: what the default env shows: "recall", "table" or "open". The default is "recall".
+        observation: the default env's observation, "full" or "cards". The default is "full".
+        reward: what the default env pays for, as in `Solitario-v0`. The default is "cards".
         seed: the seed of the weights and of the env. An env that you have seeded keeps its seed.
             "auto" takes that seed, or else 0. None seeds nothing.
         width: the width of our own network. The default is 32, or 64 for turns.
