@@ -225,7 +225,7 @@ class Diagnosis:
     def _tables(self) -> Iterator[str | Rows]:
         for heading, rows in (("With", self.by_stage), ("Turns where it", self.by_kind)):
             yield [
-                {heading: label, "Points lost": f"{100 * loss:.1f}", "95% interval": _span(*span)}
+                {heading: label, "Points lost": f"{100 * loss:z.1f}", "95% interval": _span(*span)}
                 for label, loss, span, *_ in rows
             ]
         if self.examples:
@@ -266,4 +266,4 @@ def _stage_label(stocks: range) -> str:
 
 
 def _span(low: float, high: float) -> str:
-    return f"{100 * low:.1f} to {100 * high:.1f}"
+    return f"{100 * low:z.1f} to {100 * high:z.1f}"

@@ -125,4 +125,4 @@ def _difference(table: Table, first: str, second: str, condition: str) -> dict[s
 
 def _points(gap: float, interval: Interval, heading: str) -> dict[str, str]:
     low, high = (100 * end for end in interval)
-    return {"Points": f"{100 * gap:+.1f}", heading: f"{low:+.1f} to {high:+.1f}"}
+    return {"Points": f"{100 * gap:+z.1f}", heading: f"{low:+z.1f} to {high:+z.1f}"}
