@@ -41,10 +41,12 @@ def draw(points: list[tuple[int, float, float]], games: int, path: Path) -> None
     axes = figure.subplots()
     axes.semilogx([ms for _, ms, _ in points], [share for _, _, share in points], "C2o-")
     for effort, ms, share in points:
-        axes.annotate(f"{effort:,}", (ms, share), (4, -13), textcoords="offset points", fontsize=9)
+        axes.annotate(
+            f"{effort:,}", (ms, share), (3, -3), textcoords="offset points", va="top", rotation=-35
+        )
     axes.set(xlabel="Mean CPU-milliseconds a deal", ylabel=f"Decided, of {games:,} deals")
     axes.set_title("The solver at each effort")
-    axes.margins(x=0.22, y=0.12)
+    axes.margins(x=0.22, y=0.2)
     axes.set_ylim(top=1.005)
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

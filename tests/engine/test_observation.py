@@ -138,7 +138,7 @@ def test_every_field_is_as_described(game, view):
 
 
 def test_the_docs_list_every_field_in_order():
-    page = (ROOT / "docs" / "environment.md").read_text()
+    page = (ROOT / "docs" / "environment.md").read_text().partition("## Observation")[2]
     rows = re.findall(r"^\| `(\w+)` \| (\d+) \|", page, re.MULTILINE)
     assert rows == [(name, str(field.slice.start)) for name, field in OBSERVATION_FIELDS.items()]
 
