@@ -132,12 +132,19 @@ def test_ctrl_z_takes_back_a_move_and_leaves_the_cells_code_alone(lab):
 
 def test_no_button_moves_when_the_chance_is_shown(lab):
     table = lab.show("play(42)")
-    lab.page.set_viewport_size({"width": 900, "height": 700})
-    places = """root => [...root.querySelectorAll("button")].map(each => each.offsetTop)"""
-    before = table.evaluate(places)
+    tops = """root => [...root.querySelectorAll("button")].map(each => each.offsetTop)"""
+
+    def places():
+        for width in range(400, 1500, 100):
+            lab.page.set_viewport_size({"width": width, "height": 700})
+            lab.page.wait_for_function(f"jupyterapp.shell.node.offsetWidth === {width}")
+            lab.page.evaluate("() => new Promise(f => requestAnimationFrame(() => setTimeout(f)))")
+            yield table.evaluate(tops)
+
+    before = list(places())
     table.press("c")
     expect(table).to_contain_text("Chance of winning: ")
-    assert table.evaluate(places) == before
+    assert list(places()) == before
     lab.page.set_viewport_size({"width": 1300, "height": 1400})
 
 
