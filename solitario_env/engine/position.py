@@ -116,6 +116,10 @@ def stock_sizes(deals: Array | Record) -> Array:
     return np.asarray(deals["spots"] - deals["start"]["drawn"])
 
 
+def waste_sizes(deals: Array) -> Array:
+    return np.asarray(np.bitwise_count(deals["start"]["waste"]))
+
+
 @inlined
 def work_cards(work: Work) -> CardSet:
     return work[0] | work[1] | work[2] | work[3]

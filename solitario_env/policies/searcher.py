@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from solitario_env.engine.actions import DRAW
 from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.position import stock_sizes, waste_sizes
 from solitario_env.engine.states import States, deals_of, states_at
 from solitario_env.jit.arrays import Array
 from solitario_env.policies.planners import Planner
@@ -23,6 +23,7 @@ from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted, whole_number
 
 _VALUED_AT_ONCE = 4096
+_TIE_BREAK = 1e-12
 #: The exact search's positions for one turn with up to eight cards, and its factor for each more.
 _EXACT_EFFORT, _USUAL_STOCK, _EFFORT_GROWTH = 3_000_000, 8, 4
 
@@ -96,6 +97,8 @@ class Searcher(Planner):
         children, parents = afterstates_of(roots)
         values, rows = np.zeros(len(children)), _with_siblings(parents)
         values[rows] = self._estimates(children.take(rows), parents[rows], fewest_entrants=2)
+        if self._race.depth:  # Where even a race finds no difference, take the shorter waste.
+            values -= _TIE_BREAK * waste_sizes(children)
         # The caller's mask may bar the draw, and with it the afterstate that takes no move.
         is_barred = (roots["barred"] >> DRAW & 1 == 1)[parents]
         values[is_barred & (children["start"] == roots["start"][parents])] = -np.inf

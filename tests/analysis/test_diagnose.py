@@ -61,7 +61,7 @@ def test_the_reference_loses_nothing_against_itself():
 
 def test_a_flaw_in_one_stage_is_found_there():
     policy = flawed(lambda seen, v: np.where(abs(size_of("stock", seen) - 18) <= 2, -v, v))
-    found = diagnose(policy, 150, VALIDATION)
+    found = diagnose(policy, 500, VALIDATION)
     (stage,) = (row for row in found.by_stage if row.loss)
     assert (stage.stock, stage.interval[0] > 0.1) == (range(16, 21), True)
     assert adds_up(found)

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,7 +10,13 @@ from solitario_agents import make_ppo
 from solitario_env import compare, evaluate, load_policy
 from solitario_env.evaluation.deal_sets import deal_set
 from solitario_env.evaluation.lockstep import RESULT
-from solitario_env.evaluation.results import Table, condition_differences, difference, summary_of
+from solitario_env.evaluation.results import (
+    Played,
+    Table,
+    condition_differences,
+    difference,
+    summary_of,
+)
 from solitario_env.support.intervals import student_margin
 
 SMALL = {"games": 200, "deals": "validation", "ranks": 5, "work_piles": 2}
@@ -81,7 +88,9 @@ def simulated(rng, runs, seed_spread, luck, games=300):
         fit = rng.normal(0, seed_spread, skill.shape)
         won[:] = ease + taste + skill + fit + rng.normal(0, luck, won.shape) > 0
     for run in range(2 * runs):
-        played = {name: (own[run], 0) for name, own in zip(SETS, results, strict=True)}
+        played = {
+            name: Played(own[run], Counter()) for name, own in zip(SETS, results, strict=True)
+        }
         table.add("ab"[run // runs], str(run), None, played)
     return table
 

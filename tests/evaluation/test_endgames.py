@@ -1,7 +1,6 @@
 import csv
 import json
 import re
-import runpy
 from collections import Counter
 from dataclasses import replace
 
@@ -9,8 +8,8 @@ import gymnasium
 import numpy as np
 import pytest
 
-from helpers import ROOT, command, refusal, succeeds
-from solitario_env import PolicyError, compare, evaluate, record
+from helpers import command, refusal, succeeds
+from solitario_env import PolicyError, compare, evaluate, make_searcher, record
 from solitario_env.evaluation.deal_sets import deal_set
 from solitario_env.evaluation.results import Table, summary_of
 
@@ -24,7 +23,7 @@ def greedy():
 
 @pytest.mark.slow
 def test_a_player_that_follows_the_exact_values_has_no_regret():
-    policy = runpy.run_path(str(ROOT / "benchmarks" / "best_play.py"))["policy"]
+    policy = make_searcher(lambda seen: np.zeros(len(seen)), exact=8)
     result = evaluate(policy, 500, deals="endgames", on_illegal="raise")
     assert 0 < result.win_rate == result.optimum < 1
     assert result.regret == 0
@@ -74,7 +73,7 @@ def test_the_regrets_interval_covers_that_of_all_positions(size, greedy):
         chosen = [rows_of[position] for position in rng.integers(330, size=size)]
         rows, keys = np.concatenate(chosen), np.arange(size).repeat([*map(len, chosen)]).tolist()
         table = Table({"": replace(whole, numbers=rows, keys=keys, best=whole.best[rows])}, [], {})
-        table.add("", "", None, {"": (greedy.results[rows], 0)})
+        table.add("", "", None, {"": (greedy.results[rows], Counter())})
         low, high = summary_of(table, [""], "").regret_interval
         covered.append(low <= greedy.regret <= high)
     assert np.mean(covered) > 0.94
