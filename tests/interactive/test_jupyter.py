@@ -11,6 +11,7 @@ from solitario_env import Game, Move, Place
 
 pytestmark = pytest.mark.slow
 HISTORY = "*table.game.history"
+NEXT_FRAME = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +139,7 @@ def test_no_button_moves_when_the_chance_is_shown(lab):
         for width in range(400, 1500, 100):
             lab.page.set_viewport_size({"width": width, "height": 700})
             lab.page.wait_for_function(f"jupyterapp.shell.node.offsetWidth === {width}")
-            lab.page.evaluate("() => new Promise(f => requestAnimationFrame(() => setTimeout(f)))")
+            lab.page.evaluate(NEXT_FRAME)
             yield table.evaluate(tops)
 
     before = list(places())
@@ -172,6 +173,8 @@ def test_on_a_laptop_cards_messages_and_buttons_are_in_view_together(lab):
         for width, height in product((1100, 1280, 1366, 1536, 1920), (650, 720, 768, 800, 1080)):
             lab.page.set_viewport_size({"width": width, "height": height})
             lab.page.wait_for_function(f"jupyterapp.shell.node.offsetWidth === {width}")
+            lab.page.wait_for_function(f"jupyterapp.shell.node.offsetHeight === {height}")
+            lab.page.evaluate(NEXT_FRAME)
             table.evaluate("root => root.scrollIntoView({block: 'center'})")
             expect(table).to_be_in_viewport(ratio=0.99, timeout=5000)
             board, message = (table.locator(x).bounding_box() for x in ("img", "[role=status]"))
