@@ -7,7 +7,7 @@ those that can be played at once.
 
 from typing import NamedTuple
 
-from solitario_env.analysis.detours import Line, after, effect
+from solitario_env.analysis.detours import Line, effect
 from solitario_env.analysis.mistakes import best_line
 from solitario_env.analysis.turn_ratings import (
     best_from,
@@ -16,7 +16,7 @@ from solitario_env.analysis.turn_ratings import (
     up_to_an_irreversible_move,
 )
 from solitario_env.engine.packing import pack
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, after
 from solitario_env.game.moves import ACTIONS, DRAW, Move, is_rearrangement
 from solitario_env.game.rules import STANDARD
 from solitario_env.search.exact.nodes import LARGEST_STOCK

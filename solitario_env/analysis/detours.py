@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from solitario_env.envs.observing import action_mask
-from solitario_env.game.game import Game, Positions
+from solitario_env.game.game import Game, Positions, after
 from solitario_env.game.moves import ACTIONS, Move, is_rearrangement
 from solitario_env.game.table import pile_at
 from solitario_env.solver.solve import Verdict, solve
@@ -77,10 +77,3 @@ def effect(game: Game, move: Move) -> object:
 
 def _arrangement(game: Game) -> object:
     return frozenset(map(tuple, game.table.work))
-
-
-def after(game: Game, line: Sequence[Move]) -> Game:
-    game = game.copy()
-    for move in line:
-        game.play(move)
-    return game

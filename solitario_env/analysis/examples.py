@@ -4,10 +4,10 @@ import html
 import textwrap
 from typing import NamedTuple
 
-from solitario_env.analysis.detours import Line, after
+from solitario_env.analysis.detours import Line
 from solitario_env.analysis.turn_costs import KINDS, CostlyTurn
 from solitario_env.analysis.turn_ratings import JUDGING, deals_of_turn, rate_against_each_other
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, after
 from solitario_env.game.moves import DRAW
 from solitario_env.policies.policy import Value
 from solitario_env.search.afterstates import LAST_CARD

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.analysis.detours import Line, after
+from solitario_env.analysis.detours import Line
 from solitario_env.engine.actions import DRAW
 from solitario_env.engine.position import after_the_draw, joined, stock_sizes
 from solitario_env.engine.states import States, deals_of, states_at
 from solitario_env.evaluation.playing import Batch
-from solitario_env.game.game import Game
+from solitario_env.game.game import Game, after
 from solitario_env.game.moves import ACTIONS
 from solitario_env.game.rules import Rules
 from solitario_env.jit.arrays import Array

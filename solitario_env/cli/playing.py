@@ -31,7 +31,7 @@ def play(
     from solitario_env.game.variant import VIEWS
     from solitario_env.interactive.controller import Controller, new_game
 
-    check_style(card_style)
+    _check_style(card_style)
     one_of("--view", view, VIEWS)
     if file and deal is not None:
         raise ValueError("give a saved game or --deal, not both")
@@ -43,7 +43,7 @@ def play(
 
         # A wrong name is refused now, and not at the first hint.
         load_policy(agent, game.rules, view, trust=trust)
-    if uses_window(terminal):
+    if _uses_window(terminal):
         from solitario_env.interactive.play_mode import PlayMode
         from solitario_env.interactive.window import Window
 
@@ -72,7 +72,7 @@ def watch(
     from solitario_env.evaluation.record import record
     from solitario_env.interactive.controller import random_deal
 
-    check_style(card_style)
+    _check_style(card_style)
     for path in filter(None, (gif, save)):
         check_apart(path, agent, gif if path is save else None)
     with new_output(gif, overwrite):
@@ -81,7 +81,7 @@ def watch(
             game = record(agent, random_deal() if deal is None else deal, trust=trust, **named)
             if save:
                 game.save(save)
-        show_game(game, gif, terminal, speed, card_style)
+        _show_game(game, gif, terminal, speed, card_style)
 
 
 def replay(
@@ -96,16 +96,16 @@ def replay(
     ] = False,
 ) -> None:
     """Replay a saved game."""
-    check_style(card_style)
+    _check_style(card_style)
     if review:
-        if gif or not uses_window(terminal):
+        if gif or not _uses_window(terminal):
             raise ValueError("--review needs a window: solitario review prints the mistakes")
         _review_in_window(Game.load(file), card_style)
         return
     with new_output(gif, overwrite):
         if gif:
             check_apart(gif, file)
-        show_game(Game.load(file), gif, terminal, speed, card_style)
+        _show_game(Game.load(file), gif, terminal, speed, card_style)
 
 
 def _review_in_window(game: Game, card_style: str) -> None:
@@ -116,11 +116,11 @@ def _review_in_window(game: Game, card_style: str) -> None:
     Window(ReplayMode(game, review(game), card_style)).run()
 
 
-def check_style(card_style: str) -> None:
+def _check_style(card_style: str) -> None:
     one_of("--card-style", card_style, CARD_STYLES)
 
 
-def uses_window(terminal: bool) -> bool:
+def _uses_window(terminal: bool) -> bool:
     if terminal or not has_display():
         return False
     if importlib.util.find_spec("pygame") is None:
@@ -129,7 +129,7 @@ def uses_window(terminal: bool) -> bool:
     return True
 
 
-def show_game(game: Game, gif: Path | None, terminal: bool, speed: float, card_style: str) -> None:
+def _show_game(game: Game, gif: Path | None, terminal: bool, speed: float, card_style: str) -> None:
     from solitario_env.view.animation import checked_speed, frames, save_gif
     from solitario_env.view.text import outcome
 
@@ -138,7 +138,7 @@ def show_game(game: Game, gif: Path | None, terminal: bool, speed: float, card_s
     if gif:
         save_gif(game, gif, card_style=card_style, speed=speed)
         out.print(f"Wrote {gif}.")
-    elif uses_window(terminal):
+    elif _uses_window(terminal):
         from solitario_env.interactive.window import show_frames
 
         show_frames(frames(game, card_style, 1, speed), f"Solitario: {deal}")

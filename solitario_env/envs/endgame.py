@@ -27,7 +27,7 @@ class _KnownValues(SharedEnv):
         elif (rules := self._batch.rules) == STANDARD:
             endgames = load_endgames(TRAINING)
             self._pool = pool_of_deals(endgames.deals)
-            self.values = endgames.wins / endgames.orders
+            self.values = endgames.values
         else:
             raise ValueError(f"the shipped endgames have {STANDARD}: give deals for {rules}")
         return self._pool._replace(shuffles=True)

@@ -31,6 +31,11 @@ class Endgames(NamedTuple):
     def orders(self) -> Array:
         return np.array([factorial(size) for size in stock_sizes(self.deals)])
 
+    @property
+    def values(self) -> Array:
+        """Each position's chance of winning with the best play."""
+        return np.asarray(self.wins / self.orders)
+
     def save(self, path: Path) -> None:
         start: dict[str, Any] = {name: self.deals["start"][name] for name in _OF_START}
         talon, spots = self.deals["talon"], self.deals["spots"]

@@ -168,5 +168,5 @@ def _positions(name: str, games: int | None, variant: Variant, may_be_fewer: boo
         positions = positions[positions <= last]
     starts = read_starts(name, STANDARD)[: len(positions)]
     keys = [f"{noun} {each}" for each in positions]  # A number would be taken for a deal's.
-    best = (known.wins / known.orders)[positions]
+    best = known.values[positions]
     return DealSet(variant, starts, range(len(positions)), keys, best, noun=noun)

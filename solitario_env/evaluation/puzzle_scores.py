@@ -8,6 +8,7 @@ import numpy as np
 from solitario_env.engine.packing import pack
 from solitario_env.envs.endgame_sets import PUZZLES, load_endgames
 from solitario_env.evaluation.lockstep import RESULT
+from solitario_env.game.game import after
 from solitario_env.game.moves import ACTIONS, DRAW
 from solitario_env.jit.arrays import Array
 from solitario_env.search.exact.solver import ExactSolver
@@ -20,10 +21,9 @@ PUZZLE_RESULT = np.dtype([*RESULT.descr, ("loss", "f8")])
 def puzzle_results(batch: Any, games: Any) -> Array:
     """A turn that the step limit cut off before its draw loses the whole of the puzzle's value."""
     puzzles, results = load_endgames(PUZZLES), np.zeros(len(batch.numbers), PUZZLE_RESULT)
-    for row, best in enumerate((puzzles.wins / puzzles.orders)[batch.numbers]):
-        game, moves = batch.starts.game(row), games.moves(row)
-        for move in takewhile(lambda move: move != DRAW, moves):
-            game.play(move)
+    for row, best in enumerate(puzzles.values[batch.numbers]):
+        moves = games.moves(row)
+        game = after(batch.starts.game(row), takewhile(lambda move: move != DRAW, moves))
         deal, drew = pack(game.table, game.rules), DRAW in moves
         value = ExactSolver(deal, EXACT_EFFORT).value(deal, ACTIONS.index(DRAW)) if drew else 0
         if value is None:

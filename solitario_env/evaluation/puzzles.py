@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from solitario_env.engine.actions import DRAW
 from solitario_env.engine.pool import pool_of_deals
-from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.position import stock_sizes, waste_sizes
 from solitario_env.engine.states import States, deals_of, states_of
 from solitario_env.envs.endgame_sets import Endgames
 from solitario_env.game.rules import STANDARD
@@ -42,7 +42,7 @@ def make_puzzles(count: int, seed: int = 0) -> tuple[States, NDArray[np.float64]
     """
     first_deal = _FIRST_TRAINING_DEAL + _DEALS_OF_A_SEED * whole_number("seed", seed, 0, 2**31)
     found = find_puzzles(whole_number("count", count, 1, 10**6), first_deal)
-    return states_of(pool_of_deals(found.deals), STANDARD, False), found.wins / found.orders
+    return states_of(pool_of_deals(found.deals), STANDARD, False), found.values
 
 
 def find_puzzles(count: int, first_deal: int) -> Endgames:
@@ -97,7 +97,7 @@ def _value_of_puzzle(deal: Array, most_rules: int) -> float | None:
     if not (best := solver.value(deal[0])):
         return None
     values = np.array([solver.value(child, DRAW) for child in children], float)
-    waste, work = children["start"]["waste"], children["start"]["work"]
+    waste, work = waste_sizes(children), children["start"]["work"]
     by_rules = values[np.array([0, waste.argmin(), (work == 0).sum(axis=1).argmax()])]
     is_puzzle = np.ptp(values) >= _SMALLEST_LOSS and (by_rules == float(best)).sum() <= most_rules
     return float(best) if is_puzzle else None

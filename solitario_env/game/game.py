@@ -248,3 +248,11 @@ def refuse(game: Game, action: int, where: str = "") -> NoReturn:
     except IllegalMoveError as error:
         reason = str(error)
     raise IllegalMoveError(f"action {action}{where} is masked: {reason}")
+
+
+def after(game: Game, moves: Iterable[Move]) -> Game:
+    """A copy of the game, with some more moves played."""
+    game = game.copy()
+    for move in moves:
+        game.play(move)
+    return game

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
-from solitario_env.game.game import Game, Positions
+from solitario_env.game.game import Game, Positions, after
 from solitario_env.game.moves import DRAW, Move
 from solitario_env.interactive.coach import chance_words
 from solitario_env.interactive.controller import Controller, title_of
@@ -230,11 +230,8 @@ class ExampleMode(ReplayMode):
     """An example of a diagnosis. It opens before the agent's turn, and can show the reference's."""
 
     def __init__(self, example: "Example", style: str) -> None:
-        game, self._example = example.before.copy(), example
-        self._start = len(game.history)
-        for move in example.played.moves:
-            game.play(move)
-        super().__init__(game, None, style)
+        self._example, self._start = example, len(example.before.history)
+        super().__init__(after(example.before, example.played.moves), None, style)
         self.position = self._start
 
     def toolbar(self) -> Toolbar:

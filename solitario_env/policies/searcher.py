@@ -81,8 +81,8 @@ class Searcher(Planner):
 
     def rate_deals(self, children: Array, parents: Array) -> Array:
         """`rate`, for afterstates that are listed already, as `DEAL` records."""
-        values, stocks = np.full(len(children), np.nan), stock_sizes(children)
-        values[stocks <= LAST_CARD] = wins_by_drawing(children[stocks <= LAST_CARD])
+        values, is_known = np.full(len(children), np.nan), stock_sizes(children) <= LAST_CARD
+        values[is_known] = wins_by_drawing(children[is_known])
         for turn in np.unique(parents[self._is_exact(children)]):
             rows = slice(*parents.searchsorted([turn, turn + 1]))
             solver = solver_of_turn(children[rows], self._effort)
@@ -111,9 +111,8 @@ class Searcher(Planner):
         has_choice = np.bincount(afterstates_of(roots.take(late))[1]) > 1
         for row in late[has_choice]:
             # A lost game has no best line, and is played on by the estimates.
-            line = (ExactSolver(roots[row], self._effort).best_line(roots[row]) or [])[
-                :LONGEST_PLAN
-            ]
+            best = ExactSolver(roots[row], self._effort).best_line(roots[row]) or []
+            line = best[:LONGEST_PLAN]
             lines[row, : len(line)], lengths[row] = line, len(line)
         rows = np.flatnonzero(lengths == 0)
         left, indices = roots.take(rows), np.zeros(len(rows), np.int64)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from solitario_env.game.cards import Card
-from solitario_env.game.game import Game, last_move
+from solitario_env.game.game import Game, after, last_move
 from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
 from solitario_env.game.notation import SUIT_LETTERS
 from solitario_env.game.table import pile_at
@@ -49,9 +49,7 @@ def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
     """A line's first move, and the last one, which it prepares. The terminal gets codes too."""
     words = move_words(game, line[0], style)
     if line[1:]:
-        later = game.copy()
-        for move in line[:-1]:
-            later.play(move)
+        later = after(game, line[:-1])
         when = f"{len(line) - 1} moves later" if line[2:] else "then"
         words += f", and {when} {move_words(later, line[-1], style)}"
     return words if style else f"{words} ({' '.join(map(str, line))})"

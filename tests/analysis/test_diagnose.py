@@ -24,7 +24,7 @@ from solitario_env import (
     record,
     replay,
 )
-from solitario_env.analysis.detours import after
+from solitario_env.game.game import after
 from solitario_env.support.intervals import of_differences
 
 pytestmark = pytest.mark.slow

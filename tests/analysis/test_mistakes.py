@@ -19,10 +19,9 @@ from solitario_env import (
     review,
     solve,
 )
-from solitario_env.analysis.detours import after
 from solitario_env.analysis.mistakes import Mistake, by_estimates, decisions_of, exactly
 from solitario_env.analysis.review import Review
-from solitario_env.game.game import Positions
+from solitario_env.game.game import Positions, after
 from solitario_env.search.exact.solver import ExactSolver
 
 KNOWN = json.loads((DATA / "endgames.json").read_text())

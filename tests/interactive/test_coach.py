@@ -15,8 +15,7 @@ from solitario_env import (
     review,
 )
 from solitario_env.analysis.advice import advice_for
-from solitario_env.analysis.detours import after
-from solitario_env.game.game import Positions
+from solitario_env.game.game import Positions, after
 from solitario_env.interactive.controller import Controller
 from solitario_env.view.text import percent
 

@@ -36,11 +36,10 @@ from solitario_env import (
     sparse_features,
     values,
 )
-from solitario_env.analysis.detours import after
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.states import states_of
 from solitario_env.envs.endgame_sets import TRAINING, load_endgames
-from solitario_env.game.game import Positions
+from solitario_env.game.game import Positions, after
 
 standard_games = games(st.just(Rules()))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.engine.position import DEAL, stock_sizes
+from solitario_env.engine.position import DEAL, stock_sizes, waste_sizes
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit.arrays import Array, Record
 from solitario_env.search.equivalence import new_listing
@@ -106,4 +106,4 @@ class ExactSolver:
 
 def solver_of_turn(afterstates: Array, effort: int) -> ExactSolver:
     """One solver for all the afterstates of a turn. The longest waste holds every other's."""
-    return ExactSolver(afterstates[afterstates["start"]["waste"].argmax()], effort)
+    return ExactSolver(afterstates[waste_sizes(afterstates).argmax()], effort)
