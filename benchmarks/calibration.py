@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from solitario_env import States, load_policy, values
-from solitario_env.game.deck import VALIDATION_START
+from solitario_env.game.cards import VALIDATION_START
 
 
 def games_of_expert(games: int) -> tuple[Any, Any, Any]:

@@ -20,9 +20,9 @@ from solitario_env import (
 )
 from solitario_env.analysis.advice import advice_for
 from solitario_env.analysis.mistakes import by_estimates, decisions_of, exactly
-from solitario_env.game.deck import VALIDATION_START
+from solitario_env.game.cards import VALIDATION_START
 from solitario_env.game.moves import is_rearrangement
-from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.exact import ExactSolver
 
 _IRREVERSIBLE = np.array([not is_rearrangement(move) for move in ACTIONS])
 app = typer.Typer()

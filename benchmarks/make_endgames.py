@@ -10,12 +10,12 @@ import numpy as np
 import typer
 
 from solitario_env import Rules, States, load_policy
-from solitario_env.engine.actions import DRAW
-from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.position import POSITION, stock_sizes
+from solitario_env.engine.rules import DRAW
 from solitario_env.engine.states import pool_of_states
-from solitario_env.envs.endgame_sets import BENCHMARK, PUZZLES, TRAINING, Endgames
+from solitario_env.envs.deals import BENCHMARK, PUZZLES, TRAINING, Endgames
 from solitario_env.evaluation.puzzles import find_puzzles
-from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.exact import ExactSolver
 
 #: For each file, by the cards in the stock: the first deal to play, and the positions to find.
 SETS = {
@@ -62,7 +62,9 @@ def endgames() -> None:
         # Mixed, so that a set's first positions are a fair sample of it.
         order = np.random.RandomState(0).permutation(len(found))
         endgames = Endgames(*(np.array(column)[order] for column in zip(*found, strict=True)))
-        endgames.save(path)
+        start = {name: endgames.deals["start"][name] for name in POSITION.names}
+        talon, spots = endgames.deals["talon"], endgames.deals["spots"]
+        np.savez_compressed(path, talon=talon, spots=spots, wins=endgames.wins, **start)
         print(f"{path.name}: {len(found):,} positions, {endgames.orders.sum():,} orders")
 
 

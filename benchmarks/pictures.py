@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import ImageDraw
 
 from solitario_env import Game, record, save_gif
-from solitario_env.view.art.pen import font
+from solitario_env.view.pen import font
 from solitario_env.view.picture import table_picture
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"

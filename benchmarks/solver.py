@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from solitario_env import Game, Rules
-from solitario_env.game.deck import BENCHMARK_START, NAMED_SETS
-from solitario_env.solver.shipped_verdicts import LETTERS, VERDICTS
+from solitario_env.game.cards import BENCHMARK_START, NAMED_SETS
+from solitario_env.game.rules import SOLVE_EFFORT
 from solitario_env.solver.solve import Verdict
-from solitario_env.solver.surveys import Survey, solve_each
-from solitario_env.support.efforts import SOLVE_EFFORT
+from solitario_env.solver.surveys import VERDICTS, Survey, solve_each
 from solitario_env.support.parallel import computing, local_cores
 
+LETTERS = {"winnable": "W", "unwinnable": "L", "unknown": "?"}
 EFFORTS = [5000, 20_000, 50_000, 100_000, 1_000_000, SOLVE_EFFORT]
 
 

@@ -12,11 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.game.rules import Rules
-from solitario_env.game.variant import DEFAULT, VIEWS
+from solitario_env.game.rules import DEFAULT, VIEWS, Rules
 
 # A pickle names each class by its module. These modules have moved, or are gone.
 MOVED = {
+    "solitario_agents.training.ppo.buffer": "solitario_agents.training.ppo.model",
+    "solitario_agents.training.ppo.schedule": "solitario_agents.training.ppo.model",
+    "solitario_agents.training.ppo.turn_policy": "solitario_agents.training.ppo.policy",
+    "solitario_env.envs.attributes": "solitario_env.envs.shared",
+    "solitario_env.envs.rendering": "solitario_env.envs.shared",
+    "solitario_env.envs.turn_batch": "solitario_env.envs.turn",
+    "solitario_env.game.deck": "solitario_env.game.cards",
+    "solitario_env.game.piles": "solitario_env.game.table",
+    "solitario_env.game.variant": "solitario_env.game.rules",
     "solitario_env.engine.crew": __name__,
     "solitario_env.envs.sb3_infos": __name__,
     "solitario_env.search.states": "solitario_env.engine.states",
@@ -52,10 +60,18 @@ def resolve_old_paths() -> None:
     sys.meta_path.append(_Importer())
 
 
-def batch_of_release_1(state: dict[str, Any]) -> tuple[Any, ...]:
-    """The fields of a `SavedBatch`. Release 0.1 pickled all its memory, with no checksum."""
-    from solitario_env.engine.packing import pack, unpack
-    from solitario_env.engine.pool import pool_of_deals
+def batch_of_release_1(state: dict[str, Any]) -> dict[str, Any]:
+    """What a `Batch` pickles today. Release 0.1 pickled all its memory, with no checksum."""
+    from solitario_env.engine.pool import damaged
+
+    try:
+        return _repacked_batch(state)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise damaged("env", str(error)) from None
+
+
+def _repacked_batch(state: dict[str, Any]) -> dict[str, Any]:
+    from solitario_env.engine.pool import pack, pool_of_deals, unpack
     from solitario_env.engine.position import DEAL
 
     def repacked(deals: Any) -> Any:
@@ -83,7 +99,8 @@ def batch_of_release_1(state: dict[str, Any]) -> tuple[Any, ...]:
     deals[begun] = repacked(episodes["deal"][begun])
     logs = zip(state["_logs"], episodes["moves"], strict=True)
     moves = [log[:length].tobytes() for log, length in logs]
-    return arguments, deals, episodes["stream"], episodes["steps"], moves
+    streams, steps = episodes["stream"], episodes["steps"]
+    return dict(arguments=arguments, deals=deals, streams=streams, steps=steps, moves=moves)  # noqa: C408
 
 
 def with_unit(record: dict[str, Any]) -> dict[str, Any]:

@@ -10,10 +10,10 @@ LAYERS = ["support", "game", "jit", "engine", "migrations", "nnue", "search", "v
 LAYERS += ["jax_env", "solver", "runs", "policies", "evaluation", "analysis", "interactive", "cli"]
 AGENTS = ROOT / "agents" / "solitario_agents"
 MODULES = {
-    ".".join(path.relative_to(root.parent).with_suffix("").parts): path
+    ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for root in (ROOT / "solitario_env", AGENTS)
     for path in root.rglob("*.py")
-    if path.stem != "__init__"
+    if path.stem != "__init__" or path.parent.name == "jit"
 }
 #: A `Game` has `view/` draw it, and `States` has `search/` list its afterstates. An env has
 #: `migrations` read an old pickle, and a `Run` loads and rates a policy. Each imports that inside
@@ -22,7 +22,7 @@ UPWARDS = {
     ("solitario_env.game.game", "solitario_env.view.text"),
     ("solitario_env.game.game", "solitario_env.view.picture"),
     ("solitario_env.engine.states", "solitario_env.search.afterstates"),
-    ("solitario_env.engine.pickling", "solitario_env.migrations"),
+    ("solitario_env.engine.batch", "solitario_env.migrations"),
     ("solitario_env.runs.run", "solitario_env.policies.loading"),
     ("solitario_env.runs.run", "solitario_env.evaluation.evaluate"),
 }
@@ -89,7 +89,7 @@ def test_each_module_and_class_says_what_it_is_for():
     "path",
     [
         *(AGENTS / name for name in ("uniform.py", "greedy.py")),
-        *(AGENTS / "training/ppo" / name for name in ("policy.py", "embedding.py", "muon.py")),
+        *(AGENTS / "training/ppo" / name for name in ("policy.py", "muon.py")),
         *sorted(AGENTS.glob("ppo/[a-z]*.py")),
         *sorted(ROOT.glob("agents/examples/*.py")),
     ],
@@ -102,7 +102,7 @@ def test_it_knows_the_game_only_by_the_public_api(path):
         own = (
             "solitario_agents.ppo.",
             *["solitario_env.jit."] * (path.name == "kernels.py"),
-            *(f"solitario_agents.training.ppo.{x}." for x in ("embedding", "muon")),
+            "solitario_agents.training.ppo.muon.",
         )
         allowed |= {name for name in imports(path) if name.startswith(own)}
     else:

@@ -8,10 +8,10 @@ from solitario_agents.migrations import FilledInWaste
 from solitario_agents.ppo.agent import PpoAgent, TurnAgent
 from solitario_env import Rules, load_value, make_searcher
 from solitario_env.envs.vector import SolitarioVectorEnv
-from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.nnue.features.indices import digest
-from solitario_env.nnue.features.move_families import MOVE_FEATURES
-from solitario_env.nnue.features.position_families import POSITION_FEATURES
+from solitario_env.game.rules import DEFAULT, Variant
+from solitario_env.nnue.families import digest
+from solitario_env.nnue.move_features import MOVE_FEATURES
+from solitario_env.nnue.position_features import POSITION_FEATURES
 from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
 from solitario_env.policies.planners import Planner, TurnPolicy
 from solitario_env.policies.policy import Policy

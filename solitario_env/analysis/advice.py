@@ -1,13 +1,13 @@
 """A position's chance of winning and its best few moves, for a player who sees no stock.
 
-A work-to-work move keeps the value, so all of those would tie for the best. Only the
-irreversible moves are rated. One that needs work-to-work moves first is listed if it beats all
-those that can be played at once.
+A work-to-work move keeps the value, so all of those would tie for the best. Only the irreversible
+moves are rated. One that needs work-to-work moves first is listed if it beats all those that can be
+played at once.
 """
 
 from typing import NamedTuple
 
-from solitario_env.analysis.detours import Line, effect
+from solitario_env.analysis.hindsight import effect
 from solitario_env.analysis.mistakes import best_line
 from solitario_env.analysis.turn_ratings import (
     best_from,
@@ -15,12 +15,12 @@ from solitario_env.analysis.turn_ratings import (
     line_to,
     up_to_an_irreversible_move,
 )
-from solitario_env.engine.packing import pack
+from solitario_env.engine.pool import pack
 from solitario_env.game.game import Game, after
-from solitario_env.game.moves import ACTIONS, DRAW, Move, is_rearrangement
+from solitario_env.game.moves import ACTIONS, DRAW_MOVE, Line, Move, is_rearrangement
 from solitario_env.game.rules import STANDARD
-from solitario_env.search.exact.nodes import LARGEST_STOCK
-from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.exact import ExactSolver
+from solitario_env.search.exact_nodes import LARGEST_STOCK
 from solitario_env.search.race import Race
 
 # A person is waiting, so the exact search is short, and the standard game tries it only late.
@@ -48,7 +48,7 @@ def advice_for(game: Game) -> Advice | None:
     irreversible = [move for move in game.legal_moves() if not is_rearrangement(move)]
     # Of two moves that do the same the first stays. A draw comes last, to lose any tie.
     distinct = {effect(game, move): move for move in reversed(irreversible)}
-    moves = sorted(distinct.values(), key=lambda move: (move == DRAW, ACTIONS.index(move)))
+    moves = sorted(distinct.values(), key=lambda move: (move == DRAW_MOVE, ACTIONS.index(move)))
     if stock <= (_EXACT_STOCK if is_standard else LARGEST_STOCK) and (found := _exact(game, moves)):
         return _ranked(found, exact=True)
     return _ranked(_estimated(game, moves), exact=False) if is_standard and stock > 1 else None

@@ -14,12 +14,11 @@ from solitario_env.analysis.findings import Diagnosis, Totals, summary_of, turn_
 from solitario_env.analysis.turn_costs import Costs, costs_of
 from solitario_env.envs.deals import Deals
 from solitario_env.evaluation.agents import Agent
-from solitario_env.evaluation.lockstep import Wrapper
+from solitario_env.evaluation.playing import Wrapper
 from solitario_env.evaluation.rating import Study, prepare, rate
-from solitario_env.game.deck import NAMED_SETS
-from solitario_env.game.rules import STANDARD
-from solitario_env.game.variant import Variant
-from solitario_env.jit.arrays import Array
+from solitario_env.game.cards import NAMED_SETS
+from solitario_env.game.rules import STANDARD, Variant
+from solitario_env.jit import Array
 from solitario_env.policies.loading import load_value
 from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import make_searcher

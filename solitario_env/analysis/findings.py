@@ -8,18 +8,28 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.analysis.examples import Example, Turn, confirmed_example
-from solitario_env.analysis.turn_costs import CANDIDATES, CUT_OFF, KINDS, SAME, CostlyTurn, Costs
+from solitario_env.analysis.turn_costs import (
+    CANDIDATES,
+    CUT_OFF,
+    KINDS,
+    SAME,
+    CostlyTurn,
+    Costs,
+    Example,
+    Turn,
+    confirmed_example,
+)
+from solitario_env.game.moves import notation_of
 from solitario_env.game.rules import Rules
-from solitario_env.game.saving import as_json
-from solitario_env.jit.arrays import Array
+from solitario_env.game.starts import as_json
+from solitario_env.jit import Array, record_type
 from solitario_env.policies.policy import Value
 from solitario_env.support.checks import needs_extra
+from solitario_env.support.console import Rows, html_of, image_html, text_of
 from solitario_env.support.intervals import Interval, of_differences
-from solitario_env.support.tables import Rows, html_of, image_html, text_of
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from solitario_env.support.charts import Chart
 
 _STAGES = [range(2), range(2, 6), *(range(low, low + 5) for low in range(6, 41, 5))]
 _STAGE_OF = np.array([stage for stage, stocks in enumerate(_STAGES) for _ in stocks])
@@ -35,16 +45,7 @@ _HABITS = (
     "With one card in the stock or none, it loses games that could surely be won.",
     "It moves cards to and fro until the game is cut off.",
 )
-ROW = np.dtype(
-    [
-        ("game", "i8"),
-        ("deal", "i8"),
-        ("move", "i4"),
-        ("stock", "i1"),
-        ("kind", "i1"),
-        ("loss", "i1"),
-    ]
-)
+ROW = record_type(game="i8", deal="i8", move="i4", stock="i1", kind="i1", loss="i1")
 
 
 class KindRow(NamedTuple):
@@ -184,9 +185,9 @@ class Diagnosis:
         frame = pandas.DataFrame(self._rows())
         return frame.assign(kind=pandas.Categorical.from_codes(frame["kind"], KINDS))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Chart":
         """A chart of the losses by stage and by kind, with their intervals."""
-        from solitario_env.analysis.loss_chart import loss_chart
+        from solitario_env.analysis.charts import loss_chart
 
         rates = f"wins {self.win_rate:.1%}, and the reference {self.reference_win_rate:.1%}"
         panels: dict[str, Any] = {"By stage": self.by_stage, "By kind of turn": self.by_kind}
@@ -198,8 +199,7 @@ class Diagnosis:
     def _repr_html_(self) -> str:
         chart = ""
         if importlib.util.find_spec("matplotlib"):
-            figure: Any = self.plot()
-            chart = image_html(figure._repr_png_(), "Losses by stage and by kind")
+            chart = image_html(self.plot()._repr_png_(), "Losses by stage and by kind")
         return html_of([" ".join(self._findings())]) + chart + html_of(self._tables())
 
     def _findings(self) -> Iterator[str]:
@@ -249,7 +249,7 @@ def summary_of(found: Diagnosis) -> dict[str, Any]:
 
 
 def _turn_json(turn: Turn) -> dict[str, Any]:
-    return {"moves": " ".join(map(str, turn.moves)), "chance": turn.chance}
+    return {"moves": notation_of(turn.moves), "chance": turn.chance}
 
 
 def _tied_rows(rows: Sequence[KindRow | StageRow], noun: str) -> str:

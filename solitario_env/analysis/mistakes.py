@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.analysis.detours import Line
 from solitario_env.analysis.turn_ratings import (
     ALL_ENTER,
     JUDGING,
@@ -22,14 +21,14 @@ from solitario_env.analysis.turn_ratings import (
     rate_against_each_other,
     up_to_an_irreversible_move,
 )
-from solitario_env.engine.packing import pack
+from solitario_env.engine.pool import pack
 from solitario_env.game.game import Game, Positions
-from solitario_env.game.moves import ACTIONS, Move, is_rearrangement
+from solitario_env.game.moves import ACTIONS, Line, Move, is_rearrangement, moves_of
 from solitario_env.game.rules import STANDARD
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit import Array, Record
 from solitario_env.search.afterstates import LAST_CARD, afterstates_of
-from solitario_env.search.exact.nodes import LARGEST_STOCK
-from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.exact import ExactSolver
+from solitario_env.search.exact_nodes import LARGEST_STOCK
 from solitario_env.support.intervals import Interval, clipped
 
 #: A smaller estimated loss is too often the estimate's own error to be called a mistake.
@@ -142,7 +141,7 @@ def exactly(solver: ExactSolver, latest_first: Sequence[Decision]) -> Valued | N
 def best_line(solver: ExactSolver, deal: Record) -> Line | None:
     """A shortest way to an irreversible move that keeps the value."""
     actions = solver.best_line(deal)
-    return up_to_an_irreversible_move(tuple(ACTIONS[each] for each in actions)) if actions else None
+    return up_to_an_irreversible_move(moves_of(actions)) if actions else None
 
 
 def by_estimates(latest_first: Sequence[Decision]) -> Valued:

@@ -10,12 +10,11 @@ from typing import NamedTuple
 from solitario_env.analysis.hindsight import hindsight
 from solitario_env.analysis.mistakes import Mistake, values_and_mistakes
 from solitario_env.game.game import Game, Positions, checked_game
-from solitario_env.game.moves import DRAW, Move, is_rearrangement
-from solitario_env.game.rules import STANDARD
+from solitario_env.game.moves import DRAW_MOVE, Move, is_rearrangement, notation_of
+from solitario_env.game.rules import REVIEW_EFFORT, STANDARD
 from solitario_env.game.table import pile_at
 from solitario_env.support.checks import whole_number
-from solitario_env.support.efforts import REVIEW_EFFORT
-from solitario_env.support.tables import image_html
+from solitario_env.support.console import image_html
 from solitario_env.view.text import about
 
 _HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
@@ -60,7 +59,7 @@ class Review:
         if self.line:
             more = f" ... ({len(self.line)} moves)" if self.line[_MOVES_SHOWN:] else ""
             findings.append(
-                f"A line that wins from there: {_words(self.line[:_MOVES_SHOWN])}{more}"
+                f"A line that wins from there: {notation_of(self.line[:_MOVES_SHOWN])}{more}"
             )
         verdict = f"{textwrap.fill(self.verdict, 88)}\n" * bool(self.verdict)
         in_hindsight = textwrap.fill(" ".join(findings), 88)
@@ -70,11 +69,11 @@ class Review:
         """In a notebook, a chart comes above the text. The notebook extra brings matplotlib."""
         if not importlib.util.find_spec("matplotlib"):
             return None
-        from solitario_env.view.chance_chart import chance_chart
+        from solitario_env.analysis.charts import chance_chart
 
         losses = {mistake.number: mistake.loss for mistake in self.mistakes}
         chart = chance_chart(self.game.history, self.values, losses)
-        picture = image_html(chart, "The chance of winning, move by move")
+        picture = image_html(chart._repr_png_(), "The chance of winning, move by move")
         return f"{picture}<pre>{html.escape(repr(self))}</pre>"
 
     def _mistakes_text(self) -> str:
@@ -87,7 +86,7 @@ class Review:
             lines.append(
                 f"  Move {each.number}, {each.played} ({what}), took the chance of winning from"
                 f" {before:.1%} to {max(before - each.loss, 0):.1%}\n"
-                f"    ({_certainty(each)}). Better: {_words(each.line)}"
+                f"    ({_certainty(each)}). Better: {notation_of(each.line)}"
             )
         if hidden := len(self.mistakes[_MISTAKES_SHOWN:]):
             lines.append(f"  And {hidden} smaller.")
@@ -157,7 +156,7 @@ def verdict_on(found: Review) -> Explanation:
         when = f" by move {found.first_lost}" if found.first_lost else ""
         text = f"The game was lost{when}, among the moves that could not be judged."
         return Explanation(text, found.first_lost)
-    card, draw = Positions(game)[unlucky].table.waste.top, game.history[:unlucky].count(DRAW)
+    card, draw = Positions(game)[unlucky].table.waste.top, game.history[:unlucky].count(DRAW_MOVE)
     before, after = (about(found.values[at] or 0, found.exact[at]) for at in (unlucky - 1, unlucky))
     text = (
         f"As far as can be told, the game was lost {'mostly ' * bool(mistakes)}by bad luck, which"
@@ -180,7 +179,7 @@ def _worst_draw(found: Review) -> int | None:
     drops = {
         number: before - losses.get(number, 0) - after
         for number, (before, after) in enumerate(pairwise(found.values), 1)
-        if before is not None and after is not None and found.game.history[number - 1] == DRAW
+        if before is not None and after is not None and found.game.history[number - 1] == DRAW_MOVE
     }
     return max((each for each in drops if drops[each] > 0), key=drops.__getitem__, default=None)
 
@@ -197,10 +196,6 @@ def _certainty(mistake: Mistake) -> str:
 
 def _when(moves: int) -> str:
     return f"after move {moves}" if moves else "at the start"
-
-
-def _words(line: tuple[Move, ...]) -> str:
-    return " ".join(map(str, line))
 
 
 def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:

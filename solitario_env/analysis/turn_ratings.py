@@ -1,22 +1,21 @@
-"""What the search thinks of the positions of one turn, for the coach and for a review."""
+"""What the search thinks of the positions of one turn, rated so that they can be compared."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.analysis.detours import Line
-from solitario_env.engine.packing import pack
+from solitario_env.engine.pool import pack
 from solitario_env.engine.position import DEAL, joined
 from solitario_env.engine.states import states_at
 from solitario_env.game.game import Game
-from solitario_env.game.moves import ACTIONS, is_rearrangement
+from solitario_env.game.moves import Line, is_rearrangement, moves_of
 from solitario_env.game.rules import STEP_LIMIT
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array
 from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import Searcher
 from solitario_env.search.afterstates import afterstates_of, distinct_classes, lines_to
-from solitario_env.search.race import Race, best_of_each
+from solitario_env.search.race import Race, best_of_each, choices_of
 from solitario_env.search.value_network import shipped_network
 
 #: A race that every afterstate enters, with one round.
@@ -63,14 +62,13 @@ def best_from(deals: Array, drawn_from: Array, race: Race) -> Best:
     rows = best_of_each(shipped_network().of_deals(children), parents, _CANDIDATES)
     chances = rate_against_each_other(children[rows], race)
     best = best_of_each(chances, parents[rows])
-    indices = rows - parents.searchsorted(parents[rows])
-    return Best(children[rows[best]], indices[best], chances[best])
+    return Best(children[rows[best]], choices_of(rows[best], parents), chances[best])
 
 
 def line_to(deal: Array, index: int) -> Line:
     """The moves to one of the afterstates of `deal`, a batch of one, and the draw."""
     (line,), (length,) = lines_to(states_at(deal), np.array([index]), STEP_LIMIT)
-    return tuple(ACTIONS[action] for action in line[:length])
+    return moves_of(line[:length])
 
 
 def up_to_an_irreversible_move(line: Line, after: int = 0) -> Line:

@@ -1,10 +1,8 @@
 """The entry point. Each command imports what is slow to load only when it runs."""
 
-from solitario_env.cli.diagnose import diagnose
-from solitario_env.cli.eval import evaluate
 from solitario_env.cli.playing import play, replay, watch
-from solitario_env.cli.review import review
-from solitario_env.cli.solve import solve
+from solitario_env.cli.rating import diagnose, evaluate
+from solitario_env.cli.solving import review, solve
 from solitario_env.support.commands import new_app, run
 
 app = new_app("Solitario: play it, rate agents on it, and solve it.")

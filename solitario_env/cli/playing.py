@@ -13,7 +13,7 @@ from solitario_env.support.checks import given, one_of
 from solitario_env.support.commands import Overwrite, Trust
 from solitario_env.support.console import err, out
 from solitario_env.support.files import check_apart, new_output
-from solitario_env.view.options import CARD_STYLES, has_display
+from solitario_env.view.layout import CARD_STYLES, has_display
 
 
 def play(
@@ -28,7 +28,7 @@ def play(
     trust: Trust = False,
 ) -> None:
     """Play, in a window or in the terminal."""
-    from solitario_env.game.variant import VIEWS
+    from solitario_env.game.rules import VIEWS
     from solitario_env.interactive.controller import Controller, new_game
 
     _check_style(card_style)
@@ -69,7 +69,7 @@ def watch(
     trust: Trust = False,
 ) -> None:
     """Watch an agent play."""
-    from solitario_env.evaluation.record import record
+    from solitario_env.evaluation.evaluate import record
     from solitario_env.interactive.controller import random_deal
 
     _check_style(card_style)

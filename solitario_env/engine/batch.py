@@ -1,28 +1,34 @@
 """Any number of episodes side by side: the one owner of the arrays that the kernels work on."""
 
 import functools
+import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields
 from typing import Any, NoReturn
 
 import numpy as np
 
-from solitario_env.engine import kernels, pickling
-from solitario_env.engine.actions import ACTION_COUNT, as_masks
-from solitario_env.engine.episode import EPISODE, SETTINGS
-from solitario_env.engine.kernels import Memory, Outputs, Shown
-from solitario_env.engine.observation.fields import row_size
-from solitario_env.engine.packing import unpack
-from solitario_env.engine.pool import NO_POOL, Pool, pool_of_deals
+from solitario_env.engine import kernels
+from solitario_env.engine.fields import row_size
+from solitario_env.engine.kernels import EPISODE, SETTINGS, Memory, Outputs, Shown
+from solitario_env.engine.pool import (
+    NO_POOL,
+    Pool,
+    damaged,
+    game_at,
+    pool_of_deals,
+    sealed,
+    unsealed,
+)
 from solitario_env.engine.position import DEAL
-from solitario_env.engine.stuck import new_scratch
+from solitario_env.engine.rules import ACTION_COUNT, as_masks, new_scratch
 from solitario_env.game.game import Game, refuse
 from solitario_env.game.moves import ACTIONS
-from solitario_env.game.rules import Rules
-from solitario_env.game.variant import VIEWS, Variant
-from solitario_env.jit.arrays import Array
+from solitario_env.game.rules import VIEWS, Rules, Variant
+from solitario_env.jit import Array
 from solitario_env.jit.bits import signed
-from solitario_env.support.thread_pool import ThreadPool
 
 __all__ = ["Batch", "Pool"]  # Envs pickled by release 0.1 look for `Pool` here.
 
@@ -31,20 +37,44 @@ _STREAM_SALT = 0x5011_7A21_0DEA_1500
 _NO_LIMIT = 2**63 - 1
 
 
-def _new_outputs(observations: Array, actions: int = ACTION_COUNT) -> Outputs:
-    size = len(observations)
-    shown = Shown(
-        observations,
-        np.empty((size, actions), np.int8),
-        np.empty(size, np.int64),
-        np.empty(size, np.int64),
-        np.empty(size, np.bool_),
-        np.empty(size, np.bool_),
-    )
-    return Outputs(shown, np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_))
+class ThreadPool:
+    """Threads that join in a step, of which each takes what it can. The kernels free the GIL.
+
+    They start when they are first needed, and again in a forked process.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._pool: ThreadPoolExecutor | None = None
+        self._process = 0
+
+    def share(self, work: Callable[[int], None], is_done: Callable[[], bool]) -> None:
+        """Call `work(thread)` in each thread, of which the caller's is 0.
+
+        It returns once `is_done()`. So a call that comes later must find nothing left to do.
+        """
+        if self.size == 1:
+            work(0)
+            return
+        if self._pool is None or self._process != os.getpid():
+            self._pool, self._process = ThreadPoolExecutor(self.size - 1), os.getpid()
+        others = [self._pool.submit(work, thread) for thread in range(1, self.size)]
+        try:
+            work(0)
+        finally:
+            begun = [other for other in others if not other.cancel()]
+            if not is_done():
+                for other in begun:
+                    other.result()
+
+    def close(self) -> None:
+        if self._pool is not None and self._process == os.getpid():
+            self._pool.shutdown()
+        self._pool = None
 
 
-def _blank(observations: Array, actions: int) -> Shown:
+def _new_shown(observations: Array, actions: int) -> Shown:
+    """Its infos are blank."""
     size = len(observations)
     masks, numbers = np.zeros((size, actions), np.int8), np.zeros((2, size), np.int64)
     flags = np.zeros((2, size), np.bool_)
@@ -58,6 +88,7 @@ def _widened(array: Array, needed: int) -> Array:
     return array
 
 
+@dataclass(eq=False, repr=False)
 class Batch:
     """Episodes that share their settings. Callers pass only actions of the action space.
 
@@ -68,69 +99,66 @@ class Batch:
 
     action_count = ACTION_COUNT
 
-    def __init__(
-        self,
-        size: int,
-        rules: Rules,
-        view: str = "recall",
-        allow_repeats: bool = False,
-        reward: str = "cards",
-        pool: Pool = NO_POOL,
-        step_limit: int | None = None,
-        threads: int = 1,
-        copies: bool = True,
-        observation: str = "full",
-    ) -> None:
-        #: What a pickle keeps, to make the batch again.
-        self._arguments: dict[str, Any] = {
-            "size": size,
-            "rules": rules,
-            "view": view,
-            "allow_repeats": allow_repeats,
-            "reward": reward,
-            "pool": pool,
-            "step_limit": step_limit,
-            "threads": threads,
-            "copies": copies,
-            "observation": observation,
-        }
-        self.variant = Variant(rules, view, observation)
-        self._row_size = row_size(observation == "cards")
-        self.size, self.rules, self.allow_repeats, self._pool = size, rules, allow_repeats, pool
-        self.lock = threading.RLock()
+    size: int
+    rules: Rules
+    view: str = "recall"
+    allow_repeats: bool = False
+    reward: str = "cards"
+    pool: Pool = NO_POOL
+    step_limit: int | None = None
+    threads: int = 1
+    copies: bool = True
+    observation: str = "full"
+
+    def __post_init__(self) -> None:
+        size, rules, by_cards = self.size, self.rules, self.observation == "cards"
+        self.variant = Variant(rules, self.view, self.observation)
+        self._row_size, self.lock = row_size(by_cards), threading.RLock()
         self._episodes: Array = np.zeros(size, EPISODE)
         self._episodes["stream"] = np.random.default_rng().integers(2**63, size=size)
-        self._step_limit = min(step_limit or _NO_LIMIT, _NO_LIMIT)
-        rewards = (reward == "cards") / rules.deck_size, reward == "win"
-        game = rules.ranks, rules.work_piles, VIEWS.index(view), self._step_limit
+        self._step_limit = min(self.step_limit or _NO_LIMIT, _NO_LIMIT)
+        rewards = (self.reward == "cards") / rules.deck_size, self.reward == "win"
+        game = rules.ranks, rules.work_piles, VIEWS.index(self.view), self._step_limit
         self._memory = Memory(
             self._episodes,
-            np.array([(*game, *rewards, allow_repeats, observation == "cards")], SETTINGS),
+            np.array([(*game, *rewards, self.allow_repeats, by_cards)], SETTINGS),
             seen=np.zeros((size, 24), np.int64),
             logs=np.zeros((size, 200), np.uint8),
         )
-        self._make_room_for(pool)
-        self._may_be_full, self._copies = False, copies
+        self._make_room_for(self.pool)
+        self.has_begun = self._may_be_full = False
         self._reused: Outputs | None = None
         self._games: dict[int, tuple[int, int, Game]] = {}
-        self._threads = ThreadPool(min(size, threads))
+        self._threads = ThreadPool(min(size, self.threads))
         self._scratches = [new_scratch() for _ in range(self._threads.size)]
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those that make another batch like this one."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def __getstate__(self) -> dict[str, Any]:
+        """A pickle keeps the arguments, and each episode's start, stream and moves.
+
+        Compiled code trusts its arrays, so no working memory is ever taken from a pickle.
+        """
         with self.lock:
-            deals, streams, steps = (self._episodes[name] for name in ("deal", "stream", "steps"))
+            saved = {"deals": self._episodes["deal"], "streams": self._episodes["stream"]}
             moves = list(map(self._moves, range(self.size)))
-            saved = pickling.SavedBatch(self._arguments, deals, streams, steps, moves)
-            return pickling.sealed(saved._asdict())
+            return sealed(
+                arguments=self.arguments, steps=self._episodes["steps"], moves=moves, **saved
+            )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        saved = pickling.saved_batch(state)
-        Batch.__init__(self, **saved.arguments)
-        if saved.deals["deck"].all():
-            Batch.reset(self, starts=pool_of_deals(saved.deals))
-            if not all(map(self.replay, range(self.size), saved.moves)):
-                raise pickling.damaged("env", "one of its moves is illegal")
-        self._episodes["stream"], self._episodes["steps"] = saved.streams, saved.steps
+        from solitario_env.migrations import batch_of_release_1
+
+        saved = batch_of_release_1(state) if "episodes" in state else unsealed(state, "env")
+        Batch.__init__(self, **saved["arguments"])
+        if saved["deals"]["deck"].all():  # A row that was never reset has no cards.
+            Batch.reset(self, starts=pool_of_deals(saved["deals"]))
+            if not all(map(self.replay, range(self.size), saved["moves"])):
+                raise damaged("env", "one of its moves is illegal")
+        self._episodes["stream"], self._episodes["steps"] = saved["streams"], saved["steps"]
 
     def reset(
         self,
@@ -145,23 +173,24 @@ class Batch:
             for row, seed in enumerate(seeds or ()):
                 if seed is not None and (which is None or which[row]):
                     streams[row] = signed(seed ^ _STREAM_SALT)
-                    if not len(self._pool.entries):
+                    if not len(self.pool.entries):
                         entries[row] = seed % 2**63
             if starts is not None:
                 self._make_room_for(starts)
                 entries = np.where(starts.entries == kernels.FROM_STREAM, entries, starts.entries)
             if which is not None:
                 entries[~which] = kernels.KEEP
-            shown, self._reused = _new_outputs(Batch._new_rows(self)).shown, None
+            shown, self._reused = _new_shown(Batch._new_rows(self), ACTION_COUNT), None
             chosen = (starts or NO_POOL)._replace(entries=entries)
-            kernels.reset_rows(self._memory, self._scratches[0], self._pool, chosen, shown)
+            kernels.reset_rows(self._memory, self._scratches[0], self.pool, chosen, shown)
+            self.has_begun = True
             return shown
 
     def set_pool(self, pool: Pool) -> None:
         """Draw later episodes from another pool."""
         with self.lock:
             self._make_room_for(pool)
-            self._pool = self._arguments["pool"] = pool
+            self.pool = pool
 
     def step(self, actions: Array, autoreset: int = kernels.WAIT) -> tuple[Outputs, Shown]:
         """Step every row. With `SAME_STEP`, the second result shows the rows that ended.
@@ -176,7 +205,7 @@ class Batch:
             counters = np.zeros(3, np.int64)
             if self._may_be_full:
                 self._make_room()
-            memory, job = self._memory, (self._pool, actions, autoreset, out, final, is_reused)
+            memory, job = self._memory, (self.pool, actions, autoreset, out, final, is_reused)
             # Until the kernel has returned, which Ctrl-C may prevent, neither is certain.
             self._may_be_full, self._reused = True, None
             self._threads.share(
@@ -184,7 +213,7 @@ class Batch:
                 is_done=lambda: counters[kernels.DONE] == self.size,
             )
             self._may_be_full = bool(counters[kernels.FULL])
-            self._reused = None if self._copies else out
+            self._reused = None if self.copies else out
         return out, final
 
     def step_one(self, action: int) -> tuple[Array, Array, float, bool, bool, int]:
@@ -241,10 +270,7 @@ class Batch:
             episode, log = self._episodes[row], self._log(row)
             serial, played, game = self._games.pop(row, (0, 0, None))
             if game is None or serial != episode["serial"]:
-                deal, played = episode["deal"], 0
-                game = Game(
-                    int(deal["number"]) if deal["number"] >= 0 else unpack(deal), self.rules
-                )
+                game, played = game_at(episode["deal"], self.rules), 0
             self._play_log(game, episode["deal"], log[played:])
             self._games[row] = int(episode["serial"]), len(log), game
             return game
@@ -253,9 +279,13 @@ class Batch:
         self._threads.close()
 
     def _outputs(self, autoreset: int) -> tuple[Outputs, Shown]:
-        out = self._reused or _new_outputs(self._new_rows(), self.action_count)
+        out = self._reused
+        if out is None:
+            flags = np.empty((2, self.size), np.bool_)
+            shown = _new_shown(self._new_rows(), self.action_count)
+            out = Outputs(shown, np.empty(self.size), flags[0], flags[1])
         is_apart = autoreset == kernels.SAME_STEP
-        return out, _blank(self._last_positions, self.action_count) if is_apart else out.shown
+        return out, _new_shown(self._last_positions, self.action_count) if is_apart else out.shown
 
     def _play_log(self, game: Game, deal: Array, log: Array) -> None:
         for action in log:

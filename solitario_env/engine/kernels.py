@@ -1,17 +1,94 @@
-"""The compiled entry points of the envs. `Batch` owns their arrays and checks their inputs."""
+"""The compiled side of the envs: one episode, and the kernels that step a batch of them.
+
+`Batch` owns their arrays and checks their inputs.
+"""
 
 from typing import NamedTuple
 
-from solitario_env.engine.actions import DESTINATION, DRAW, REARRANGEMENTS, SOURCE, TO_FOUNDATION
-from solitario_env.engine.dealing import shuffle_talon
-from solitario_env.engine.episode import advance, begin, next_entry, observe, update_mask
-from solitario_env.engine.observation.encode import ARRANGEMENT, EVERYTHING, TALON
+from solitario_env.engine.encode import (
+    ARRANGEMENT,
+    EVERYTHING,
+    TALON,
+    WASTE_TRACKER,
+    encode,
+    rebuild,
+    track,
+)
+from solitario_env.engine.encode_cards import encode_cards, move_card, place_cards
+from solitario_env.engine.fields import TABLE
 from solitario_env.engine.pool import Pool
-from solitario_env.engine.position import load, store, top, with_work
-from solitario_env.engine.rules import moved, pile_at
-from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import as_int, fetch_and_add, has, index, members, popcount
-from solitario_env.jit.decorators import atomic_kernel, called, inlined, kernel
+from solitario_env.engine.position import (
+    CARDS,
+    DEAL,
+    POSITION,
+    arrangement_key,
+    card_at,
+    deal_numbered,
+    load,
+    load_work,
+    shuffle_talon,
+    store,
+    store_work,
+    top,
+    waste_top,
+    with_work,
+)
+from solitario_env.engine.rules import (
+    DESTINATION,
+    DRAW,
+    FROM_WASTE,
+    REARRANGEMENTS,
+    SOURCE,
+    TO_FOUNDATION,
+    legal_actions,
+    moved,
+    pile_at,
+    play,
+    rearranged,
+    store_mask,
+    unless_stuck,
+    without_repeats,
+)
+from solitario_env.jit import Array, Record, atomic_kernel, called, inlined, kernel, record_type
+from solitario_env.jit.bits import (
+    as_int,
+    fetch_and_add,
+    has,
+    index,
+    members,
+    msb_or_zero,
+    only_if,
+    popcount,
+    remainder,
+    shift_down,
+    splitmix,
+)
+
+SETTINGS = record_type(
+    ranks="i8",
+    piles="i8",
+    view_kind="i8",
+    step_limit="i8",
+    card_reward="f8",
+    win_reward="f8",
+    allow_repeats="?",
+    by_cards="?",  # which observation it gives
+    align=True,
+)
+
+EPISODE = record_type(
+    position=POSITION,
+    legal="i8",  # the actions that the bare rules allow
+    allowed="i8",  # the action mask as a set; empty once the game is won or stuck
+    steps="i8",  # ignored actions included
+    moves="i8",
+    seen="i8",  # how many arrangements the repeat rule remembers
+    serial="i8",  # how many episodes have begun here
+    stream="i8",  # the SplitMix64 state that picks the next deal
+    tracker=WASTE_TRACKER,
+    deal=DEAL,
+    words=("i4", CARDS),  # kept in place of the tracker, for the observation by cards
+)
 
 # What `reset_rows` does with a row, beside the entries that a pool may hold.
 KEEP = -(2**63)
@@ -26,6 +103,110 @@ _BLOCK = 62
 TAKEN, DONE, FULL = range(3)
 # Another thread's last block ends sooner than this one could be woken, so it waits by polling.
 _SPINS = 3000
+
+
+@inlined
+def update_mask(episode: Record, allow_repeats: bool, seen: Array, scratch: Array) -> None:
+    """After `begin` or `advance`: work out what is legal and what is allowed."""
+    position = load(episode.position)
+    episode.legal = allowed = legal_actions(episode.deal, position)
+    if not allow_repeats:
+        allowed = without_repeats(position.work, allowed, seen, episode.seen)
+    allowed = unless_stuck(episode.deal, position, episode.legal, allowed, scratch)
+    episode.allowed = allowed & ~only_if(episode.moves == 0, episode.deal.barred)
+
+
+@called
+def begin(episode: Record, settings: Record, entry: int, packed: Array) -> None:
+    """Begin a pool's entry: a deal's number, or ~i for `packed[i]`."""
+    if entry >= 0:
+        deal_numbered(episode.deal, entry, settings.ranks, settings.piles)
+    else:
+        episode.deal = packed[~entry]
+    store(episode.position, load(episode.deal.start))
+    episode.serial += 1
+    episode.steps = episode.moves = episode.seen = 0
+    prepare_observing(episode, settings.view_kind, settings.by_cards)
+
+
+@inlined
+def prepare_observing(episode: Record, view: int, by_cards: bool) -> None:
+    if by_cards:
+        place_cards(episode.words, episode.deal, load(episode.position), view)
+    else:
+        rebuild(episode.tracker, episode.deal, episode.position.waste, view == TABLE)
+
+
+@inlined
+def observe(
+    episode: Record, view: int, by_cards: bool, changed: int, out: Array, mask: Array
+) -> None:
+    """Either observation comes as a row of 32-bit items, so that one compiled form serves both."""
+    if by_cards:
+        encode_cards(episode.words, episode.deal, load(episode.position), view, out)
+        store_mask(mask, episode.allowed)
+    else:
+        encode(episode, view, changed, out, mask)
+
+
+@inlined
+def advance(episode: Record, settings: Record, action: int, seen: Array) -> None:
+    """Play an action that the bare rules allow."""
+    if settings.by_cards:
+        move_card(episode.words, episode.deal, load(episode.position), action)
+    if has(REARRANGEMENTS, action):
+        rearrange(episode, settings, action, seen)
+    else:
+        move_on(episode, settings, action)
+
+
+@inlined
+def rearrange(episode: Record, settings: Record, action: int, seen: Array) -> None:
+    work = load_work(episode.position.work)
+    if not settings.allow_repeats:
+        seen[index(episode.seen)] = arrangement_key(work)
+        episode.seen += 1
+    episode.moves += 1
+    store_work(episode.position.work, rearranged(work, action))
+
+
+@inlined
+def move_on(episode: Record, settings: Record, action: int) -> None:
+    """Play an irreversible action."""
+    deal, before = episode.deal, load(episode.position)
+    episode.moves, episode.seen = episode.moves + 1, 0
+    position = play(deal, before, action)
+    store(episode.position, position)
+    if settings.by_cards:
+        return
+    if settings.view_kind == TABLE:
+        rebuild(episode.tracker, deal, position.waste, True)
+    else:
+        taken = only_if(has(FROM_WASTE, action), waste_top(deal, before.waste))
+        track(episode.tracker, taken, card_at(deal, msb_or_zero(position.waste)), action == DRAW)
+
+
+@inlined
+def next_entry(episode: Record, entries: Array) -> int:
+    """The stream's next deal: one of a pool's entries, or if there are none, any number."""
+    episode.stream, bits = splitmix(episode.stream)
+    if len(entries):
+        entry: int = entries[index(remainder(bits, len(entries)))]
+        return entry
+    return shift_down(bits, 1)
+
+
+@inlined
+def score(episode: Record) -> int:
+    return popcount(episode.position.home)
+
+
+@inlined
+def reward(episode: Record, settings: Record, cards: int) -> float:
+    """That of a step which has just taken so many cards to their foundations."""
+    is_won = episode.position.home == episode.deal.deck
+    earned: float = cards * settings.card_reward + is_won * settings.win_reward
+    return earned
 
 
 class Memory(NamedTuple):
@@ -66,8 +247,7 @@ def _step(memory: Memory, row: int, action: int) -> tuple[float, bool]:
         return 0.0, True
     memory.logs[row, index(episode.moves)] = action
     advance(episode, settings, action, memory.seen[row])
-    reward = has(TO_FOUNDATION, action) * settings.card_reward
-    return reward + (episode.position.home == episode.deal.deck) * settings.win_reward, False
+    return reward(episode, settings, has(TO_FOUNDATION, action)), False
 
 
 @called
@@ -115,7 +295,12 @@ def _report(memory: Memory, row: int, changed: int, shown: Shown) -> None:
         shown.observations[row],
         shown.masks[row],
     )
-    shown.deals[row], shown.scores[row] = episode.deal.number, popcount(episode.position.home)
+    report_infos(episode, row, shown)
+
+
+@inlined
+def report_infos(episode: Record, row: int, shown: Shown) -> None:
+    shown.deals[row], shown.scores[row] = episode.deal.number, score(episode)
     shown.won[row] = episode.position.home == episode.deal.deck
 
 
@@ -139,11 +324,10 @@ def step_one(
     memory, episode = Memory(episodes, settings, seen, logs), episodes[0]
     if _is_full(memory, 0):
         return 0.0, False, False, 0, False
-    reward, illegal = _step(memory, 0, action)
+    earned, illegal = _step(memory, 0, action)
     renew_mask(memory, 0, scratch)
     observe(episode, settings[0].view_kind, settings[0].by_cards, EVERYTHING, observation, mask)
-    score = popcount(episode.position.home)
-    return reward, episode.allowed == 0, illegal, score, True
+    return earned, episode.allowed == 0, illegal, score(episode), True
 
 
 @inlined
@@ -154,14 +338,14 @@ def _play_block(
     draws = rearrangements = 0
     for i in range(stop - start):
         row = index(start + i)
-        episode, action, reward, illegal = memory.episodes[row], actions[row], 0.0, False
+        episode, action, earned, illegal = memory.episodes[row], actions[row], 0.0, False
         if episode.allowed and episode.steps < memory.settings[0].step_limit:
-            reward, illegal = _step(memory, row, action)
+            earned, illegal = _step(memory, row, action)
             draws |= (action == DRAW) << i
             rearrangements |= has(REARRANGEMENTS, action) << i
         elif autoreset == NEXT_STEP:
             begin_next(memory, row, pool)
-        out.rewards[row], out.shown.illegal[row] = reward, illegal
+        out.rewards[row], out.shown.illegal[row] = earned, illegal
     return draws, rearrangements
 
 

@@ -1,21 +1,71 @@
-"""Pools: checked starts in the form that the kernels read.
+"""What enters the engine from outside: packed tables, pools of starts, and pickles.
+
+Compiled code trusts its arrays, so all of these are checked first.
 
 A game in progress is packed as its position after the last irreversible move, and
 its *trail*, the work-to-work actions since. That is all the history that the repeat rule needs.
 """
 
+import hashlib
+import pickle
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.packing import pack
-from solitario_env.engine.position import DEAL
+from solitario_env.engine.position import CARDS, DEAL
+from solitario_env.game.cards import Card
 from solitario_env.game.game import Game, last_move
 from solitario_env.game.moves import ACTIONS, is_rearrangement
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start, checked_start
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.game.table import Table, check_table
+from solitario_env.jit import Array, Record
+
+_CARDS = [Card(number % 4, number // 4 + 1) for number in range(CARDS)]
+
+_PICKLE_FORMAT = 2
+
+
+def _card_number(card: Card) -> int:
+    return 4 * (card.rank - 1) + card.suit
+
+
+def _card_set(cards: Iterable[Card]) -> int:
+    return sum(1 << _card_number(card) for card in cards)
+
+
+def _cards_of(card_set: int) -> list[Card]:
+    return [card for number, card in enumerate(_CARDS) if card_set >> number & 1]
+
+
+def pack(table: Table, rules: Rules) -> Record:
+    """A `DEAL` that starts from this table."""
+    check_table(table, rules)
+    talon = [_card_number(card) for card in (*table.waste, *reversed(table.stock))]
+    work = [_card_set(pile) for pile in table.work] + [0] * (4 - rules.work_piles)
+    home = sum(map(_card_set, table.foundations))
+    start = (work, home, (1 << len(table.waste)) - 1, len(table.waste))
+    deck = (1 << rules.deck_size) - 1
+    padded = talon + [0] * (CARDS - len(talon))
+    return np.array([(-1, deck, rules.work_piles, len(talon), 0, padded, start)], DEAL)[0]
+
+
+def unpack(deal: Record) -> Table:
+    """The table that a `DEAL` starts from."""
+    work, home, waste, drawn = deal["start"].item()
+    talon = [_CARDS[number] for number in deal["talon"][: deal["spots"]]]
+    return Table(
+        stock=reversed(talon[drawn:]),
+        waste=[card for spot, card in enumerate(talon) if waste >> spot & 1],
+        work=[reversed(_cards_of(int(pile))) for pile in work[: deal["piles"]]],
+        foundations=[[card for card in _cards_of(home) if card.suit == suit] for suit in range(4)],
+    )
+
+
+def game_at(deal: Record, rules: Rules) -> Game:
+    """A game that starts as a `DEAL` does, and has its number if there is one."""
+    return Game(int(deal["number"]) if deal["number"] >= 0 else unpack(deal), rules)
 
 
 class Pool(NamedTuple):
@@ -74,3 +124,23 @@ def _padded(trails: Sequence[list[int]]) -> Array:
     for row, trail in zip(array, trails, strict=True):
         row[: len(trail)] = trail
     return array
+
+
+def sealed(**contents: Any) -> dict[str, Any]:
+    """A state to pickle, with a checksum, for anything that compiled code will trust."""
+    data = pickle.dumps(contents)
+    return {"format": _PICKLE_FORMAT, "data": data, "checksum": hashlib.sha256(data).digest()}
+
+
+def unsealed(state: dict[str, Any], what: str) -> dict[str, Any]:
+    if state.get("format") != _PICKLE_FORMAT:
+        raise ValueError(f"the pickled {what} is damaged, or of a newer release's format")
+    data = state.get("data")
+    if not isinstance(data, bytes) or hashlib.sha256(data).digest() != state.get("checksum"):
+        raise damaged(what, "its checksum does not match")
+    contents: dict[str, Any] = pickle.loads(data)
+    return contents
+
+
+def damaged(what: str, cause: str) -> ValueError:
+    return ValueError(f"the pickled {what} is damaged: {cause}")

@@ -1,33 +1,38 @@
 """The compiled side of `States`, which owns these arrays and checks the inputs."""
 
-import numpy as np
-
-from solitario_env.engine.actions import ACTION_COUNT, DRAW, REARRANGEMENTS, store_mask
-from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.dealing import deal_numbered
-from solitario_env.engine.episode import observe, prepare_observing
-from solitario_env.engine.observation.encode import EVERYTHING
+from solitario_env.engine.encode import EVERYTHING
+from solitario_env.engine.kernels import observe, prepare_observing
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.position import (
+    CARDS,
     DEAL,
     PILES,
     Position,
     arrangement_key,
     card_at,
+    deal_numbered,
     load,
     load_work,
     store,
     store_work,
     with_work,
 )
-from solitario_env.engine.repeat_rule import unless_stuck, without_repeats
-from solitario_env.engine.rules import legal_actions, play, rearranged
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.engine.rules import (
+    ACTION_COUNT,
+    DRAW,
+    REARRANGEMENTS,
+    legal_actions,
+    play,
+    rearranged,
+    store_mask,
+    unless_stuck,
+    without_repeats,
+)
+from solitario_env.jit import Array, Record, called, inlined, kernel, record_type
 from solitario_env.jit.bits import GOLDEN_GAMMA, has, index, members, mix, wrapping_add
-from solitario_env.jit.decorators import called, inlined, kernel
 
 #: One game. With its trail (see `engine.pool`), `deal.start` leads to the present position.
-STATE = np.dtype([("deal", DEAL), ("work", "i8", PILES), ("allowed", "i8")])
+STATE = record_type(deal=DEAL, work=("i8", PILES), allowed="i8")
 NO_FAULT = -1
 
 

@@ -9,38 +9,27 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitario_env.engine import pickling
 from solitario_env.engine import state_kernels as kernels
-from solitario_env.engine.actions import ACTION_COUNT, DRAW, as_masks, as_sets
-from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.episode import EPISODE
-from solitario_env.engine.observation.decode import decode, legal_sets, rules_of
-from solitario_env.engine.observation.fields import (
-    OPEN,
-    TABLE,
-    as_given,
-    row_size,
-)
-from solitario_env.engine.packing import unpack
-from solitario_env.engine.pool import Pool, pool_of, pool_of_deals
-from solitario_env.engine.position import joined
+from solitario_env.engine.decode import decode, legal_sets, rules_of
+from solitario_env.engine.fields import OPEN, TABLE, as_given, row_size
+from solitario_env.engine.kernels import EPISODE
+from solitario_env.engine.pool import Pool, game_at, pool_of, pool_of_deals, sealed, unsealed
+from solitario_env.engine.position import CARDS, joined
+from solitario_env.engine.rules import ACTION_COUNT, DRAW, as_masks, as_sets, new_scratch
 from solitario_env.engine.state_kernels import STATE
-from solitario_env.engine.stuck import new_scratch
-from solitario_env.game.deck import Deck
-from solitario_env.game.game import Game, refuse
-from solitario_env.game.moves import ACTIONS
-from solitario_env.game.rules import STANDARD, Rules, checked_rules
+from solitario_env.game.cards import Deck
+from solitario_env.game.game import Game, after, refuse
+from solitario_env.game.moves import moves_of
+from solitario_env.game.rules import STANDARD, VIEWS, Rules, checked_rules
 from solitario_env.game.starts import Start, checked_list
 from solitario_env.game.table import Table
-from solitario_env.game.variant import VIEWS
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array
 from solitario_env.support.checks import checked_flag, checked_rng, one_of, quoted, whole_number
 
 Seed = np.random.Generator | int | None
 
 _INT64 = np.dtype(np.int64)
 _SPARE_WIDTH = 16  # Trails grow by a column at each step, until cutting them back is worth a copy.
-_BYTES = np.dtype((np.void, STATE.itemsize))  # NumPy copies a record field by field, but not this.
 
 
 class _Scratch(threading.local):
@@ -130,13 +119,9 @@ class States:
             raise ValueError(f"parts must be a list of one or more States, not {quoted(parts)}")
         if len({(part._rules, part._allow_repeats) for part in listed}) > 1:
             raise ValueError("the parts differ in their rules or in allow_repeats")
-        rows = joined(part._rows for part in listed)
-        trails = np.zeros((len(rows), max(part._trails.shape[1] for part in listed)), np.uint8)
-        start = 0
-        for part in listed:
-            trails[start : start + len(part), : part._trails.shape[1]] = part._trails
-            start += len(part)
-        return listed[0]._like(rows, trails)
+        width = max(part._trails.shape[1] for part in listed)
+        trails = [np.pad(x._trails, [(0, 0), (0, width - x._trails.shape[1])]) for x in listed]
+        return listed[0]._like(joined(part._rows for part in listed), np.vstack(trails))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -234,7 +219,7 @@ class States:
         Returns:
             A new batch, which is the same but for those orders.
         """
-        rows = self._rows.view(_BYTES).copy().view(STATE)
+        rows = joined([self._rows])
         _shuffle(rows["deal"], _stock_spots(rows["deal"]), checked_rng(rng))
         return self._like(rows, self._trails)
 
@@ -260,11 +245,8 @@ class States:
             A game at that position, with as much history as the repeat rule needs.
         """
         row = whole_number("row", row, -len(self), len(self) - 1)
-        deal = self._rows[row]["deal"]
-        game = Game(int(deal["number"]) if deal["number"] >= 0 else unpack(deal), self._rules)
-        for action in self._trails[row][self._trails[row] > 0]:
-            game.play(ACTIONS[action])
-        return game
+        trail = self._trails[row]
+        return after(game_at(self._rows[row]["deal"], self._rules), moves_of(trail[trail > 0]))
 
     @property
     def masks(self) -> NDArray[np.bool_]:
@@ -300,12 +282,10 @@ class States:
 
     def __getstate__(self) -> dict[str, Any]:
         pool = pool_of_states(self, self._rules)
-        return pickling.sealed(
-            {"pool": pool, "rules": self._rules, "allow_repeats": self._allow_repeats}
-        )
+        return sealed(pool=pool, rules=self._rules, allow_repeats=self._allow_repeats)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._begin(**pickling.unsealed(state, "States"))
+        self._begin(**unsealed(state, "States"))
 
     def _begin(self, pool: Pool, rules: Rules, allow_repeats: bool) -> None:
         size, width = len(pool.entries), pool.trails.shape[1]

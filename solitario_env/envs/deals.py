@@ -1,34 +1,87 @@
-"""The one reader of `deals`, wherever that argument is taken."""
+"""The one reader of `deals`, wherever that argument is taken, and the shipped sets of positions.
+
+Those are the endgames and the puzzles. `benchmarks/make_endgames.py` writes their files.
+"""
 
 import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from itertools import permutations
+from math import factorial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from solitario_env.engine.pool import NO_POOL, Pool, pool_of, pool_of_deals
+from solitario_env.engine.position import ALL_CARDS, DEAL, PILES, Position, stock_sizes
 from solitario_env.engine.states import States, deals_of, pool_of_states, states_of
-from solitario_env.envs.endgame_sets import PUZZLES, benchmark_games, load_endgames
+from solitario_env.game.cards import LAST_DEAL, NAMED_SETS, Deck, deal_number
 from solitario_env.game.deals_file import read_deals
-from solitario_env.game.deck import LAST_DEAL, NAMED_SETS, Deck, deal_number
 from solitario_env.game.game import Game, game_from_json
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.game.saving import is_saved_game
-from solitario_env.game.starts import Start, checked_list, checked_start, is_numeric
-from solitario_env.jit.arrays import Array
+from solitario_env.game.starts import Start, checked_list, checked_start, is_numeric, is_saved_game
+from solitario_env.jit import Array
 from solitario_env.support.checks import quoted, whole_number
 from solitario_env.support.files import FilePath, existing_path
+
+BENCHMARK = Path(__file__).with_name("endgames_benchmark.npz")
+TRAINING = Path(__file__).with_name("endgames_training.npz")
+PUZZLES = Path(__file__).with_name("puzzles.npz")
 
 Starts = Sequence[Game | Start] | States
 #: What a user may give: starts, a set's name, a range such as "0..99", or a file's path.
 Deals = Iterable[Game | Start] | States | FilePath
+_RANGE = re.compile(r"(\d[\d_]*) ?(?:\.\.|-) ?(\d[\d_]*)")
+_MOST_DEALS = 10**12
+
+
+class Endgames(NamedTuple):
+    """Positions of the standard rules."""
+
+    deals: Array  # (n,) of DEAL
+    wins: Array  # (n,): how many orders of its stock the best play wins
+
+    @property
+    def orders(self) -> Array:
+        return np.array([factorial(size) for size in stock_sizes(self.deals)])
+
+    @property
+    def values(self) -> Array:
+        """Each position's chance of winning with the best play."""
+        return np.asarray(self.wins / self.orders)
+
+
+@functools.cache
+def load_endgames(path: Path) -> Endgames:
+    with np.load(path) as stored:
+        deals = np.zeros(len(stored["wins"]), DEAL)
+        deals["number"], deals["deck"], deals["piles"] = -1, ALL_CARDS, PILES
+        deals["talon"], deals["spots"] = stored["talon"], stored["spots"]
+        for name in Position._fields:
+            deals["start"][name] = stored[name]
+        return Endgames(deals, stored["wins"])
+
+
+@functools.cache
+def benchmark_games() -> Array:
+    """Each position of the benchmark with every order of its stock, as an array of `DEAL`."""
+    endgames = load_endgames(BENCHMARK)
+    deals, row = endgames.deals.repeat(endgames.orders), 0
+    for deal in endgames.deals:
+        stock = slice(deal["start"]["drawn"], deal["spots"])
+        orders = np.array(list(permutations(deal["talon"][stock])))
+        deals["talon"][row : row + len(orders), stock] = orders
+        row += len(orders)
+    return deals
+
+
 #: The named sets of positions, as arrays of `DEAL`.
 POSITION_SETS: dict[str, Callable[[], Array]] = {
     "endgames": benchmark_games,
     "puzzles": lambda: load_endgames(PUZZLES).deals,
 }
-_RANGE = re.compile(r"(\d[\d_]*) ?(?:\.\.|-) ?(\d[\d_]*)")
-_MOST_DEALS = 10**12
 
 
 def read_starts(deals: Any, rules: Rules) -> Starts:

@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 
 from solitario_env.engine.pool import Pool, pool_of_deals
 from solitario_env.engine.states import States, pool_of_states, states_of
-from solitario_env.envs.deals import Starts
-from solitario_env.envs.endgame_sets import TRAINING, load_endgames
+from solitario_env.envs.deals import TRAINING, Starts, load_endgames
 from solitario_env.envs.shared import SharedEnv
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
-from solitario_env.game.rules import STANDARD
-from solitario_env.support.efforts import EXACT_EFFORT
+from solitario_env.game.rules import EXACT_EFFORT, STANDARD
 
 
 class _KnownValues(SharedEnv):
@@ -40,7 +38,7 @@ class _KnownValues(SharedEnv):
     @functools.cached_property
     def values(self) -> NDArray[np.float64]:
         """The exact value of each position. Those of `deals` are worked out at the first use."""
-        from solitario_env.search.exact.solver import ExactSolver
+        from solitario_env.search.exact import ExactSolver
 
         found: list[float] = []
         for deal in pool_of_states(self.positions, self._batch.rules).packed:

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from inspect import signature
 from pkgutil import resolve_name
 from types import MappingProxyType
 from typing import Any
@@ -15,22 +14,20 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from solitario_env.engine.observation.fields import as_given
+from solitario_env.engine.fields import as_given
 from solitario_env.engine.states import States
-from solitario_env.envs.arguments import checked_options, checked_seed
 from solitario_env.envs.deals import Deals
-from solitario_env.envs.rendering import METADATA
-from solitario_env.envs.shared import FixedArguments
+from solitario_env.envs.shared import METADATA, FixedArguments, checked_options, checked_seed
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv, columns_of
 from solitario_env.game.rules import STEP_LIMIT
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array
 from solitario_env.support.checks import one_of
 
 _IDS = ("Solitario-v0", "Solitario-Endgame-v0", "Solitario-Turn-v0")
 _METHODS = ("action_masks", "render", "reset")
 _NOT_OF_ONE_ENV = ("max_episode_steps", "threads", "copy")
-_FIXED = (*signature(SolitarioVectorEnv).parameters, "observation_space", "action_space")
+_FIXED = (*_NOT_OF_ONE_ENV, "num_envs", "autoreset_mode", "observation_space", "action_space")
 
 
 class SolitarioVecEnv(FixedArguments, VecEnv):

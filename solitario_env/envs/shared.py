@@ -1,24 +1,133 @@
-"""What the single env and the vector env have in common."""
+"""What the single env and the vector env share: arguments, checks, spaces and rendering."""
 
 import copy
 import os
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.error import ResetNeeded
 
 from solitario_env.engine.batch import Batch
+from solitario_env.engine.fields import CARDS_HIGH, CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.engine.kernels import FROM_STREAM
 from solitario_env.engine.pool import Pool
-from solitario_env.engine.states import States
-from solitario_env.envs.deals import Deals, Starts, benchmark_among, pool_of_source, read_starts
+from solitario_env.engine.rules import ACTION_COUNT
+from solitario_env.engine.states import States, pool_of_states, states_of
+from solitario_env.envs.deals import (
+    Deals,
+    Starts,
+    benchmark_among,
+    checked_pool,
+    pool_of_source,
+    read_starts,
+)
 from solitario_env.game.game import Game
-from solitario_env.game.rules import Rules
-from solitario_env.game.saving import as_json
-from solitario_env.game.starts import checked_start
+from solitario_env.game.rules import DEFAULT, Rules
+from solitario_env.game.starts import as_json, checked_list, checked_start
 from solitario_env.game.table import Table
-from solitario_env.game.variant import DEFAULT
+from solitario_env.support.checks import checked_flag, one_of, quoted, whole_number
+from solitario_env.view.layout import CARD_STYLES
+
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
+_MOST_IN_A_WINDOW = 16
+
+_REPEATS_BEFORE_WARNING = 20
+
+
+def observation_space(kind: str = "full") -> spaces.Box:
+    if kind == "cards":
+        return spaces.Box(0, np.tile(CARDS_HIGH, (CARDS_SHAPE[0], 1)), CARDS_SHAPE, np.uint8)
+    return spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
+
+
+def checked_starts(options: Mapping[str, Any], batch: Batch) -> Pool | None:
+    """The starts that a reset's options ask for: one for all the rows, or one for each."""
+    given = [name for name in ("deal", "deals", "states") if name in options]
+    if len(given) > 1:
+        raise ValueError(f'options has both "{given[0]}" and "{given[1]}": give one')
+    if not given:
+        return None
+    name, value = f'options["{given[0]}"]', options[given[0]]
+    if "deal" in options:
+        return checked_pool(name, [value], batch.rules, batch.allow_repeats)
+    if "states" in options:
+        starts = pool_of_states(value, batch.rules)
+    else:
+        listed = checked_list(name, value)
+        filled = [0 if start is None else start for start in listed]  # Deal 0 only holds the place.
+        starts = checked_pool(name, filled, batch.rules, batch.allow_repeats)
+        starts.entries[[start is None for start in listed]] = FROM_STREAM
+    if len(starts.entries) != batch.size:
+        raise ValueError(f"{name} lists {len(starts.entries)} starts for {batch.size} envs")
+    return starts
+
+
+def checked_seed(seed: object) -> int | None:
+    return None if seed is None else whole_number("seed", seed, 0)
+
+
+def checked_options(options: object, *known: str) -> Mapping[str, Any]:
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict, not {quoted(options)}")
+    for name in options:
+        one_of("each key of options", name, known)
+    return options
+
+
+def implied_seeds(env: Any, size: int) -> Sequence[int] | None:
+    """The seeds of a reset that is given none, which make `np_random` and its seed mean something.
+
+    Gymnasium sets `np_random_seed` to -1 when the user assigns a generator.
+    """
+    if env.np_random_seed == -1:
+        seeds: list[int] = env.np_random.integers(2**63, size=size).tolist()
+        return seeds
+    return None if env._batch.has_begun else range(env.np_random_seed, env.np_random_seed + size)
+
+
+class Renderer:
+    """Turns games into frames for one env. Pillow and pygame load only when a mode needs them."""
+
+    def __init__(self, render_mode: str | None, card_style: str) -> None:
+        one_of("render_mode", render_mode, (None, *METADATA["render_modes"]))
+        one_of("card_style", card_style, CARD_STYLES)
+        self._mode, self._style = render_mode, card_style
+        self._screen: Any = None
+        self._dismissed = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Renderer, (self._mode, self._style)
+
+    def frames(self, games: Sequence[Game], fps: float) -> tuple[Any, ...]:
+        """A frame for each game, or in a window the first few side by side."""
+        if self._mode == "ansi":
+            return tuple(map(str, games))
+        from solitario_env.view.picture import table_picture, tiled
+
+        if self._mode == "rgb_array":
+            return tuple(np.array(table_picture(game, self._style)) for game in games)
+        if not self._dismissed:
+            from solitario_env.view.screen import Screen
+
+            self._screen = self._screen or Screen()
+            self._screen.show(tiled(games[:_MOST_IN_A_WINDOW], self._style))
+            self._screen.clock.tick(fps)
+            if self._screen.wants_closing():
+                self.close()
+                self._dismissed = True
+        return (None,) * len(games)
+
+    def close(self) -> None:
+        if self._screen is not None:
+            self._screen.close()
+            self._screen = None
 
 
 class SpecWithDeals(EnvSpec):
@@ -61,9 +170,6 @@ def _get_spec(env: Any) -> Any:
 SPEC_ATTRIBUTE: Any = property(_get_spec, _set_spec)
 
 
-_REPEATS_BEFORE_WARNING = 20
-
-
 def _refuse(_env: Any, _value: Any) -> NoReturn:
     raise AttributeError(
         "an env's arguments are fixed when it is made. Only its deals can change: call"
@@ -79,9 +185,11 @@ class FixedArguments:
 
 
 class SharedEnv(FixedArguments):
-    """The deals that an env draws from, and its warning about a masked action that is repeated."""
+    """The arguments of the game, the deals to draw from, and the warning about masked actions."""
 
-    _batch: Batch
+    # A vector env sets these first: how many episodes it has, and its own arguments for `Batch`.
+    _size = 1
+    _batching: Mapping[str, Any] = {}
     spec = SPEC_ATTRIBUTE
     # `make_ppo` reads these two: the latest seed of a reset, and what `benchmark_among` found.
     _given_seed: int | None = None
@@ -91,11 +199,41 @@ class SharedEnv(FixedArguments):
     _repeats: Any = 0
     _has_warned = False
 
+    def __init__(
+        self,
+        *,
+        ranks: int = 10,
+        work_piles: int = 4,
+        view: str = "recall",
+        observation: str = "full",
+        reward: str = "cards",
+        allow_repeats: bool = False,
+        on_illegal: str = "ignore",
+        deals: Deals | None = None,
+        render_mode: str | None = None,
+        card_style: str = "spanish",
+    ) -> None:
+        one_of("reward", reward, ("cards", "win"))
+        one_of("on_illegal", on_illegal, ("ignore", "raise"))
+        game = Rules(ranks, work_piles), view, checked_flag("allow_repeats", allow_repeats), reward
+        self._batch = Batch(self._size, *game, observation=observation, **self._batching)
+        self.set_deals(deals)
+        self._renderer, self.render_mode = Renderer(render_mode, card_style), render_mode
+        self._raises = on_illegal == "raise"
+        self.observation_space: Any = observation_space(observation)
+        self.action_space: Any = spaces.Discrete(ACTION_COUNT)
+
+    @property
+    def states(self) -> States:
+        """A snapshot of each game, which the option `states` of `reset` restores."""
+        self._require_reset("reading the states")
+        return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
+
     @property
     def _arguments(self) -> dict[str, Any]:
         """Its id and its game. Unlike a wrapper's `spec`, this can be sent between processes."""
         batch, named = self._batch, {"env_id": self.spec.id} if self.spec else {}
-        others = {"reward": batch._arguments["reward"], "allow_repeats": batch.allow_repeats}
+        others = {"reward": batch.reward, "allow_repeats": batch.allow_repeats}
         return named | batch.variant.env_kwargs | others
 
     def set_deals(self, deals: Deals | None) -> None:
@@ -104,6 +242,10 @@ class SharedEnv(FixedArguments):
         starts = None if deals is None else read_starts(deals, rules)
         self._batch.set_pool(self._pool_of(starts))
         self._benchmark = None if starts is None else benchmark_among(starts, rules)
+
+    def _require_reset(self, before: str) -> None:
+        if not self._batch.has_begun:
+            raise ResetNeeded(f"call reset() before {before}")
 
     def _pool_of(self, starts: Starts | None) -> Pool:
         return pool_of_source(starts, self._batch.rules, self._batch.allow_repeats)

@@ -7,16 +7,17 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.engine.observation.fields import as_given
-from solitario_env.engine.states import States, states_of
-from solitario_env.envs import arguments
-from solitario_env.envs.deals import Deals
-from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.envs.shared import FixedArguments, SharedEnv
+from solitario_env.engine.fields import as_given
+from solitario_env.envs.shared import (
+    METADATA,
+    FixedArguments,
+    SharedEnv,
+    checked_options,
+    checked_seed,
+    checked_starts,
+    implied_seeds,
+)
 from solitario_env.game.game import Game
-from solitario_env.game.rules import Rules
-from solitario_env.game.variant import Variant
 from solitario_env.support.checks import whole_number
 
 Observation = NDArray[Any]
@@ -41,43 +42,14 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
 
     metadata = METADATA
 
-    def __init__(
-        self,
-        *,
-        ranks: int = 10,
-        work_piles: int = 4,
-        view: str = "recall",
-        observation: str = "full",
-        reward: str = "cards",
-        allow_repeats: bool = False,
-        on_illegal: str = "ignore",
-        deals: Deals | None = None,
-        render_mode: str | None = None,
-        card_style: str = "spanish",
-    ) -> None:
-        variant = Variant(Rules(ranks, work_piles), view, observation)
-        self._batch = arguments.new_batch(1, variant, allow_repeats, reward, on_illegal)
-        self.set_deals(deals)
-        self._renderer = Renderer(render_mode, card_style)
-        self._raises = on_illegal == "raise"
-        self._deck_size = variant.rules.deck_size
-        self._deal: int | None = None
-        self._playing = False
-        self.render_mode = render_mode
-        self.observation_space = arguments.observation_space(observation)
-        self.action_space = gymnasium.spaces.Discrete(ACTION_COUNT)
+    _deal: int | None = None
+    _playing = False
 
     @property
     def game(self) -> Game:
         """A copy of the game so far."""
         self._require_reset("reading the game")
         return self._batch.game(0)
-
-    @property
-    def states(self) -> States:
-        """A snapshot of the game, which the option `states` of `reset` restores."""
-        self._require_reset("reading the states")
-        return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -93,15 +65,15 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
         Returns:
             The first observation, and the info with its `action_mask`.
         """
-        seed = arguments.checked_seed(seed)
-        chosen = arguments.checked_options(options, "deal", "states")
-        start = arguments.checked_starts(chosen, self._batch)
+        seed = checked_seed(seed)
+        chosen = checked_options(options, "deal", "states")
+        start = checked_starts(chosen, self._batch)
         if "states" in chosen and chosen["states"].over[0]:
             raise ValueError('options["states"]: this game is already over')
         super().reset(seed=seed)
         if seed is not None:
             self._given_seed = seed
-        seeds = arguments.implied_seeds(self, 1, self._deal is None) if seed is None else [seed]
+        seeds = implied_seeds(self, 1) if seed is None else [seed]
         out = self._batch.reset(seeds, start)
         self._deal, self._playing = int(out.deals[0]), True
         if self.render_mode == "human":
@@ -145,7 +117,7 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
             "action_mask": mask,
             "deal": self._deal,
             "score": score,
-            "is_success": score == self._deck_size,
+            "is_success": terminated and score == self._batch.rules.deck_size,
             "illegal": illegal,
         }
         return as_given(observation), reward, terminated, False, info
@@ -171,7 +143,3 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
     def close(self) -> None:
         """Close the window, if there is one."""
         self._renderer.close()
-
-    def _require_reset(self, before: str) -> None:
-        if self._deal is None:
-            raise ResetNeeded(f"call reset() before {before}")

@@ -7,9 +7,8 @@ of its turn. From those the moves can be traced, if anyone asks for them.
 
 from typing import NamedTuple
 
-import numpy as np
-
-from solitario_env.engine.actions import DRAW
+from solitario_env.engine.encode_cards import encode_cards, place_cards
+from solitario_env.engine.fields import RECALL
 from solitario_env.engine.kernels import (
     DONE,
     FULL,
@@ -22,27 +21,26 @@ from solitario_env.engine.kernels import (
     begin_next,
     renew_mask,
     report_end,
+    report_infos,
+    reward,
+    score,
     snapshot_row,
 )
-from solitario_env.engine.observation.by_cards import encode_cards, place_cards
-from solitario_env.engine.observation.fields import RECALL
 from solitario_env.engine.pool import Pool
 from solitario_env.engine.position import POSITION, load, stock_size, store, store_work
-from solitario_env.engine.rules import play
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.engine.rules import DRAW, play
+from solitario_env.jit import Array, Record, called, inlined, kernel, record_type
 from solitario_env.jit.bits import fetch_and_add, index, popcount
-from solitario_env.jit.decorators import called, inlined, kernel
-from solitario_env.search.afterstates import DEFAULT_CLASSES, DEFAULT_LIMIT
-from solitario_env.search.turns import NO_ROOM, Turn, afterstate, search_afterstates, search_ending
+from solitario_env.search.turns import DEFAULT_LIMIT, NO_ROOM, Turn, afterstate, search_turn
 
 #: In a log, this is no action.
 TURN = 255
 #: What a row does next: play its action, go on after that, begin a new game, show its turn, or
 #: nothing more.
 ACT, GO_ON, BEGIN, SHOW, FINISHED = range(5)
-OFFERED = np.dtype([("position", POSITION), ("choice", "i8")])
+OFFERED = record_type(position=POSITION, choice="i8")
 #: `count` is that of its offer. `paid` is the score that has been rewarded.
-ROW = np.dtype([("stage", "i8"), ("count", "i8"), ("paid", "i8")])
+ROW = record_type(stage="i8", count="i8", paid="i8")
 _BLOCK = 8  # rows that a thread takes at a time
 
 
@@ -70,35 +68,25 @@ def _rounds_kept(found: Array, room: int) -> tuple[int, int]:
 
 
 @inlined
-def _keep_afterstates(turn: Turn, groups: Array, nodes: int, offer: Array) -> int:
-    """Fill an offer from a search of so many nodes, and return how many afterstates it has.
+def _fill_offer(turn: Turn, game: Record, trail: Array, groups: Array, offer: Array) -> int:
+    """Search the turn of a `STATE`. Return how many afterstates its offer has, or `NO_ROOM`.
 
     They may not all fit. They are then grouped by the size of their waste, and each round takes the
     nearest one that is left in each group.
     """
-    found, passed = groups[0], groups[1]
-    is_crowded, rounds, spare = nodes > len(offer), 0, 0
-    if is_crowded:
-        groups[:, :], choice = 0, 0
-        for node in range(nodes):
-            if not turn.nodes[node].is_dominated and choice < DEFAULT_LIMIT:
-                found[popcount(turn.nodes[node].position.waste)] += 1
-                choice += 1
-        rounds, spare = _rounds_kept(found, len(offer))
-    count = choice = 0
-    for node in range(nodes):
-        if turn.nodes[node].is_dominated or choice == DEFAULT_LIMIT:
-            continue
-        choice += 1
-        if is_crowded:
-            group = popcount(turn.nodes[node].position.waste)
-            passed[group] += 1
-            if passed[group] > rounds + (spare > 0):
-                continue
+    count, kept = search_turn(turn, game, trail, DEFAULT_LIMIT, 0), 0
+    found, passed, groups[:, :] = groups[0], groups[1], 0
+    for choice in range(count):
+        found[popcount(afterstate(turn, choice).waste)] += 1
+    rounds, spare = _rounds_kept(found, len(offer)) if count > len(offer) else (count, 0)
+    for choice in range(count):
+        group = popcount(afterstate(turn, choice).waste)
+        passed[group] += 1
+        if passed[group] <= rounds + (spare > 0):
             spare -= passed[group] > rounds
-        store(offer[index(count)].position, afterstate(turn, node))
-        offer[index(count)].choice, count = choice - 1, count + 1
-    return count
+            store(offer[index(kept)].position, afterstate(turn, choice))
+            offer[index(kept)].choice, kept = choice, kept + 1
+    return kept or NO_ROOM
 
 
 @inlined
@@ -108,15 +96,7 @@ def _search(memory: Memory, row: int, space: Workspace, offer: Array) -> int:
     game.deal, game.allowed = episode.deal, episode.allowed
     store_work(game.work, load(episode.position).work)
     snapshot_row(memory, row, game.deal, space.trail)
-    if stock_size(episode.deal, load(episode.position)):
-        nodes = search_afterstates(space.turn, game, space.trail, DEFAULT_CLASSES)
-        return _keep_afterstates(space.turn, space.groups, nodes, offer)
-    end = search_ending(space.turn, game, space.trail)
-    if end == NO_ROOM:
-        return NO_ROOM
-    store(offer[0].position, afterstate(space.turn, end))
-    offer[0].choice = 0
-    return 1
+    return _fill_offer(space.turn, game, space.trail, space.groups, offer)
 
 
 @inlined
@@ -164,8 +144,7 @@ def _report(episode: Record, row: int, offer: Array, count: int, shown: Shown) -
     _observe(episode.deal, episode.words, offer, max(count, 1), shown.observations[row])
     for slot in range(len(offer)):
         shown.masks[row, slot] = slot < count
-    shown.deals[row], shown.scores[row] = episode.deal.number, popcount(episode.position.home)
-    shown.won[row] = episode.position.home == episode.deal.deck
+    report_infos(episode, row, shown)
 
 
 @kernel
@@ -202,21 +181,15 @@ def step_turns(
                 if own.stage == BEGIN:
                     begin_next(memory, row, pool)
                     renew_mask(memory, row, space.scratch)
-                    own.stage, own.paid = SHOW, popcount(episode.position.home)
+                    own.stage, own.paid = SHOW, score(episode)
                 has_played = own.stage == GO_ON and not out.shown.illegal[row]
                 own.count = _go_to_a_choice(memory, row, space, offer, has_played)
                 if own.count == NO_ROOM:
                     counters[FULL] = 1
                     break
                 if has_played:
-                    score, won = (
-                        popcount(episode.position.home),
-                        episode.position.home == episode.deal.deck,
-                    )
-                    out.rewards[row] = (
-                        score - own.paid
-                    ) * settings.card_reward + won * settings.win_reward
-                    own.paid = score
+                    out.rewards[row] = reward(episode, settings, score(episode) - own.paid)
+                    own.paid = score(episode)
                 if own.stage == GO_ON and report_end(memory, row, out) and autoreset == SAME_STEP:
                     _report(episode, row, offer, own.count, final)
                     final.illegal[row], out.shown.illegal[row] = out.shown.illegal[row], False
@@ -241,6 +214,5 @@ def write_offers(
     """What the env would show of some `STATE`s, where they have a choice. All comes as zeros."""
     for row in range(len(games)):
         if stock_size(games[row].deal, load(games[row].deal.start)):
-            nodes = search_afterstates(turn, games[row], trails[row], DEFAULT_CLASSES)
-            count = _keep_afterstates(turn, groups, nodes, offers[row])
+            count = _fill_offer(turn, games[row], trails[row], groups, offers[row])
             _observe(games[row].deal, words, offers[row], count, observations[row])

@@ -4,26 +4,27 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.fields import as_given
 from solitario_env.engine.kernels import NEXT_STEP, SAME_STEP, WAIT, Outputs, Shown
-from solitario_env.engine.observation.fields import as_given
-from solitario_env.engine.states import States, states_of
-from solitario_env.envs import arguments
-from solitario_env.envs.deals import Deals
-from solitario_env.envs.rendering import METADATA, Renderer
-from solitario_env.envs.shared import SharedEnv
+from solitario_env.envs.shared import (
+    METADATA,
+    SharedEnv,
+    checked_options,
+    checked_seed,
+    checked_starts,
+    implied_seeds,
+)
 from solitario_env.game.game import Game
-from solitario_env.game.rules import STEP_LIMIT, Rules
-from solitario_env.game.variant import Variant
-from solitario_env.jit.arrays import Array
-from solitario_env.support.checks import quoted, whole_number
+from solitario_env.game.rules import STEP_LIMIT
+from solitario_env.jit import Array
+from solitario_env.support.checks import checked_flag, quoted, whole_number
 
+_MOST_THREADS = 1024
 _AUTORESETS = {"NextStep": NEXT_STEP, "SameStep": SAME_STEP, "Disabled": WAIT}
 
 
@@ -54,48 +55,28 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         self,
         num_envs: int = 1,
         *,
-        ranks: int = 10,
-        work_piles: int = 4,
-        view: str = "recall",
-        observation: str = "full",
-        reward: str = "cards",
-        allow_repeats: bool = False,
-        on_illegal: str = "ignore",
-        deals: Deals | None = None,
-        render_mode: str | None = None,
-        card_style: str = "spanish",
         max_episode_steps: int | None = STEP_LIMIT,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
         copy: bool = True,
+        **kwargs: Any,
     ) -> None:
         self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused.
-        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self.num_envs = self._size = whole_number("num_envs", num_envs, 1)
         limit = None
         if max_episode_steps not in (None, -1):
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
-        variant = Variant(Rules(ranks, work_piles), view, observation)
-        game = variant, allow_repeats, reward, on_illegal
-        self._batch = arguments.new_batch(self.num_envs, *game, limit, threads, copy)
-        self.set_deals(deals)
-        self.copy = copy
-        self._renderer = Renderer(render_mode, card_style)
-        self._raises = on_illegal == "raise"
-        self._started = False
+        self.copy = checked_flag("copy", copy)
+        threads = whole_number("threads", threads, 1, _MOST_THREADS)
+        self._batching = {"step_limit": limit, "threads": threads, "copies": self.copy}
+        super().__init__(**kwargs)
         self.autoreset_mode = _checked_mode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = render_mode
-        self.single_observation_space = arguments.observation_space(observation)
-        self.single_action_space = spaces.Discrete(ACTION_COUNT)
+        self.single_observation_space = self.observation_space
+        self.single_action_space = self.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.closed = False
-
-    @property
-    def states(self) -> States:
-        """A snapshot of every game, which the option `states` of `reset` restores."""
-        self._require_reset("reading the states")
-        return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
 
     def reset(
         self,
@@ -109,16 +90,15 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         `options["deal"]` gives all the same one, and `options["states"]` restores a snapshot.
         """
         seeds = self._checked_seeds(seed)
-        chosen = arguments.checked_options(options, "deal", "deals", "states", "reset_mask")
-        starts = arguments.checked_starts(chosen, self._batch)
+        chosen = checked_options(options, "deal", "deals", "states", "reset_mask")
+        starts = checked_starts(chosen, self._batch)
         which = self._checked_reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else None
         if seeds and seeds[0] is not None:
             super().reset(seed=seeds[0])
             self._given_seed = seeds[0]
         elif not any(each is not None for each in seeds or ()):
-            seeds = arguments.implied_seeds(self, self.num_envs, not self._started)
+            seeds = implied_seeds(self, self.num_envs)
         shown = self._batch.reset(seeds, starts, which)
-        self._started = True
         if self.render_mode == "human":
             self.render()
         if which is not None:
@@ -193,10 +173,6 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         self._require_reset("reading or rendering the games")
         return tuple(map(self._batch.own_game, range(self.num_envs)))
 
-    def _require_reset(self, before: str) -> None:
-        if not self._started:
-            raise ResetNeeded(f"call reset() on every env before {before}")
-
     def _checked_actions(self, given: Any) -> Array:
         actions = np.asarray(given)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
@@ -221,9 +197,9 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
 
     def _checked_seeds(self, seed: Any) -> Sequence[int | None] | None:
         if isinstance(seed, str) or not np.iterable(seed):
-            first = arguments.checked_seed(seed)
+            first = checked_seed(seed)
             return None if first is None else range(first, first + self.num_envs)
-        seeds = [arguments.checked_seed(each) for each in seed]
+        seeds = [checked_seed(each) for each in seed]
         if len(seeds) != self.num_envs:
             raise ValueError(f"seed lists {len(seeds)} seeds for {self.num_envs} envs")
         return seeds

@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.game.rules import DEFAULT, Variant
 from solitario_env.policies.loading import as_policy, is_code, is_python_file, is_registered
 from solitario_env.policies.policy import Doubts, Policy
 from solitario_env.runs.folders import RECORD, RunFolder, Sweep
@@ -27,6 +27,8 @@ class Agent:
     method: str = ""
     label: str = ""
     trust: bool = False
+    #: The most seconds that it may take for a batch. It then plays in a process of its own.
+    timeout: float | None = None
     #: Why it could not be loaded, or could not play.
     failure: Exception | None = None
     #: The other runs of its method that do not count, each with why.
@@ -72,7 +74,7 @@ class Agent:
         return vars(self) | {"source": self.policy}
 
 
-def agents_of(policies: Any, trust: bool) -> list[Agent]:
+def agents_of(policies: Any, trust: bool, timeout: float | None = None) -> list[Agent]:
     """The agents in a dict by name, or in a list."""
     if isinstance(policies, Mapping):
         methods = [(str(name), runs) for name, runs in policies.items()]
@@ -89,7 +91,7 @@ def agents_of(policies: Any, trust: bool) -> list[Agent]:
         runs, faults = _runs_in(given if isinstance(given, list | tuple) else [given])
         for index, run in enumerate(runs):
             label = method if len(runs) == 1 else name_of(run) or f"{method}[{index}]"
-            agents.append(Agent(run, method, label, trust, left_out=faults))
+            agents.append(Agent(run, method, label, trust, timeout, left_out=faults))
         if not runs:
             why = "".join(f"; {folder} {fault}" for folder, fault in faults.items())
             failure = ValueError(f"the method {quoted(method)} has no runs to rate{why}")

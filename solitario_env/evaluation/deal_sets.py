@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from solitario_env.envs.deals import (
+    BENCHMARK,
     POSITION_SETS,
+    PUZZLES,
     Deals,
     Starts,
     checked_pool,
     layouts,
+    load_endgames,
     read_starts,
 )
-from solitario_env.envs.endgame_sets import BENCHMARK, PUZZLES, load_endgames
 from solitario_env.evaluation.playing import PUZZLE, Batch, seed_of
-from solitario_env.game.deck import LAST_DEAL, NAMED_SETS
-from solitario_env.game.rules import STANDARD
-from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.jit.arrays import Array
+from solitario_env.game.cards import LAST_DEAL, NAMED_SETS
+from solitario_env.game.rules import DEFAULT, STANDARD, Variant
+from solitario_env.jit import Array
 from solitario_env.support.checks import whole_number
 from solitario_env.support.intervals import effective_size
 

@@ -1,29 +1,31 @@
 """The one function that plays a rating's games, `rate`, and the `Study` that says what to play."""
 
+import faulthandler
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from solitario_env.evaluation.agents import Agent, check_doubts, game_of
 from solitario_env.evaluation.deal_sets import MOST_GAMES, TOO_MANY, DealSet, deal_set
-from solitario_env.evaluation.lockstep import RESULT
-from solitario_env.evaluation.playing import PUZZLE, Batch, BatchError, Setup, play
-from solitario_env.evaluation.puzzle_scores import PUZZLE_RESULT, puzzle_results
+from solitario_env.evaluation.playing import PUZZLE, RESULT, Batch, BatchError, Setup, play
+from solitario_env.evaluation.puzzles import PUZZLE_RESULT, puzzle_results
 from solitario_env.evaluation.results import Played, Table
-from solitario_env.evaluation.time_limit import time_limit
-from solitario_env.game.rules import STANDARD
+from solitario_env.game.rules import DEFAULT, STANDARD, Variant
 from solitario_env.game.starts import checked_list
-from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array
+from solitario_env.jit.numba_internals import Listener, install_listener
 from solitario_env.policies.policy import Policy, PolicyError
 from solitario_env.policies.text_policy import counts_of
-from solitario_env.solver.shipped_verdicts import known_winnable
+from solitario_env.solver.surveys import known_winnable
 from solitario_env.support.checks import quoted
 from solitario_env.support.console import progress_bar
 from solitario_env.support.parallel import WorkerPool
@@ -38,15 +40,6 @@ _LOADING_SECONDS = 60  # that an agent has for its imports, beyond its timeout
 _SEARCH_SECONDS = 60  # for finding the one game of a batch on which a policy fails
 
 
-class Guard(NamedTuple):
-    """With this, an agent's failure costs only its own result, and users' code runs in workers."""
-
-    timeout: float | None = None
-
-    def isolates(self, agent: Agent) -> bool:
-        return self.timeout is not None or agent.is_users_code
-
-
 class Study(NamedTuple):
     """Some agents, loaded, and their conditions by name. A plain rating has one, with no name."""
 
@@ -54,18 +47,21 @@ class Study(NamedTuple):
     setups: dict[str, Setup]
     deals: dict[str, DealSet]
     notes: list[str]
-    guard: Guard | None
+    #: Whether an agent's failure costs only its own result, and users' code runs in workers.
+    is_guarded: bool
 
 
 def prepare(
     agents: list[Agent],
     shared: Arguments,
     conditions: Mapping[str, Arguments] | None = None,
-    guard: Guard | None = None,
-    pool: WorkerPool | None = None,
+    guard: WorkerPool | None = None,
 ) -> Study:
-    """Load the agents and check the arguments, so that what is wrong is refused before a game."""
-    study = Study(agents, {}, {}, [], guard)
+    """Load the agents and check the arguments, so that what is wrong is refused before a game.
+
+    With a pool as its `guard`, the study `is_guarded`.
+    """
+    study = Study(agents, {}, {}, [], guard is not None)
     if isinstance(shared.get("deals"), Iterator):
         shared = {**shared, "deals": checked_list("deals", shared["deals"])}
     for name, own in ({"": {}} if conditions is None else _checked(conditions)).items():
@@ -76,7 +72,7 @@ def prepare(
         try:
             asked = DEFAULT.with_arguments(arguments)
             for index, agent in enumerate(agents):
-                agents[index] = _loaded(agent, asked, arguments, guard, pool)
+                agents[index] = _loaded(agent, asked, arguments, guard)
             variant, notes = game_of([agent for agent in agents if not agent.failure], arguments)
             deals, games, first = (arguments.pop(x, None) for x in ("deals", "games", "first_deal"))
             study.deals[name] = deal_set(deals, games, first, variant, may_be_fewer)
@@ -109,10 +105,8 @@ def rate(
             for name, deals in study.deals.items():
                 if agent.failure:
                     break
-                job = _Player(
-                    agent, study.setups[name], study.guard and study.guard.timeout, analysis
-                )
-                isolated = bool(study.guard and study.guard.isolates(agent))
+                job = _Player(agent, study.setups[name], analysis)
+                isolated = bool(agent.timeout) or (study.is_guarded and agent.is_users_code)
                 run = partial(
                     pool.map, job, is_small=deals.size <= deals.batch_size, isolated=isolated
                 )
@@ -129,11 +123,11 @@ def rate(
                         )
                 except (PolicyError, WorkerDiedError) as error:
                     batch = next(islice(deals.batches(), filled // deals.batch_size, None))
-                    agent.failure = _traced_to_a_game(error, batch, run, job.timeout)
+                    agent.failure = _traced_to_a_game(error, batch, run, agent.timeout)
                 played[name] = Played(games, totals)
             if not agent.failure:
                 table.add(agent.method, agent.label, agent.folder, played)
-            elif study.guard:
+            elif study.is_guarded:
                 table.failures[agent.label] = " ".join(str(agent.failure).split())
             else:
                 agent.failure.args = (f"{agent.label}: {agent.failure}".removeprefix(": "),)
@@ -149,20 +143,19 @@ class _Player:
 
     agent: Agent
     setup: Setup
-    timeout: float | None
     analysis: Analysis | None
 
     @cached_property
     def _policy(self) -> Policy:
         self.setup.warm_up()
         try:
-            return _load(self.agent, self.timeout, self.setup.variant).load(self.setup.variant)
+            return _load(self.agent, self.setup.variant).load(self.setup.variant)
         except ValueError as error:  # A worker loads it anew, and may fail where we did not.
             raise PolicyError(str(error)) from error
 
     def __call__(self, batch: Batch) -> tuple[Array, dict[str, float], Any]:
         policy, began = self._policy, time.perf_counter()
-        with time_limit(self.timeout):
+        with time_limit(self.agent.timeout):
             games = play(policy, self.setup, batch)
         totals = {"seconds": time.perf_counter() - began, **counts_of(policy)}
         results = puzzle_results(batch, games) if batch.noun == PUZZLE else games.results
@@ -172,26 +165,24 @@ class _Player:
         return results, totals, self.analysis and self.analysis(batch, games)
 
 
-def _load(agent: Agent, timeout: float | None, variant: Variant) -> Agent:
-    with time_limit(timeout and timeout + _LOADING_SECONDS):
+def _load(agent: Agent, variant: Variant) -> Agent:
+    with time_limit(agent.timeout and agent.timeout + _LOADING_SECONDS):
         agent.load(variant)
     return agent
 
 
-def _described(agent: Agent, timeout: float | None, variant: Variant) -> Agent:
+def _described(agent: Agent, variant: Variant) -> Agent:
     """What a worker tells of an agent that it has loaded."""
-    return replace(_load(agent, timeout, variant), policy=None)
+    return replace(_load(agent, variant), policy=None)
 
 
-def _loaded(
-    agent: Agent, asked: Variant, arguments: Arguments, guard: Guard | None, pool: WorkerPool | None
-) -> Agent:
+def _loaded(agent: Agent, asked: Variant, arguments: Arguments, guard: WorkerPool | None) -> Agent:
     """Even an import may crash, so a worker loads users' code, unless it may lack the file."""
     try:
         if agent.failure:
             raise agent.failure
-        if guard and pool and not pool.executor and agent.is_users_code:
-            (agent,) = pool.map(partial(_described, agent, guard.timeout), [asked], isolated=True)
+        if guard and not guard.executor and agent.is_users_code:
+            (agent,) = guard.map(partial(_described, agent), [asked], isolated=True)
         else:
             agent.load(asked)
         check_doubts(agent, arguments)
@@ -233,3 +224,39 @@ def _checked(conditions: Any) -> dict[str, Arguments]:
     if not all(named) or len(named) < len(conditions):
         raise ValueError("each condition needs a name of its own")
     return named
+
+
+class _Watchdog(Listener):
+    """Stands still while Numba holds its compiler's lock, and begins anew after that."""
+
+    def __init__(self, seconds: float, log: Any) -> None:
+        self._seconds, self._log, self._locks = seconds, log, 1
+
+    def on_start(self, _event: object) -> None:
+        self._locks += 1
+        faulthandler.cancel_dump_traceback_later()
+
+    def on_end(self, _event: object) -> None:
+        self._locks -= 1
+        if not self._locks:  # Its thread runs even if the policy never lets go of the interpreter.
+            faulthandler.dump_traceback_later(self._seconds, exit=True, file=self._log)
+
+
+@contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """End this whole process if the block takes longer. Use it only in a worker.
+
+    The time that Numba takes to compile does not count.
+    """
+    if seconds is None:
+        yield
+        return
+    with (
+        Path(os.devnull).open("wb") as log,
+        install_listener("numba:compiler_lock", watchdog := _Watchdog(seconds, log)),
+    ):
+        watchdog.on_end(None)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.evaluation.deal_sets import DealSet
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array
 from solitario_env.runs.folders import have_other_weights
 from solitario_env.support.intervals import (
     Interval,

@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
 
-from solitario_env.game.deck import Deck
+from solitario_env.game.cards import Deck
 from solitario_env.game.notation import NotationError, is_card
 from solitario_env.game.rules import Rules
 from solitario_env.game.starts import checked_start, is_numeric
 from solitario_env.support.checks import quoted
-from solitario_env.support.files import FilePath
-from solitario_env.support.text_files import SEPARATORS, encoding_of, header_in, opened_to_read
+from solitario_env.support.files import SEPARATORS, FilePath, encoding_of, header_in, opened_to_read
 
 LINE_LIMIT = 10_000
 _QUOTES = dict.fromkeys(map(ord, "\"'\u2018\u2019\u201c\u201d"))

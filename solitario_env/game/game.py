@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, NoReturn
 
-from solitario_env.game.cards import Card
-from solitario_env.game.deck import Deck
+from solitario_env.game.cards import Card, Deck
 from solitario_env.game.moves import (
     ACTIONS,
     WORK_PLACES,
     IllegalMoveError,
+    Line,
     Move,
     Place,
     is_rearrangement,
     why_never_legal,
 )
 from solitario_env.game.notation import NotationError
-from solitario_env.game.piles import Pile
 from solitario_env.game.rules import STANDARD, Rules, checked_rules
-from solitario_env.game.saving import as_json, from_json, read_json, write_json
-from solitario_env.game.starts import Start, checked_start, opening_table
-from solitario_env.game.table import Table, pile_at
+from solitario_env.game.starts import (
+    Start,
+    as_json,
+    checked_start,
+    from_json,
+    opening_table,
+    read_json,
+)
+from solitario_env.game.table import Pile, Table, pile_at
 from solitario_env.support.checks import quoted
-from solitario_env.support.files import FilePath
+from solitario_env.support.files import FilePath, write_json
 
 
 class _Played(NamedTuple):
@@ -88,20 +94,7 @@ class Game:
         """Whether the game is not won, and no work-to-work moves lead to any other move."""
         if self.is_won or self._table.stock:
             return False
-        seen = set()
-        waiting = [self._with_history(())]
-        while waiting:
-            game = waiting.pop()
-            arrangement = frozenset(tuple(pile) for pile in game.table.work)
-            if arrangement in seen:
-                continue
-            seen.add(arrangement)
-            for move in game.legal_moves():
-                if not is_rearrangement(move):
-                    return False
-                waiting.append(game.copy())
-                waiting[-1].play(move)
-        return True
+        return not any(ways_on(self._with_history(()), Game.legal_moves))
 
     def legal_moves(self) -> list[Move]:
         """Return the moves that the rules allow now, in the order of the actions. The env's repeat
@@ -256,3 +249,21 @@ def after(game: Game, moves: Iterable[Move]) -> Game:
     for move in moves:
         game.play(move)
     return game
+
+
+def ways_on(game: Game, allowed: Callable[[Game], Iterable[Move]]) -> Iterator[Line]:
+    """Shortest first, the lines of `allowed` moves that end in their first irreversible one."""
+    waiting: deque[tuple[Line, Game]] = deque([((), game)])
+    seen = {_arrangement(game)}
+    while waiting:
+        way, stage = waiting.popleft()
+        for move in allowed(stage):
+            if not is_rearrangement(move):
+                yield *way, move
+            elif (arrangement := _arrangement(moved := after(stage, [move]))) not in seen:
+                seen.add(arrangement)
+                waiting.append(((*way, move), moved))
+
+
+def _arrangement(game: Game) -> object:
+    return frozenset(map(tuple, game.table.work))

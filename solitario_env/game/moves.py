@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 
 from solitario_env.game.notation import NotationError, read_move
 from solitario_env.support.checks import quoted
@@ -90,9 +92,12 @@ def is_rearrangement(move: Move) -> bool:
     return move.source in WORK_PLACES and move.destination in WORK_PLACES
 
 
-DRAW = Move(Place.STOCK, Place.WASTE)
+#: Some moves that follow one another.
+Line = tuple[Move, ...]
+
+DRAW_MOVE = Move(Place.STOCK, Place.WASTE)
 ACTIONS: tuple[Move, ...] = (
-    DRAW,
+    DRAW_MOVE,
     *(
         Move(source, destination)
         for source in (Place.WASTE, *WORK_PLACES)
@@ -100,3 +105,11 @@ ACTIONS: tuple[Move, ...] = (
         if source is not destination
     ),
 )
+
+
+def moves_of(actions: Iterable[Any]) -> Line:
+    return tuple(ACTIONS[action] for action in actions)
+
+
+def notation_of(line: Iterable[Move]) -> str:
+    return " ".join(map(str, line))

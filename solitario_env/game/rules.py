@@ -1,8 +1,10 @@
-"""The size of the game."""
+"""Which game is played: its size, what the player sees of it, and the limits on play and search."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from solitario_env.support.checks import quoted, whole_number
+from solitario_env.support.checks import one_of, quoted, whole_number
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +39,50 @@ def checked_rules(rules: object) -> Rules:
     if not isinstance(rules, Rules):
         raise ValueError(f"rules must be a Rules, such as Rules(ranks=5), not {quoted(rules)}")
     return rules
+
+
+VIEWS = ("recall", "table", "open")
+OBSERVATIONS = ("full", "cards")
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """What an env offers, what an agent was trained for, and what a result is about."""
+
+    rules: Rules = STANDARD
+    view: str = "recall"
+    #: The form in which that view comes. It changes nothing that the player knows.
+    observation: str = "full"
+
+    def __post_init__(self) -> None:
+        checked_rules(self.rules)
+        one_of("view", self.view, VIEWS)
+        one_of("observation", self.observation, OBSERVATIONS)
+
+    @property
+    def env_kwargs(self) -> dict[str, Any]:
+        """The arguments that make an env of this game."""
+        return {**asdict(self.rules), "view": self.view, "observation": self.observation}
+
+    @property
+    def game(self) -> "Variant":
+        """The same with the default observation, for comparing games."""
+        return Variant(self.rules, self.view)
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> "Variant":
+        """This game, but for what some env arguments name. Other keys play no part."""
+        chosen = {name: arguments.get(name, own) for name, own in self.env_kwargs.items()}
+        return Variant(Rules(chosen.pop("ranks"), chosen.pop("work_piles")), **chosen)
+
+    def __str__(self) -> str:
+        return f"{self.rules} and the {self.view} view"
+
+
+DEFAULT = Variant()
+
+
+# The default efforts are here so that a command's help loads no Numba.
+SOLVE_EFFORT = 30_000_000
+#: A review solves about ten positions near the turn of a game, where they are hardest.
+REVIEW_EFFORT = 500_000
+EXACT_EFFORT = 30_000_000

@@ -7,7 +7,7 @@ from typing import ClassVar
 from PIL import Image
 
 from solitario_env.game.game import Game
-from solitario_env.view.toolbar import Toolbar
+from solitario_env.view.panels import Toolbar
 
 TICK_SECONDS = 0.3
 

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from solitario_env.game.game import Game, checked_game
-from solitario_env.game.rules import STANDARD, Rules
+from solitario_env.game.rules import STANDARD, VIEWS, Rules
 from solitario_env.game.starts import Start, is_numeric
-from solitario_env.game.variant import VIEWS
 from solitario_env.interactive.controller import Controller, is_same_game, new_game
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.interactive.replay_mode import ExampleMode, ReplayMode
 from solitario_env.support.checks import needs_extra, one_of, quoted
 from solitario_env.support.files import FilePath
-from solitario_env.view.options import CARD_STYLES
+from solitario_env.view.layout import CARD_STYLES
 
 if TYPE_CHECKING:
     from solitario_env.analysis.review import Review
@@ -71,7 +70,7 @@ def replay(
     Returns:
         A widget. Its `position` is the number of moves that are shown, and you may set it.
     """
-    from solitario_env.analysis.examples import Example
+    from solitario_env.analysis.turn_costs import Example
 
     game = checked_game(_opened(game)[0])
     one_of("card_style", card_style, CARD_STYLES)

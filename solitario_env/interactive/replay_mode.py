@@ -5,21 +5,26 @@ from typing import TYPE_CHECKING, NamedTuple
 from PIL import Image
 
 from solitario_env.game.game import Game, Positions, after
-from solitario_env.game.moves import DRAW, Move
-from solitario_env.interactive.coach import chance_words
-from solitario_env.interactive.controller import Controller, title_of
+from solitario_env.game.moves import DRAW_MOVE, Move
+from solitario_env.interactive.controller import Controller, chance_words, title_of
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.view.layout import HEIGHT
+from solitario_env.view.panels import (
+    Button,
+    Timeline,
+    Toolbar,
+    is_on_timeline,
+    position_at,
+    with_timeline,
+)
 from solitario_env.view.picture import BAD, BEST, Marks, ShownMove, table_picture
 from solitario_env.view.text import line_words, move_words, percent, turn_words, with_card_names
-from solitario_env.view.timeline import Timeline, is_on_timeline, position_at, with_timeline
-from solitario_env.view.toolbar import Button, Toolbar
 
 if TYPE_CHECKING:
-    from solitario_env.analysis.examples import Example
     from solitario_env.analysis.mistakes import Mistake
     from solitario_env.analysis.review import Review
+    from solitario_env.analysis.turn_costs import Example
 
 _BETTER, _WINNING, _VERDICT = "b", "w", "v"  # keys
 _ALREADY_LOST = (
@@ -140,9 +145,7 @@ class ReplayMode(Mode):
         """Show the game as it was played, or with a branch."""
         game, review, self._branch = self._played, self._review, branch
         if branch:
-            game = Positions(game)[branch.moves]
-            for move in branch.line:
-                game.play(move)
+            game = after(Positions(game)[branch.moves], branch.line)
         self._history, self._positions = game.history, Positions(game)
         shared = branch.moves if branch else self.moves
         self._chances = review.values[: shared + 1] if review else ()
@@ -191,7 +194,7 @@ class ReplayMode(Mode):
         at = min(self.position, len(self._chances) - 1) if is_better else self.position
         if not self._review or at >= len(self._chances) or (chance := self._chances[at]) is None:
             return ""
-        has_drawn = DRAW in self._history[at : self.position]
+        has_drawn = DRAW_MOVE in self._history[at : self.position]
         return chance_words(chance, self._review.exact[at]) + ", before this draw" * has_drawn
 
     def _message(self) -> str:

@@ -8,8 +8,8 @@ from PIL import Image
 
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.support.checks import needs_extra
+from solitario_env.view.panels import button_at, with_toolbar
 from solitario_env.view.screen import Screen
-from solitario_env.view.toolbar import button_at, with_toolbar
 
 with needs_extra("window", "a window"):
     import pygame

@@ -9,22 +9,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array, export
 
-from solitario_env.engine.actions import (
-    ACTION_COUNT,
-    DESTINATION,
-    FOUNDATION,
-    REARRANGEMENTS,
-    SOURCE,
-)
-from solitario_env.engine.card_sets import SUITS
-from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.engine.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.engine.position import SUITS
+from solitario_env.engine.rules import ACTION_COUNT, DESTINATION, FOUNDATION, REARRANGEMENTS, SOURCE
 from solitario_env.envs.deals import Deals, checked_pool, read_starts
 from solitario_env.envs.observing import card_observations
 from solitario_env.game.rules import Rules
 from solitario_env.jax_env import dealing
-from solitario_env.jax_env.action_sets import as_mask
-from solitario_env.jax_env.card_sets import CardSet
-from solitario_env.jax_env.dealing import Dealer
+from solitario_env.jax_env.bitboards import CardSet, as_mask
+from solitario_env.jax_env.dealing import LONGEST_TRAIL, Dealer, Start, starts_on_device
 from solitario_env.jax_env.observation import by_cards, observation
 from solitario_env.jax_env.position import (
     NO_PLACE,
@@ -36,9 +29,7 @@ from solitario_env.jax_env.position import (
     select,
 )
 from solitario_env.jax_env.repeat_rule import NO_TRAIL, Trail, extended, new_trail, repeats
-from solitario_env.jax_env.starts import LONGEST_TRAIL, Start, starts_on_device
-from solitario_env.jax_env.stuck import ways_out
-from solitario_env.jax_env.stuck_table import StuckTable
+from solitario_env.jax_env.stuck import StuckTable, ways_out
 from solitario_env.jax_env.xla import computed_once, derived_from, with_usual_promotion
 
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from solitario_env.envs.deals import Deals, pool_of_source
-from solitario_env.game.rules import STEP_LIMIT, Rules
-from solitario_env.game.variant import Variant
-from solitario_env.jax_env.stuck_table import stuck_table
+from solitario_env.game.rules import STEP_LIMIT, Rules, Variant
+from solitario_env.jax_env.stuck import stuck_table
 from solitario_env.support.checks import checked_flag, needs_extra, one_of, whole_number
 
 if TYPE_CHECKING:
@@ -53,10 +52,9 @@ def make_jax_env(
         A `JaxEnv`, with the methods `init`, `step`, `from_starts` and `shuffled`.
     """
     with needs_extra("jax", "make_jax_env"):
-        from solitario_env.jax_env.dealing import swaps_a_step
+        from solitario_env.jax_env.dealing import starts_on_device, swaps_a_step
         from solitario_env.jax_env.env import JaxEnv, Settings
         from solitario_env.jax_env.position import Sizes
-        from solitario_env.jax_env.starts import starts_on_device
 
     rules = Variant(Rules(ranks, work_piles), view, observation).rules
     repeats = checked_flag("allow_repeats", allow_repeats)

@@ -1,4 +1,4 @@
-"""The observation of `engine/observation/encode.py`, with the same bits in every value."""
+"""The observation of `engine/encode.py`, with the same bits in every value."""
 
 from typing import Any
 
@@ -6,19 +6,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from solitario_env.engine.card_sets import CARDS, RANKS, SUITS
-from solitario_env.engine.observation.fields import (
-    AT_HOME,
-    IN_WASTE,
-    IN_WORK,
-    OBSERVATION_FIELDS,
-    UNSEEN,
-)
-from solitario_env.engine.position import PILES
-from solitario_env.game.variant import VIEWS
-from solitario_env.jax_env.action_sets import as_mask
-from solitario_env.jax_env.card_sets import (
+from solitario_env.engine.fields import AT_HOME, IN_WASTE, IN_WORK, OBSERVATION_FIELDS, UNSEEN
+from solitario_env.engine.position import CARDS, PILES, RANKS, SUITS
+from solitario_env.game.rules import VIEWS
+from solitario_env.jax_env.bitboards import (
     CardSet,
+    as_mask,
     below,
     card,
     lower_in_suit,
@@ -72,7 +65,7 @@ def observation(position: Position, legal: Array, rules: Sizes, view: str) -> Ar
 
 
 def by_cards(position: Position, rules: Sizes, view: str) -> Array:
-    """The observation of `engine/observation/by_cards.py`."""
+    """The observation of `engine/encode_cards.py`."""
     waste = position.waste
     zeros = jnp.zeros(CARDS, jnp.int32)
     depth = sum((digit.has(_CARDS) << i for i, digit in enumerate(waste.depth_bits)), zeros)

@@ -7,13 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from solitario_env.engine.actions import FOUNDATION, ROUTES, STOCK, WASTE
-from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.position import PILES
-from solitario_env.jax_env.action_sets import action_set
-from solitario_env.jax_env.card_sets import (
+from solitario_env.engine.position import CARDS, PILES
+from solitario_env.engine.rules import FOUNDATION, ROUTES, STOCK, WASTE
+from solitario_env.jax_env.bitboards import (
     NO_CARD,
     CardSet,
+    action_set,
     card,
     lower_in_suit,
     rank_of,
@@ -34,7 +33,7 @@ class Sizes(NamedTuple):
 
 
 class Waste(NamedTuple):
-    """As in `engine/observation/waste_tracker.py`, whose depths are bit-sliced in the same way."""
+    """Like the waste tracker of `engine/encode.py`, whose depths are bit-sliced the same way."""
 
     order: Array  # (40,) int8: from the top down, and then NO_CARD
     cards: CardSet

@@ -1,4 +1,4 @@
-"""The repeat rule of `engine/repeat_rule.py`, on 32-bit Zobrist hashes.
+"""The repeat rule of `engine/rules.py`, on 32-bit Zobrist hashes.
 
 An arrangement is told by what each card lies on, whatever the order of the piles. Only those since
 the last other move are ever compared, so the hash of the first of them can be anything.
@@ -13,8 +13,7 @@ import numpy as np
 from jax import Array, lax
 
 from solitario_env.engine.position import PILES
-from solitario_env.jax_env.action_sets import REARRANGING, action_set
-from solitario_env.jax_env.card_sets import CardSet, card
+from solitario_env.jax_env.bitboards import REARRANGING, CardSet, action_set, card
 from solitario_env.jax_env.position import tops_of
 from solitario_env.jax_env.xla import batch_maximum, derived_from, on_a_cpu
 

@@ -4,31 +4,19 @@ Most of these are intrinsics, which emit an instruction or two and take no time 
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import int64
 
-from solitario_env.jit.decorators import inlined
-from solitario_env.jit.numba_internals import array_data, integer_iterator
+from solitario_env.jit import inlined
+from solitario_env.jit.numba_internals import integer_iterator, intrinsic
 
-_intrinsic: Any = extending.intrinsic
 _ZERO_IS_ALLOWED = ir.IntType(1)(0)  # LLVM's flag for counting the zeros of an empty set
 
 
-def _unary(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
-    def typed(_context: Any, _bits: Any) -> Any:
-        return types.int64(types.int64), lambda _c, builder, _s, args: emit(builder, *args)
-
-    return cast("Callable[[int], int]", _intrinsic(typed))
-
-
-def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[[int, int], int]:
-    def typed(_context: Any, _left: Any, _right: Any) -> Any:
-        signature = types.int64(types.int64, types.int64)
-        return signature, lambda _c, builder, _s, args: emit(builder, *args)
-
-    return cast("Callable[[int, int], int]", _intrinsic(typed))
+_unary: Callable[..., Callable[[int], int]] = intrinsic(lambda _, a: int64(int64))
+_binary: Callable[..., Callable[[int, int], int]] = intrinsic(lambda _, a, b: int64(int64, int64))
 
 
 def _lsb(builder: Any, bits: Any) -> Any:
@@ -53,7 +41,7 @@ def _next_member(builder: Any, bits: Any) -> tuple[Any, Any, Any]:
 
 
 #: How many members a set has.
-popcount = _unary(lambda builder, bits: builder.ctpop(bits))
+popcount = _unary(ir.IRBuilder.ctpop)
 #: The lowest member of a set (its least significant bit); 64 if it is empty.
 lsb = _unary(_lsb)
 #: The highest member of a set (its most significant bit); -1 if it is empty.
@@ -77,10 +65,10 @@ as_int = _unary(lambda _builder, value: value)
 index = _unary(lambda builder, value: builder.and_(value, value.type(2**63 - 1)))
 
 # Arithmetic on all 64 bits as an unsigned number. Numba's own would turn it into floats.
-shift_down = _binary(lambda builder, bits, places: builder.lshr(bits, places))
-wrapping_add = _binary(lambda builder, left, right: builder.add(left, right))
-wrapping_multiply = _binary(lambda builder, left, right: builder.mul(left, right))
-remainder = _binary(lambda builder, left, right: builder.urem(left, right))
+shift_down = _binary(ir.IRBuilder.lshr)
+wrapping_add = _binary(ir.IRBuilder.add)
+wrapping_multiply = _binary(ir.IRBuilder.mul)
+remainder = _binary(ir.IRBuilder.urem)
 
 
 def signed(bits: int) -> int:
@@ -115,13 +103,7 @@ def slot_of(key: int, slots: int) -> int:
     return index(key & slots - 1)
 
 
-def _fetch_and_add(_context: Any, counters: Any, _index: Any, _amount: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        place = builder.gep(array_data(context, builder, counters, args[0]), [args[1]])
-        return builder.atomic_rmw("add", place, args[2], "seq_cst")
-
-    return types.int64(counters, types.int64, types.int64), emit
-
-
-#: `fetch_and_add(counters, index, amount)` adds to an int64 atomically, and gives its old value.
-fetch_and_add = _intrinsic(_fetch_and_add)
+@intrinsic(lambda _, counters, at, amount: int64(counters, int64, int64))
+def fetch_and_add(builder: Any, counters: Any, at: Any, amount: Any) -> Any:
+    """Add to `counters[at]` atomically, and give its old value."""
+    return builder.atomic_rmw("add", builder.gep(counters, [at]), amount, "seq_cst")

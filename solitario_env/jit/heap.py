@@ -1,12 +1,9 @@
 """A binary heap of nodes that gives the highest value first. The caller keeps count of its size."""
 
-import numpy as np
-
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array, inlined, record_type
 from solitario_env.jit.bits import index
-from solitario_env.jit.decorators import inlined
 
-QUEUED = np.dtype([("value", "f4"), ("node", "i4")])
+QUEUED = record_type(value="f4", node="i4")
 
 
 @inlined

@@ -4,10 +4,11 @@
 """
 
 import gc
+import inspect
 import pickle
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any
 
 import numba
 from llvmlite import ir
@@ -15,6 +16,7 @@ from numba.core import caching, cgutils, codegen, compiler, imputils, serialize
 from numba.core.event import Listener as Listener
 from numba.core.event import install_listener as install_listener
 
+from solitario_env.jit.cache import KernelCache
 from solitario_env.support.compile_notice import compiling
 
 _numba: Any = numba
@@ -24,14 +26,6 @@ _codegen: Any = codegen
 _compiler: Any = compiler
 _imputils: Any = imputils
 _serialize: Any = serialize
-
-
-class Store(Protocol):
-    """Somewhere to keep one function's machine code."""
-
-    def read(self, key: str) -> bytes | None: ...
-
-    def write(self, key: str, code: bytes) -> None: ...
 
 
 def compile_helper(function: Callable[..., Any], inline: bool) -> Any:
@@ -46,10 +40,10 @@ def compile_helper(function: Callable[..., Any], inline: bool) -> Any:
     return compiled
 
 
-def compile_kernel(function: Callable[..., Any], store: Store, frees_gil: bool) -> Any:
-    """A function for Python callers, which is cached in `store`."""
+def compile_kernel(function: Callable[..., Any], frees_gil: bool) -> Any:
+    """A function for Python callers, whose machine code is cached."""
     compiled = _njit(function, nogil=frees_gil, pipeline_class=_Pipeline)
-    compiled._cache = _StoreCache(store, frees_gil)
+    compiled._cache = _StoreCache(KernelCache(function), frees_gil)
     return compiled
 
 
@@ -96,9 +90,9 @@ class _HelperPipeline(_Pipeline):
 
 
 class _StoreCache(_caching.NullCache):  # type: ignore[misc]
-    """Lets Numba keep a kernel's machine code in a `Store`."""
+    """Lets Numba keep a kernel's machine code in a `KernelCache`."""
 
-    def __init__(self, store: Store, frees_gil: bool) -> None:
+    def __init__(self, store: KernelCache, frees_gil: bool) -> None:
         self._store, self._frees_gil = store, frees_gil
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -121,9 +115,31 @@ class _StoreCache(_caching.NullCache):  # type: ignore[misc]
         return f"{signature} {codegen.magic_tuple()} {settings}"
 
 
-def array_data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
-    """Emit the address of an array's first element."""
-    return context.make_array(array_type)(context, builder, array).data
+def intrinsic(signature_of: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make a function for compiled code out of one that emits its LLVM instructions.
+
+    `signature_of(context, *types)` gives its Numba signature. The emitter gets LLVM's builder, and
+    then the arguments. An array comes as the address of its first item. An argument whose type in
+    the signature is a literal comes as that Python number.
+    """
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = []
+            for kind, operand in zip(signature.args, args, strict=True):
+                if isinstance(kind, _numba.types.Array):
+                    operand = context.make_array(kind)(context, builder, operand).data
+                operands.append(getattr(kind, "literal_value", operand))
+            return emit(builder, *operands)
+
+        def typed(*kinds: Any) -> Any:
+            return signature_of(*kinds), lower
+
+        # Numba counts its arguments.
+        vars(typed)["__signature__"] = inspect.signature(signature_of)
+        return _numba.extending.intrinsic(prefer_literal=True)(typed)
+
+    return decorate
 
 
 def integer_iterator(name: str, advance: Callable[[Any, Any], tuple[Any, Any, Any]]) -> Any:
@@ -153,10 +169,5 @@ def integer_iterator(name: str, advance: Callable[[Any, Any], tuple[Any, Any, An
         _imputils.iternext_impl(_imputils.RefType.UNTRACKED)(next_item)
     )
 
-    def typed(_context: Any, _state: Any) -> Any:
-        def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
-            return _cgutils.alloca_once_value(builder, args[0])
-
-        return Iterator(name, types.int64)(types.int64), emit
-
-    return extending.intrinsic(typed)
+    iterator = intrinsic(lambda _, state: Iterator(name, types.int64)(types.int64))
+    return iterator(_cgutils.alloca_once_value)

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.jit.arrays import Array, aligned_zeros
-from solitario_env.jit.bits import index, members
-from solitario_env.jit.decorators import inlined
-from solitario_env.jit.simd.floats import (
+from solitario_env.engine.position import Position, card_at, stock_size, talon_state
+from solitario_env.jit import Array, Record, aligned_zeros, called, inlined
+from solitario_env.jit.bits import GOLDEN_GAMMA, index, members, mix, slot_of, wrapping_multiply
+from solitario_env.jit.simd import (
     Floats,
     add,
     as_floats,
@@ -23,12 +23,18 @@ from solitario_env.jit.simd.floats import (
     multiply,
     multiply_add,
     positive_lanes,
-    store,
+    saturating_add,
+    store_vector,
     where_positive,
 )
-from solitario_env.jit.simd.integers import saturating_add
-from solitario_env.nnue.features.indices import digest
-from solitario_env.nnue.features.position_families import POSITION_FEATURES
+from solitario_env.nnue.families import digest
+from solitario_env.nnue.position_features import (
+    MOST_FEATURES,
+    POSITION_FEATURES,
+    SUMMARY,
+    stock_and_waste_features,
+    tableau_features,
+)
 from solitario_env.nnue.weight_files import Tensors, check_features, checked_layer, read_weights
 
 VALUE_WEIGHTS = Path(__file__).with_name("value.safetensors")
@@ -43,6 +49,8 @@ _QUANTUM = np.float32(1 / 512)  # of a quantised weight, which leaves room for s
 load_block = loader(BLOCK)
 load_narrow = loader(NARROW)
 _load_sixty_four = loader(64)
+
+_CACHE_SLOTS = 128
 
 
 def shapes(width: int) -> dict[str, tuple[int, ...]]:
@@ -146,7 +154,7 @@ def accumulate(
         sums = load_block(start, block)
         for i in range(size):
             sums = add(sums, load_block(weights, features[i] * width + block))
-        store(accumulator, block, sums)
+        store_vector(accumulator, block, sums)
 
 
 @inlined
@@ -159,7 +167,9 @@ def accumulate_quantised(
         sums = load_block(rows, features[0] * width + block)
         for i in range(1, size):
             sums = saturating_add(sums, load_block(rows, features[i] * width + block))
-        store(accumulator, block, multiply_add(load_block(start, block), as_floats(sums), _QUANTUM))
+        store_vector(
+            accumulator, block, multiply_add(load_block(start, block), as_floats(sums), _QUANTUM)
+        )
 
 
 @inlined
@@ -193,3 +203,59 @@ def output(weights: Array, bucket: int, hidden: Floats) -> float:
 @inlined
 def chance(log_odds: float) -> float:
     return 1 / (1 + exp(-max(log_odds, -50.0)))
+
+
+class Evaluator(NamedTuple):
+    """A network and its working memory, for one thread.
+
+    It caches the accumulator for each state of the stock and the waste.
+    """
+
+    weights: Array
+    rows: Array  # the first layer, quantised
+    salt: Array  # a hash of the talon, so that no entry of the cache matches for another
+    keys: Array  # by slot of the cache, as are the next two
+    summaries: Array
+    accumulators: Array  # after the stock and waste features
+    units: Array
+    features: Array
+
+
+def new_evaluator(weights: Array, rows: Array) -> Evaluator:
+    return Evaluator(
+        weights,
+        rows,
+        np.array([GOLDEN_GAMMA]),
+        np.zeros(_CACHE_SLOTS, np.int64),
+        np.zeros(_CACHE_SLOTS, SUMMARY),
+        aligned_zeros(_CACHE_SLOTS * width_of(weights)).reshape(_CACHE_SLOTS, -1),
+        aligned_zeros(width_of(weights)),
+        np.zeros(MOST_FEATURES, np.int64),
+    )
+
+
+@inlined
+def use_talon(evaluator: Evaluator, deal: Record) -> None:
+    """Call this before valuing positions of another deal."""
+    salt = mix(deal.deck)
+    for spot in range(deal.spots):
+        salt = wrapping_multiply(salt ^ card_at(deal, spot), GOLDEN_GAMMA)
+    evaluator.salt[0] = mix(salt)
+
+
+@called
+def log_odds(evaluator: Evaluator, deal: Record, position: Position) -> float:
+    """The log-odds of winning, for a player who draws now."""
+    weights, features, units = evaluator.weights, evaluator.features, evaluator.units
+    key = mix(talon_state(position) ^ evaluator.salt[0])
+    slot = slot_of(key, _CACHE_SLOTS)
+    summary, cached = evaluator.summaries[slot], evaluator.accumulators[slot]
+    if evaluator.keys[slot] != key:
+        evaluator.keys[slot] = key
+        size = stock_and_waste_features(deal, position, summary, features)
+        bias = weights[layout_of(weights).first_bias :]
+        accumulate_quantised(evaluator.rows, bias, features, size, cached)
+    size = tableau_features(deal, position, summary, features, 0)
+    accumulate_quantised(evaluator.rows, cached, features, size, units)
+    bucket = bucket_of(stock_size(deal, position))
+    return output(weights, bucket, second_layer(weights, bucket, units))

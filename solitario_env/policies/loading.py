@@ -1,8 +1,10 @@
-"""Finding a policy or a value network by name."""
+"""Finding a policy or a value network by its name, its file or its Python source."""
 
 from __future__ import annotations
 
+import hashlib
 import importlib
+import importlib.util
 import inspect
 import os
 import pickle
@@ -16,10 +18,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from solitario_env.envs.observing import as_kind
-from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.game.rules import DEFAULT, STANDARD, Rules, Variant
 from solitario_env.policies.policy import Doubts, Policy, Value, needs_trust, reset
-from solitario_env.policies.python_files import import_file
 from solitario_env.runs.folders import WEIGHTS, RunFolder, Sweep
 from solitario_env.search.value_network import read_network, shipped_network
 from solitario_env.support.checks import checked_flag, quoted
@@ -29,6 +29,9 @@ from solitario_env.support.stopping import Stopped
 _NAME = r"[^\W\d][\w.]*"
 _IMPORT_PATH = re.compile(f"({_NAME}):({_NAME})")
 _PYTHON_FILE = re.compile(rf"(.+\.py)(?::({_NAME}))?", re.IGNORECASE)
+
+#: The folder of the latest file, with the modules that had been imported before it.
+_latest: dict[Path, set[str]] = {}
 
 
 @dataclass
@@ -209,3 +212,35 @@ def load_value(name: FilePath) -> Value:
             " solitario-train value"
         )
     return read_network(path, f'load_value("{os.fspath(name)}")')
+
+
+def import_file(path: Path) -> Any:
+    """The module in a file. It runs once, and again only if the file has changed.
+
+    The helper modules of two agents' files may have the same names.
+    """
+    path = path.resolve()
+    name = f"agent_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
+    _import_from(path.parent)
+    if name not in sys.modules:
+        spec: Any = importlib.util.spec_from_file_location(name, path)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _import_from(folder: Path) -> None:
+    """Look there first, and forget what was imported from the last such folder."""
+    for earlier, known in _latest.items():
+        sys.path[:] = [each for each in sys.path if each != f"{earlier}/"]
+        for name in list(sys.modules):
+            package, file = name.partition(".")[0], getattr(sys.modules[name], "__file__", None)
+            if package not in known and str(file).startswith(str(earlier / package)):
+                del sys.modules[name]
+    _latest.clear()
+    _latest[folder] = set(sys.modules)
+    sys.path.insert(0, f"{folder}/")  # The slash tells it from an entry of the user's own.

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from solitario_env.engine.observation.decode import decode, rules_of
-from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.engine.decode import decode, rules_of
+from solitario_env.engine.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.envs.observing import converted
-from solitario_env.game.variant import DEFAULT, VIEWS, Variant
+from solitario_env.game.rules import DEFAULT, VIEWS, Variant
 from solitario_env.migrations import record_of_old_model
 
 # Wrappers of a `VecEnv` that leave the observations as they are, or whose change a rating repeats.

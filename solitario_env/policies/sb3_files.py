@@ -60,7 +60,7 @@ sb3_contrib.common.recurrent.policies RecurrentMultiInputActorCriticPolicy
 sb3_contrib.qrdqn.policies QRDQNPolicy CnnPolicy MultiInputPolicy
 solitario_agents.training.facts_policy FactsPolicy
 solitario_agents.training.ppo.muon Muon
-solitario_agents.training.ppo.policy SparsePolicy FadingEntropy
+solitario_agents.training.ppo.policy SparsePolicy AfterstatePolicy FadingEntropy
 solitario_agents.training.ppo.turn_policy AfterstatePolicy
 abc ABCMeta
 """

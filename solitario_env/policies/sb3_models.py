@@ -11,10 +11,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from solitario_env.engine.actions import ACTION_COUNT
-from solitario_env.engine.observation.fields import CARDS_SHAPE
+from solitario_env.engine.fields import CARDS_SHAPE
+from solitario_env.engine.rules import ACTION_COUNT
 from solitario_env.envs.observing import as_kind
-from solitario_env.game.variant import Variant
+from solitario_env.game.rules import Variant
 from solitario_env.policies.planners import TurnPolicy
 from solitario_env.policies.policy import Doubts, Policy
 from solitario_env.policies.sb3_evidence import (

@@ -20,7 +20,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 
-from solitario_env.engine.actions import ACTION_COUNT
+from solitario_env.engine.rules import ACTION_COUNT
 from solitario_env.policies.policy import reset
 from solitario_env.policies.sb3_evidence import vec_wrappers, without_mask
 from solitario_env.policies.sb3_files import SafeUnpickler

@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitario_env.engine.actions import DRAW
-from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.position import stock_sizes, waste_sizes
+from solitario_env.engine.position import CARDS, stock_sizes, waste_sizes
+from solitario_env.engine.rules import DRAW
 from solitario_env.engine.states import States, deals_of, states_at
-from solitario_env.jit.arrays import Array
-from solitario_env.policies.planners import Planner
+from solitario_env.jit import Array
+from solitario_env.policies.planners import LONGEST_PLAN, Planner
 from solitario_env.policies.policy import Value
 from solitario_env.search.afterstates import LAST_CARD, afterstates_of, lines_to, wins_by_drawing
-from solitario_env.search.exact.nodes import LARGEST_STOCK
-from solitario_env.search.exact.solver import ExactSolver, solver_of_turn
-from solitario_env.search.plans import LONGEST_PLAN
-from solitario_env.search.race import DealValue, Race, best_of_each, entrants_of, raced
+from solitario_env.search.exact import ExactSolver, solver_of_turn
+from solitario_env.search.exact_nodes import LARGEST_STOCK
+from solitario_env.search.race import DealValue, Race, best_of_each, choices_of, entrants_of, raced
 from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted, whole_number
 
@@ -103,7 +101,7 @@ class Searcher(Planner):
         is_barred = (roots["barred"] >> DRAW & 1 == 1)[parents]
         values[is_barred & (children["start"] == roots["start"][parents])] = -np.inf
         best = best_of_each(values, parents)
-        return children.take(best), best - parents.searchsorted(parents[best])
+        return children.take(best), choices_of(best, parents)
 
     def lines(self, roots: Array) -> tuple[Array, Array]:
         lines, lengths = np.zeros((len(roots), LONGEST_PLAN), np.uint8), np.zeros(len(roots), int)

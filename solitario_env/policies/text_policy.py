@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.envs.describing import describe
-from solitario_env.envs.observing import sample_game
+from solitario_env.envs.observing import describe, sample_game
 from solitario_env.game.answers import Step, move_of, steps_in
 from solitario_env.game.moves import ACTIONS
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array
 from solitario_env.policies.policy import Policy
 from solitario_env.support.checks import quoted
 

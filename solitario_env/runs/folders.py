@@ -11,8 +11,7 @@ from typing import Any
 
 from solitario_env.migrations import with_unit
 from solitario_env.nnue.weight_files import read_header
-from solitario_env.support.files import replacing
-from solitario_env.support.text_files import decoded
+from solitario_env.support.files import decoded, write_json
 from solitario_env.support.version import __version__
 
 RECORD, METRICS, PICTURE = "settings.json", "metrics.csv", "curve.png"
@@ -58,9 +57,7 @@ class _Recorded:
     def write_record(self, **state: Any) -> None:
         """`state` has the work `done` by a run, or the `seeds` of a sweep."""
         record = {"format": _FORMAT, "version": __version__, "kind": self.kind, "unit": self.unit}
-        text = json.dumps(record | {"settings": self.settings, **state}, indent=2)
-        with replacing(self.folder / RECORD) as scratch:
-            scratch.write_text(f"{text}\n", encoding="utf-8")
+        write_json(self.folder / RECORD, record | {"settings": self.settings, **state})
 
     def difference(self, other: "_Recorded") -> str | None:
         """In words, the first setting that differs. The length does not count.

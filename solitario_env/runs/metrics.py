@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from solitario_env.runs.folders import METRICS, RunFolder
 from solitario_env.support.checks import quoted
-from solitario_env.support.text_files import decoded, header_in
+from solitario_env.support.files import decoded, header_in
 
 TRAINING_COLUMN, VALIDATION_COLUMN = "win_rate", "validation_win_rate"
 UNITS = ("steps", "games", "epochs", "seconds")

@@ -19,8 +19,8 @@ from typing import Any, Self
 
 import cloudpickle
 
-from solitario_env.game.deck import NAMED_SETS
-from solitario_env.game.variant import DEFAULT
+from solitario_env.game.cards import NAMED_SETS
+from solitario_env.game.rules import DEFAULT
 from solitario_env.runs.folders import (
     LOGS,
     METRICS,
@@ -196,8 +196,8 @@ class Run:
         """The record comes last, so it never claims more than the files hold."""
         self._check_open()
         for name, contents in files.items():
-            with replacing(self.folder / name) as scratch:
-                scratch.write_bytes(contents)
+            with replacing(self.folder / name, "wb") as file:
+                file.write(contents)
         self._record = replace(self._record, done=done)
         self._record.write_record(done=done)
 
@@ -257,10 +257,7 @@ class Run:
                 return
             first = self._record.unit, "seconds", "episodes", TRAINING_COLUMN, VALIDATION_COLUMN
             columns = list(dict.fromkeys(chain(first, *self._rows.values())))
-            with (
-                replacing(path) as scratch,
-                scratch.open("w", newline="", encoding="utf-8") as file,
-            ):
+            with replacing(path) as file:
                 (writer := csv.DictWriter(file, columns)).writeheader()
                 writer.writerows(self._rows.values())
             self._columns = columns

@@ -8,38 +8,32 @@ import numpy as np
 
 from solitario_env.engine.position import (
     DEAL,
-    Position,
     after_the_draw,
     joined,
     load,
     position_key,
-    stock_size,
     stock_sizes,
     store,
 )
 from solitario_env.engine.state_kernels import position_of
 from solitario_env.engine.states import States, rows_of, states_at
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit import Array, kernel
 from solitario_env.jit.bits import index
-from solitario_env.jit.decorators import inlined, kernel
 from solitario_env.search.equivalence import Listings, new_listings, settled
 from solitario_env.search.turns import (
+    DEFAULT_LIMIT,
     NO_ROOM,
     Turn,
     afterstate,
     new_turn,
-    search_afterstates,
-    search_ending,
+    room_for,
+    search_turn,
     write_line,
 )
 
-DEFAULT_LIMIT, LARGEST_LIMIT = 256, 100_000
+LARGEST_LIMIT = 100_000
 #: With so few cards in the stock, nothing is hidden.
 LAST_CARD = 1
-#: Most classes are no afterstates, so the search has room for so many times the limit.
-_CLASSES_FOR_EACH, _FEWEST_CLASSES = 4, 256
-#: How many classes a search at the default limit has room for.
-DEFAULT_CLASSES = _CLASSES_FOR_EACH * DEFAULT_LIMIT
 FIRST_ROOM, GROWTH = 4096, 8
 _CHUNK = 4096  # children between two chances for Python to hear Ctrl-C
 
@@ -72,8 +66,7 @@ def list_afterstates(
 
     def advance(turn: Turn, row: int) -> int:
         children, parents = np.empty(_CHUNK + limit, DEAL), np.empty(_CHUNK + limit, np.int64)
-        sizes = limit, _room(limit), ending_stock
-        row, size = _list(turn, games, trails, row, *sizes, children, parents)
+        row, size = _list(turn, games, trails, row, limit, ending_stock, children, parents)
         found.append((children[:size], parents[:size]))
         return row
 
@@ -111,9 +104,7 @@ def lines_to(
     lines, lengths = np.zeros((len(games), width), np.uint8), np.zeros(len(games), np.int64)
 
     def advance(turn: Turn, row: int) -> int:
-        return _trace(
-            turn, games, trails, row, DEFAULT_CLASSES, ending_stock, choices, lines, lengths
-        )
+        return _trace(turn, games, trails, row, ending_stock, choices, lines, lengths)
 
     _through_rows(advance, games, DEFAULT_LIMIT)
     return lines, lengths.clip(max=width)
@@ -133,37 +124,17 @@ def distinct_classes(deals: Array, games: Array | int = 0) -> tuple[Array, Array
     return np.sort(firsts), firsts.argsort().argsort()[classes]
 
 
-def _room(limit: int) -> int:
-    return max(_CLASSES_FOR_EACH * limit, _FEWEST_CLASSES)
-
-
 def _through_rows(advance: Callable[[Turn, int], int], games: Array, limit: int) -> None:
     """`advance` gives the next row to do. If that is the same one, its ending needs more room."""
     if not len(games):
         return
     turn, row = own_turn(int(games[0]["deal"]["piles"])), 0
-    if _room(limit) > len(turn.nodes):
-        turn = new_turn(_room(limit), turn.listings)
+    if room_for(limit) > len(turn.nodes):
+        turn = new_turn(room_for(limit), turn.listings)
     while row < len(games):
         before, row = row, advance(turn, row)
         if row == before:
             turn = new_turn(GROWTH * len(turn.nodes), turn.listings)
-
-
-@inlined
-def _is_ending(game: Record, ending_stock: int) -> bool:
-    return stock_size(game.deal, position_of(game)) <= ending_stock
-
-
-@inlined
-def _store_child(children: Array, at: int, game: Record, position: Position) -> None:
-    children[index(at)] = game.deal
-    child = children[index(at)]
-    if position != load(game.deal.start):
-        child.number = -1
-    store(child.start, position)
-    if game.allowed:
-        child.barred = 0
 
 
 @kernel
@@ -173,7 +144,6 @@ def _list(
     trails: Array,
     row: int,
     limit: int,
-    room: int,
     ending_stock: int,
     children: Array,
     parents: Array,
@@ -181,23 +151,21 @@ def _list(
     """Go on from `row` while the children fit. Return the next row, and how many they are."""
     size = 0
     while row < len(games) and size + limit <= len(children):
-        game, first = games[index(row)], size
-        if not game.allowed:
-            _store_child(children, size, game, position_of(game))
+        game, count = games[index(row)], 1
+        if game.allowed:
+            count = search_turn(turn, game, trails[index(row)], limit, ending_stock)
+        if count == NO_ROOM:
+            break
+        for choice in range(count):
+            children[index(size)], parents[index(size)] = game.deal, row
+            child = children[index(size)]
+            position = afterstate(turn, choice) if game.allowed else position_of(game)
+            if position != load(game.deal.start):
+                child.number = -1
+            store(child.start, position)
+            if game.allowed:
+                child.barred = 0
             size += 1
-        elif _is_ending(game, ending_stock):
-            end = search_ending(turn, game, trails[index(row)])
-            if end == NO_ROOM:
-                break
-            _store_child(children, size, game, afterstate(turn, end))
-            size += 1
-        else:
-            for node in range(search_afterstates(turn, game, trails[index(row)], room)):
-                if not turn.nodes[node].is_dominated and size - first < limit:
-                    _store_child(children, size, game, afterstate(turn, node))
-                    size += 1
-        for child in range(first, size):
-            parents[child] = row
         row += 1
     return row, size
 
@@ -208,7 +176,6 @@ def _trace(
     games: Array,
     trails: Array,
     first: int,
-    room: int,
     ending_stock: int,
     choices: Array,
     lines: Array,
@@ -217,26 +184,15 @@ def _trace(
     """Go on from the row `first`, and return the next."""
     end = min(len(games), first + _CHUNK)
     for row in range(first, end):
-        game, trail, node = games[row], trails[row], 0
-        if not game.allowed:
-            continue
-        if _is_ending(game, ending_stock):
-            node = search_ending(turn, game, trail)
-            if node == NO_ROOM:
+        if games[row].allowed:
+            limit = DEFAULT_LIMIT if choices[row] else 1  # The first child needs no search.
+            if search_turn(turn, games[row], trails[row], limit, ending_stock) == NO_ROOM:
                 return row
-        else:
-            # The first child is the root, which needs no search.
-            size, passed = search_afterstates(turn, game, trail, room if choices[row] else 1), 0
-            while node + 1 < size and passed < choices[row]:
-                node += 1
-                passed += not turn.nodes[index(node)].is_dominated
-        lengths[row] = write_line(turn, game, trail, node, lines[row])
+            lengths[row] = write_line(turn, games[row], trails[row], choices[row], lines[row])
     return end
 
 
 @kernel
 def _write_class_keys(listings: Listings, deals: Array, keys: Array) -> None:
     for row in range(len(deals)):
-        position = load(deals[row].start)
-        position = settled(listings.settling, listings.representatives, deals[row], position)
-        keys[row] = position_key(position)
+        keys[row] = position_key(settled(listings, deals[row], load(deals[row].start)))

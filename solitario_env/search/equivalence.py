@@ -3,28 +3,48 @@
 Every such move is reversible, since a card that leaves a pile bares its parent or an empty
 place. So all the positions of a class are winnable or none is, and the search keeps just one
 of them, the class's *representative*. The order of the work piles makes no difference either.
+
+A *safe* move to a foundation can never lose a game, so every search plays those at once. A search
+finds a chain of classes, and `trace_line` turns that into the moves that play it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.actions import REARRANGEMENTS, ROUTES
 from solitario_env.engine.position import (
+    ACES,
+    CLUBS,
     PILES,
+    SUITS,
+    CardSet,
     Position,
     Work,
     arrangement_key,
+    load,
     load_work,
     store_work,
+    waste_top,
+    whole_ranks,
     with_work,
 )
-from solitario_env.engine.repeat_rule import idle_actions
-from solitario_env.engine.rules import legal_actions, rearranged
-from solitario_env.jit.arrays import Array, Record
-from solitario_env.jit.bits import as_int, index, members, slot_of
-from solitario_env.jit.decorators import called, inlined
-from solitario_env.search.safe_moves import with_safe_cards_home
+from solitario_env.engine.rules import (
+    ALL_ACTIONS,
+    REARRANGEMENTS,
+    ROUTES,
+    WASTE_TO_FOUNDATION,
+    ActionSet,
+    idle_actions,
+    legal_actions,
+    play,
+    rearranged,
+    wanted,
+    work_to_foundation,
+)
+from solitario_env.jit import Array, Record, called, inlined, record_type
+from solitario_env.jit.bits import as_int, index, lowest_bit, lsb, members, slot_of
+
+_ACES_AND_TWOS: CardSet = ACES | ACES << SUITS
 
 _LARGEST = 1 << 15
 _CACHE_SLOTS = 1 << 14
@@ -34,12 +54,43 @@ _NEAR_SLOTS = 1 << 8
 _UNDOING = np.array(
     [(route[::-1] in ROUTES) and 1 << ROUTES.index(route[::-1]) for route in ROUTES]
 )
-_MEMBER = np.dtype(
-    [("work", "i8", PILES), ("key", "i8"), ("legal", "i4"), ("parent", "i2"), ("action", "i2")]
-)
-_SLOT = np.dtype([("listing", "i4"), ("member", "i4")])
-_STATE = np.dtype([("listings", "i8"), ("visited", "i8"), ("overflowed", "i8")])
-_CACHED = np.dtype([("work", "i8", PILES), ("chosen", "i8", PILES)])
+_MEMBER = record_type(work=("i8", PILES), key="i8", legal="i4", parent="i2", action="i2")
+_SLOT = record_type(listing="i4", member="i4")
+_STATE = record_type(listings="i8", visited="i8", overflowed="i8")
+_CACHED = record_type(work=("i8", PILES), chosen=("i8", PILES))
+
+#: In place of a line's length: a goal does not follow from the one before.
+NO_WAY = -1
+
+
+@inlined
+def safe_cards(home: CardSet) -> CardSet:
+    """The cards that can go to their foundation at no loss: the others are within two ranks.
+
+    Such a card is useful only to carry a child, one rank lower. But every child is then either
+    home or wanted there, and could go there instead. That child in turn can carry nothing: the
+    cards two ranks lower are all home, in this card's own suit too. So any winning line still
+    wins with these moves made first.
+    """
+    complete = whole_ranks(home & home >> 1 & home >> 2 & home >> 3 & CLUBS)
+    return wanted(home) & (complete << 2 * SUITS | _ACES_AND_TWOS)
+
+
+@inlined
+def safe_action(deal: Record, position: Position, actions: ActionSet) -> ActionSet:
+    """One of `actions` that takes a safe card to its foundation, as a set of one; or none."""
+    safe = safe_cards(position.home)
+    from_waste = (waste_top(deal, position.waste) & safe != 0) << WASTE_TO_FOUNDATION
+    return lowest_bit((from_waste | work_to_foundation(position.work, safe)) & actions)
+
+
+@inlined
+def with_safe_cards_home(deal: Record, position: Position) -> Position:
+    while True:
+        safe = safe_action(deal, position, ALL_ACTIONS)
+        if not safe:
+            return position
+        position = play(deal, position, lsb(safe))
 
 
 class Listing(NamedTuple):
@@ -169,17 +220,18 @@ def roomiest_member(listing: Listing, size: int) -> int:
 
 
 @inlined
-def representative(listing: Listing, cache: Array, deal: Record, position: Position) -> Work:
+def representative(listings: Listings, deal: Record, position: Position) -> Work:
     """The same arrangement for every member of a class: one with the most empty piles."""
     work = in_order(position.work)
-    cached = cache[slot_of(arrangement_key(work), _CACHE_SLOTS)]
+    cached = listings.representatives[slot_of(arrangement_key(work), _CACHE_SLOTS)]
     if load_work(cached.work) == work:
         return load_work(cached.chosen)
-    return _new_representative(listing, cache, deal, position)
+    return _new_representative(listings, deal, position)
 
 
 @called
-def _new_representative(listing: Listing, cache: Array, deal: Record, position: Position) -> Work:
+def _new_representative(listings: Listings, deal: Record, position: Position) -> Work:
+    cache, _, listing = listings
     size = list_class(listing, deal, position)
     best = listing.members[0]
     for i in range(size):
@@ -195,10 +247,10 @@ def _new_representative(listing: Listing, cache: Array, deal: Record, position: 
 
 
 @called
-def settled(listing: Listing, cache: Array, deal: Record, position: Position) -> Position:
+def settled(listings: Listings, deal: Record, position: Position) -> Position:
     """The representative of the class that a position is in once its safe cards have gone home."""
     position = with_safe_cards_home(deal, position)
-    return with_work(position, representative(listing, cache, deal, position))
+    return with_work(position, representative(listings, deal, position))
 
 
 @inlined
@@ -218,3 +270,60 @@ def write_way(listing: Listing, member: int, action: int, line: Array, length: i
             return length + 1
         listed = listing.members[index(step)]
         at, action, step = at - 1, as_int(listed.action), as_int(listed.parent)
+
+
+@inlined
+def write_safe_moves(
+    deal: Record, position: Position, line: Array, length: int
+) -> tuple[Position, int]:
+    """Add to a line the moves that take safe cards home. What does not fit is only counted."""
+    while True:
+        safe = safe_action(deal, position, ALL_ACTIONS)
+        if not safe:
+            return position, length
+        if length < len(line):
+            line[index(length)] = lsb(safe)
+        position, length = play(deal, position, lsb(safe)), length + 1
+
+
+@inlined
+def _way_on(
+    listings: Listings, size: int, deal: Record, position: Position, goal: Position
+) -> tuple[int, int]:
+    """The nearest listed member with an action that leads to the goal."""
+    listing = listings.expanding
+    for member in range(size):
+        for action in members(listing.members[member].legal & ~REARRANGEMENTS):
+            after = play(deal, member_at(listing, member, position), action)
+            after = settled(listings, deal, after)
+            if (after.waste, after.drawn) == (goal.waste, goal.drawn) and after.work == goal.work:
+                return member, action
+    return NO_WAY, 0
+
+
+@called
+def trace_line(
+    listings: Listings,
+    size: int,
+    deal: Record,
+    position: Position,
+    goals: Array,
+    line: Array,
+    length: int,
+) -> int:
+    """Add to a line the actions through some `settled` positions, and return its new length.
+
+    `listings.expanding` holds the `size` members of the first position's class, and afterwards
+    those of the last. Between two irreversible moves the line takes a shortest way. So it repeats
+    no position, and the repeat rule bars none of its moves.
+    """
+    listing = listings.expanding
+    for link in range(len(goals)):
+        member, action = _way_on(listings, size, deal, position, load(goals[link]))
+        if member == NO_WAY:
+            return NO_WAY
+        length = write_way(listing, member, action, line, length)
+        position = play(deal, member_at(listing, member, position), action)
+        position, length = write_safe_moves(deal, position, line, length)
+        size = list_class(listing, deal, position)
+    return length

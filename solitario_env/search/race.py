@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.card_sets import CARDS
-from solitario_env.engine.position import after_the_draw, stock_sizes
-from solitario_env.jit.arrays import Array
-from solitario_env.search.afterstates import DEFAULT_LIMIT, afterstates_of, distinct_classes
-from solitario_env.search.exact.solver import solver_of_turn
+from solitario_env.engine.position import CARDS, after_the_draw, stock_sizes
+from solitario_env.jit import Array
+from solitario_env.search.afterstates import afterstates_of, distinct_classes
+from solitario_env.search.exact import solver_of_turn
+from solitario_env.search.turns import DEFAULT_LIMIT
 
 #: From at least one `DEAL` to each one's chance of winning, for a player who draws now.
 DealValue = Callable[[Array], Array]
@@ -162,3 +162,8 @@ def _reordered(deals: Array, trials: Array, seed: int) -> Array:
     spots = np.take_along_axis(by_key, (depths + cuts) % stocks, axis=1)
     deals["talon"][in_stock] = np.take_along_axis(deals["talon"], spots, axis=1)[in_stock]
     return deals
+
+
+def choices_of(rows: Array, parents: Array) -> Array:
+    """For some rows of a list of afterstates, the index of each among those of its own turn."""
+    return np.asarray(rows - parents.searchsorted(parents[rows]))

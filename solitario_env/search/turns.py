@@ -11,51 +11,55 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.actions import DRAW, FROM_WASTE, REARRANGEMENTS, WASTE_TO_FOUNDATION
-from solitario_env.engine.card_sets import CARDS
 from solitario_env.engine.position import (
+    CARDS,
     PILES,
     POSITION,
     Position,
     load,
     load_work,
     position_key,
+    stock_size,
     store,
     store_work,
     with_work,
 )
-from solitario_env.engine.rules import play
+from solitario_env.engine.rules import DRAW, FROM_WASTE, REARRANGEMENTS, WASTE_TO_FOUNDATION, play
 from solitario_env.engine.state_kernels import position_of
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit import Array, Record, called, inlined, record_type
 from solitario_env.jit.bits import as_int, has, index, members, msb, popcount, slot_of
-from solitario_env.jit.decorators import called, inlined
 from solitario_env.jit.heap import QUEUED, pop, push
 from solitario_env.search.equivalence import (
+    NO_WAY,
     Listings,
     list_allowed,
     list_class,
     member_at,
     representative,
     roomiest_member,
+    safe_action,
+    trace_line,
+    with_safe_cards_home,
+    write_safe_moves,
     write_way,
 )
-from solitario_env.search.lines import NO_WAY, trace_line, write_safe_moves
-from solitario_env.search.safe_moves import safe_action, with_safe_cards_home
 
-#: In place of a node: the search for the win needs more room.
+#: In place of a count or a node: the search for the win needs more room.
 NO_ROOM = -1
+#: How many afterstates of one turn are listed, unless the caller says otherwise.
+DEFAULT_LIMIT = 256
+#: Most classes are no afterstates, so the search has room for so many times the limit.
+_CLASSES_FOR_EACH, _FEWEST_CLASSES = 4, 256
 
-_NODE = np.dtype(
-    [
-        ("position", POSITION),  # as it was first reached
-        ("settled", POSITION),  # its class's representative
-        ("shown", "i8", PILES),  # the arrangement that stands for it as an afterstate
-        ("parent", "i4"),
-        ("is_dominated", "i4"),
-    ]
+_NODE = record_type(
+    position=POSITION,  # as it was first reached
+    settled=POSITION,  # its class's representative
+    shown=("i8", PILES),  # the arrangement that stands for it as an afterstate
+    parent="i4",
+    is_dominated="i4",
 )
-_SLOT = np.dtype([("search", "i8"), ("node", "i8")])
-_STATE = np.dtype([(name, "i8") for name in ("searches", "size", "room", "slots", "is_cut")])
+_SLOT = record_type(search="i8", node="i8")
+_STATE = record_type(searches="i8", size="i8", room="i8", slots="i8", is_cut="i8")
 _SAME_FOR_ALL = 1 << DRAW | 1 << WASTE_TO_FOUNDATION  # These lead every member to one class.
 _LONGEST_CHAIN = 2 * CARDS + 1  # the last draw, and at most two irreversible moves for each card
 
@@ -65,6 +69,7 @@ class Turn(NamedTuple):
 
     state: Array
     nodes: Array
+    found: Array  # the nodes that are afterstates, nearest first
     table: Array  # a hash table, emptied by counting searches
     heap: Array
     chain: Array
@@ -75,6 +80,7 @@ def new_turn(room: int, listings: Listings) -> Turn:
     return Turn(
         np.zeros(1, _STATE),
         np.empty(room, _NODE),
+        np.empty(room, np.int64),
         np.zeros(2 << room.bit_length(), _SLOT),
         np.empty(room, QUEUED),
         np.empty(_LONGEST_CHAIN, POSITION),
@@ -94,8 +100,7 @@ def _add(turn: Turn, position: Position, parent: int) -> None:
 def _visit(turn: Turn, deal: Record, reached: Position, parent: int) -> int:
     """The node of a position's class, new or not; 0 if there is no room for it."""
     state, position = turn.state[0], with_safe_cards_home(deal, reached)
-    cache, _, listing = turn.listings
-    key = with_work(position, representative(listing, cache, deal, position))
+    key = with_work(position, representative(turn.listings, deal, position))
     slot = position_key(key)
     while True:
         entry = turn.table[slot_of(slot, state.slots)]
@@ -159,19 +164,8 @@ def _expand(turn: Turn, game: Record, trail: Array, parent: int, may_draw: bool)
     return has_way_on
 
 
-@called
-def search_afterstates(turn: Turn, game: Record, trail: Array, room: int) -> int:
-    """List up to `room` classes of a `STATE`, nearest first, and return how many there are."""
-    _begin(turn, game, room)
-    done = 0
-    while done < turn.state[0].size:
-        _expand(turn, game, trail, done, False)
-        done += 1
-    return done
-
-
-@called
-def search_ending(turn: Turn, game: Record, trail: Array) -> int:
+@inlined
+def _search_ending(turn: Turn, game: Record, trail: Array) -> int:
     """The won node, or else the stuck one with the most cards at home, or `NO_ROOM`.
 
     It may draw, which is honest with at most one card in the stock.
@@ -195,19 +189,49 @@ def search_ending(turn: Turn, game: Record, trail: Array) -> int:
     return NO_ROOM
 
 
+def room_for(limit: int) -> int:
+    """How many classes a search for so many afterstates lists. The first one is the root."""
+    return max(_CLASSES_FOR_EACH * limit, _FEWEST_CLASSES) if limit > 1 else 1
+
+
+_room_for = inlined(room_for)
+
+
+@called
+def search_turn(turn: Turn, game: Record, trail: Array, limit: int, ending_stock: int) -> int:
+    """Find up to `limit` afterstates of a `STATE`, and return how many they are, or `NO_ROOM`.
+
+    With at most `ending_stock` cards in its stock it has just one, which is the end of its game.
+    """
+    if stock_size(game.deal, position_of(game)) <= ending_stock:
+        turn.found[0] = _search_ending(turn, game, trail)
+        return NO_ROOM if turn.found[0] == NO_ROOM else 1
+    _begin(turn, game, _room_for(limit))
+    done = count = 0
+    while done < turn.state[0].size:
+        _expand(turn, game, trail, done, False)
+        done += 1
+    for node in range(done):
+        turn.found[index(count)] = node
+        count += not turn.nodes[node].is_dominated
+    return min(count, limit)
+
+
 @inlined
-def afterstate(turn: Turn, node: int) -> Position:
-    stored = turn.nodes[index(node)]
+def afterstate(turn: Turn, choice: int) -> Position:
+    """One of those that `search_turn` has found."""
+    stored = turn.nodes[index(turn.found[choice])]
     return with_work(load(stored.position), load_work(stored.shown))
 
 
 @called
-def write_line(turn: Turn, game: Record, trail: Array, node: int, line: Array) -> int:
-    """Write the actions to a node's afterstate and the draw, or to the end; return their number.
+def write_line(turn: Turn, game: Record, trail: Array, choice: int, line: Array) -> int:
+    """Write the actions to an afterstate and the draw, or to the end; return their number.
 
     What does not fit is left out, but counted.
     """
     deal, listing, first = game.deal, turn.listings.expanding, len(turn.chain)
+    node = turn.found[choice]
     goal = load(turn.nodes[index(node)].position)
     while node:
         first -= 1

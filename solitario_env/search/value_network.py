@@ -11,30 +11,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitario_env.engine.actions import ALL_ACTIONS, DRAW, FROM_WASTE
-from solitario_env.engine.observation.decode import decode, without_padding
-from solitario_env.engine.observation.fields import TABLE
+from solitario_env.engine.decode import decode, without_padding
+from solitario_env.engine.fields import TABLE
 from solitario_env.engine.position import POSITION, load, position_key, stock_sizes, store
-from solitario_env.engine.rules import legal_actions, play
-from solitario_env.game.variant import DEFAULT, Variant
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.engine.rules import ALL_ACTIONS, DRAW, FROM_WASTE, legal_actions, play
+from solitario_env.game.rules import DEFAULT, Variant
+from solitario_env.jit import Array, Record, inlined, kernel, record_type
 from solitario_env.jit.bits import index, members
-from solitario_env.jit.decorators import inlined, kernel
-from solitario_env.nnue.evaluator import Evaluator, log_odds, new_evaluator, use_talon
 from solitario_env.nnue.network import (
     VALUE_WEIGHTS,
+    Evaluator,
     chance,
     flattened,
+    log_odds,
+    new_evaluator,
     quantised,
     read_value_network,
+    use_talon,
 )
 from solitario_env.nnue.weight_files import Tensors
 from solitario_env.search.afterstates import LAST_CARD, wins_by_drawing
-from solitario_env.search.safe_moves import safe_action
+from solitario_env.search.equivalence import safe_action
 
 _POSITIONS = 12  # The search expands no more nodes once it has seen so many.
 _DEFERRABLE = ALL_ACTIONS & ~FROM_WASTE & ~(1 << DRAW)
-_NODE = np.dtype([("position", POSITION), ("key", "i8"), ("value", "f4"), ("is_open", "i4")])
+_NODE = record_type(position=POSITION, key="i8", value="f4", is_open="i4")
 
 
 class ValueNetwork:

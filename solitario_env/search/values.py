@@ -9,22 +9,21 @@ from math import factorial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitario_env.engine.actions import ACTION_COUNT, DRAW, as_masks
-from solitario_env.engine.observation.decode import legal_sets, rules_of
-from solitario_env.engine.packing import pack
+from solitario_env.engine.decode import legal_sets, rules_of
+from solitario_env.engine.pool import pack
 from solitario_env.engine.position import stock_sizes
+from solitario_env.engine.rules import ACTION_COUNT, DRAW, as_masks
 from solitario_env.engine.states import deals_of, states_at
 from solitario_env.game.game import Game, checked_game
 from solitario_env.game.moves import ACTIONS, Move
-from solitario_env.game.rules import STANDARD
-from solitario_env.jit.arrays import Array
+from solitario_env.game.rules import EXACT_EFFORT, STANDARD
+from solitario_env.jit import Array
 from solitario_env.search.afterstates import LAST_CARD
-from solitario_env.search.exact.nodes import LARGEST_STOCK
-from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.exact import ExactSolver
+from solitario_env.search.exact_nodes import LARGEST_STOCK
 from solitario_env.search.race import best_afterstates
 from solitario_env.search.value_network import deals_to_value, shipped_network
 from solitario_env.support.checks import whole_number
-from solitario_env.support.efforts import EXACT_EFFORT
 
 DEFAULT_EFFORT = 16
 # By the stock's size, the effort from which the exact search is tried. An average position then

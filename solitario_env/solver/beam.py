@@ -14,9 +14,6 @@ Three rules prune without loss:
 
 from typing import NamedTuple
 
-import numpy as np
-
-from solitario_env.engine.actions import DRAW, FROM_WASTE, REARRANGEMENTS
 from solitario_env.engine.position import (
     POSITION,
     Position,
@@ -24,36 +21,30 @@ from solitario_env.engine.position import (
     load_work,
     position_key,
     store,
-    with_work,
 )
-from solitario_env.engine.rules import play
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.engine.rules import DRAW, FROM_WASTE, REARRANGEMENTS, play
+from solitario_env.jit import Array, Record, called, inlined, kernel, record_type
 from solitario_env.jit.bits import as_int, has, index, members, popcount, slot_of
-from solitario_env.jit.decorators import called, inlined, kernel
 from solitario_env.jit.heap import pop, push
-from solitario_env.nnue.evaluator import Evaluator, log_odds
-from solitario_env.search.equivalence import Listing, list_class, settled
+from solitario_env.nnue.network import Evaluator, log_odds
+from solitario_env.search.equivalence import Listings, list_class, member_at, settled
 from solitario_env.solver.relaxation import CHEAPER, Relaxation, is_hopeless
 
-NODE = np.dtype(
-    [("position", POSITION), ("value", "f4"), ("parent", "i4"), ("dominator", "i4")], align=True
-)
-PASS = np.dtype(
-    [
-        ("width", "i8"),
-        ("room", "i8"),  # the most nodes in one layer
-        ("node_budget", "i8"),  # the most positions of the relaxation to try for one node
-        ("visits", "i8"),  # positions reached, new or not
-        ("size", "i8"),  # the nodes of all layers so far
-        ("layer", "i8"),  # the first node of this layer
-        ("queued", "i8"),
-        ("source", "i8"),  # the next node of the layer before that may be drawn from
-        ("bar", "i8"),  # the grade that it needs
-        ("at_bar", "i8"),  # how many with just that grade may still go on
-        ("winner", "i8"),  # the node that is won, or -1
-        ("is_over", "i8"),
-        ("left_out", "i8"),  # whether the pass has skipped anything
-    ]
+NODE = record_type(position=POSITION, value="f4", parent="i4", dominator="i4", align=True)
+PASS = record_type(
+    width="i8",
+    room="i8",  # the most nodes in one layer
+    node_budget="i8",  # the most positions of the relaxation to try for one node
+    visits="i8",  # positions reached, new or not
+    size="i8",  # the nodes of all layers so far
+    layer="i8",  # the first node of this layer
+    queued="i8",
+    source="i8",  # the next node of the layer before that may be drawn from
+    bar="i8",  # the grade that it needs
+    at_bar="i8",  # how many with just that grade may still go on
+    winner="i8",  # the node that is won, or -1
+    is_over="i8",
+    left_out="i8",  # whether the pass has skipped anything
 )
 GRADES = 1024
 _UNDOMINATED = -1
@@ -67,9 +58,7 @@ class Search(NamedTuple):
     heap: Array
     table: Array  # a hash table of node numbers; those of earlier layers count as empty
     histogram: Array  # how many nodes have each grade
-    representatives: Array
-    expanding: Listing
-    settling: Listing
+    listings: Listings
     relaxation: Relaxation
     evaluator: Evaluator
     noise: Array  # by spot: what this pass adds to a node's value while that card is in the waste
@@ -82,7 +71,7 @@ def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
     if is_hopeless(search.relaxation, deal, reached, search.state[0].node_budget):
         return -1
     state = search.state[0]
-    position = settled(search.settling, search.representatives, deal, reached)
+    position = settled(search.listings, deal, reached)
     slot, slots = position_key(position), len(search.table)
     while search.table[slot_of(slot, slots)] >= state.layer:
         twin = as_int(search.table[slot_of(slot, slots)])
@@ -116,11 +105,10 @@ def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
 def _expand(search: Search, deal: Record, parent: int) -> None:
     """Visit all that a node's class reaches in one move, without a draw."""
     position = load(search.nodes[index(parent)].position)
-    listed, size = search.expanding.members, list_class(search.expanding, deal, position)
-    for i in range(size):
-        member = with_work(position, load_work(listed[i].work))
-        for action in members(listed[i].legal & ~REARRANGEMENTS & ~(1 << DRAW)):
-            after = play(deal, member, action)
+    listing = search.listings.expanding
+    for i in range(list_class(listing, deal, position)):
+        for action in members(listing.members[i].legal & ~REARRANGEMENTS & ~(1 << DRAW)):
+            after = play(deal, member_at(listing, i, position), action)
             child = _visit(search, deal, after, parent)
             if child >= 0 and not has(FROM_WASTE, action):
                 node = search.nodes[index(child)]
@@ -156,7 +144,8 @@ def _close_layer(search: Search, deal: Record) -> None:
 
 @inlined
 def _spent(search: Search) -> int:
-    listed = search.expanding.state[0].visited + search.settling.state[0].visited
+    _, expanding, settling = search.listings
+    listed = expanding.state[0].visited + settling.state[0].visited
     spent: int = search.state[0].visits + (search.relaxation.visited[0] + listed) // CHEAPER
     return spent
 

@@ -13,18 +13,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.card_sets import (
+from solitario_env.engine.position import (
     CARDS,
     SUITS,
     CardSet,
+    Position,
+    SpotSet,
     count_of_rank,
     lowest_rank,
     rank_start,
     suit_cards,
+    waste_top,
+    work_cards,
 )
-from solitario_env.engine.position import Position, SpotSet, waste_top, work_cards
 from solitario_env.engine.rules import wanted
-from solitario_env.jit.arrays import Array, Record
+from solitario_env.jit import Array, Record, called, inlined, kernel, record_type
 from solitario_env.jit.bits import (
     SIGN_BIT,
     highest_bit,
@@ -36,11 +39,10 @@ from solitario_env.jit.bits import (
     popcount,
     slot_of,
 )
-from solitario_env.jit.decorators import called, inlined, kernel
-from solitario_env.nnue.features.pile_bounds import fewest_piles
-from solitario_env.search.safe_moves import safe_cards
+from solitario_env.nnue.position_features import fewest_piles
+from solitario_env.search.equivalence import safe_cards
 
-_FRAME = np.dtype([(name, "i8") for name in ("work", "home", "waste", "drawn", "key", "untried")])
+_FRAME = record_type(work="i8", home="i8", waste="i8", drawn="i8", key="i8", untried="i8")
 _DRAW = 1 << CARDS  # stands among the cards to move
 _IS_WON = SIGN_BIT
 _FIRST_ANSWERS = 1 << 14

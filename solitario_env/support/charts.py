@@ -1,8 +1,10 @@
 """What all the charts share."""
 
 import io
+from pathlib import Path
 
 from solitario_env.support.checks import needs_extra
+from solitario_env.support.files import replacing
 
 with needs_extra("notebook", "a chart"):
     from matplotlib.figure import Figure
@@ -10,6 +12,11 @@ with needs_extra("notebook", "a chart"):
 
 class Chart(Figure):
     """A Matplotlib figure that a notebook shows by itself."""
+
+    def save(self, path: Path) -> None:
+        """Write it in the format that the path's suffix names."""
+        with replacing(path, "wb") as file:
+            self.savefig(file, format=path.suffix[1:].lower())
 
     def _repr_png_(self) -> bytes:
         """A notebook shows a plain `Figure` only once pyplot has been imported."""

@@ -1,10 +1,11 @@
 """What `solitario` and `solitario-train` share: how a command starts, refuses and stops."""
 
 import io
+import json
 import signal
 import sys
 import warnings
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -81,3 +82,8 @@ def run(app: typer.Typer) -> None:
 
 def _stop(signal_number: int, _frame: object) -> NoReturn:
     raise Stopped(signal_number)
+
+
+def print_json(**fields: Any) -> None:
+    """Print what `--json` asks for, with the format's number and the release."""
+    out.print(json.dumps({"format": 1, "version": __version__, **fields}, indent=2))

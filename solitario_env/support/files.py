@@ -1,15 +1,25 @@
-"""Writing files so that a crash, or a second command, loses nothing."""
+"""Files: reading text as people, Windows and spreadsheets save it, and writing with no loss.
 
+A crash, or a second command, never costs what a file held before.
+"""
+
+import csv
+import errno
 import glob
+import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import IO, Any, BinaryIO
 
 FilePath = str | os.PathLike[str]
 
 _PATIENCE_SECONDS = 2
+
+SEPARATORS = ",;\t"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def existing_path(name: FilePath) -> Path | None:
@@ -95,8 +105,8 @@ def naming(path: FilePath, scratch: Path | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
-    """Give a scratch path to write, which takes the place of `path` only once it is whole.
+def replacing(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
+    """Give a new file to write, which takes the place of `path` only once it is whole.
 
     If only that last step fails, the whole file is kept, and the error says where.
     """
@@ -105,10 +115,11 @@ def replacing(path: FilePath) -> Iterator[Path]:
     ending = f"{os.urandom(4).hex()}{target.suffix}"
     scratch = target.with_name(f"{target.stem}.new-{ending}")
     try:
-        with naming(path, scratch):
-            yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
+        as_text: Any = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+        with naming(path, scratch), scratch.open(mode, **as_text) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
     except BaseException:
         scratch.unlink(missing_ok=True)
         raise
@@ -135,3 +146,35 @@ def _patiently(action: Callable[[Path], object]) -> Callable[[Path], object]:
         stop=tenacity.stop_after_delay(_PATIENCE_SECONDS),
         reraise=True,
     )(action)
+
+
+def write_json(path: FilePath, fields: dict[str, Any]) -> None:
+    with replacing(path) as file:
+        print(json.dumps(fields, indent=2), file=file)
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding of a file that begins with `head`."""
+    import chardet
+
+    return chardet.detect(head, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(encoding_of(data), errors="replace")
+
+
+def opened_to_read(path: FilePath) -> BinaryIO:
+    """Windows would call a folder a matter of permission."""
+    if Path(path).is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    return Path(path).open("rb", buffering=1 << 16)
+
+
+def header_in(line: str, is_header: Callable[[list[str]], bool]) -> tuple[list[str], str] | None:
+    """The cells of a line that is a table's header, and the separator that makes it one."""
+    for separator in SEPARATORS:
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+        if is_header(cells):
+            return cells, separator
+    return None

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
 from solitario_env.game.cards import all_cards
 from solitario_env.game.game import Game, checked_game
-from solitario_env.game.moves import DRAW
+from solitario_env.game.moves import DRAW_MOVE
 from solitario_env.game.table import pile_at
 from solitario_env.support.checks import one_of
 from solitario_env.support.files import FilePath, replacing
 from solitario_env.view import layout
-from solitario_env.view.art.cards import card_face
-from solitario_env.view.options import CARD_STYLES
+from solitario_env.view.cards import card_face
+from solitario_env.view.layout import CARD_STYLES
 from solitario_env.view.picture import Marks, table_picture
 
 _GLIDE_MS, _LAST_FRAME_MS = 40, 2500
+
+#: The palette's last entry is left free, to mark the pixels that a frame does not change.
+COLOURS = _UNCHANGED = 255
+_KEEP_LAST_FRAME = 1
+_TICK_MS = 10
 
 
 def checked_speed(moves_per_second: float) -> float:
@@ -35,7 +40,7 @@ def frames(
     move_ms, shown = 1000 / speed, Game(game.start, game.rules)
     glide = (0.35, 0.75) if move_ms >= 4 * _GLIDE_MS else ()
     for move in game.history:
-        steps = () if move == DRAW else glide
+        steps = () if move == DRAW_MOVE else glide
         yield table_picture(shown, style, scale), move_ms - _GLIDE_MS * len(steps)
         card = pile_at(shown.table, move.source).top
         x, y = layout.top_spot(shown.table, move.source)
@@ -71,7 +76,7 @@ def save_gif(
     checked_speed(speed)
     if not isinstance(scale, int | float) or not 0.25 <= scale <= 4:
         raise ValueError(f"scale must be from 0.25 to 4, not {scale!r}")
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path, "wb") as file:
         write_gif(file, frames(game, card_style, scale, speed), _palette(game, card_style, scale))
 
 
@@ -87,14 +92,8 @@ def _palette(game: Game, style: str, scale: float) -> Image.Image:
     return sheet.quantize(COLOURS, Image.Quantize.MEDIANCUT, kmeans=2)
 
 
-#: The palette's last entry is left free, to mark the pixels that a frame does not change.
-COLOURS = _UNCHANGED = 255
-_KEEP_LAST_FRAME = 1
-_TICK_MS = 10
-
-
 def write_gif(
-    file: BinaryIO, frames: Iterable[tuple[Image.Image, float]], palette: Image.Image
+    file: IO[bytes], frames: Iterable[tuple[Image.Image, float]], palette: Image.Image
 ) -> None:
     """Write pictures, each with its milliseconds, as a GIF that loops."""
     before, elapsed_ms, written_ms = None, 0.0, 0

@@ -6,6 +6,9 @@ score
 last move
 """
 
+import os
+import sys
+
 from solitario_env.game.cards import Card
 from solitario_env.game.moves import WORK_PLACES, Place
 from solitario_env.game.table import Table, pile_at
@@ -20,6 +23,8 @@ _TOP, _WORK_TOP = 20, 186
 _RIGHT_HALF = WIDTH - MARGIN - 3 * _PITCH - CARD_WIDTH
 
 Spot = tuple[int, int]
+
+CARD_STYLES = ("spanish", "french")
 
 
 def foundation_spot(suit: int) -> Spot:
@@ -56,3 +61,9 @@ def place_at(x: float, y: float, work_piles: int) -> Place | None:
         if 0 <= x - base_spot(place)[0] + slack < _PITCH and 0 <= y < HEIGHT:
             return place
     return None
+
+
+def has_display() -> bool:
+    """Whether a window would be seen, or the user chose SDL's driver, as tests do."""
+    variables = ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY")
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, variables))

@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from solitario_env.support.checks import needs_extra
-from solitario_env.view.options import has_display
+from solitario_env.view.layout import has_display
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 with needs_extra("window", "a window"):

@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from solitario_env.game.cards import Card
 from solitario_env.game.game import Game, after, last_move
-from solitario_env.game.moves import DRAW, WORK_PLACES, Move, Place
+from solitario_env.game.moves import DRAW_MOVE, WORK_PLACES, Move, Place, notation_of
 from solitario_env.game.notation import SUIT_LETTERS
 from solitario_env.game.table import pile_at
 
@@ -39,7 +39,7 @@ def with_card_names(text: str, style: str | None) -> str:
 
 def move_words(game: Game, move: Move, style: str | None) -> str:
     """What a legal move would do."""
-    if move == DRAW:
+    if move == DRAW_MOVE:
         return "draw"
     card, place = pile_at(game.table, move.source).top, move.destination
     return with_card_names(f"{card} to {'its ' * (place is Place.FOUNDATION)}{short(place)}", style)
@@ -52,7 +52,7 @@ def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
         later = after(game, line[:-1])
         when = f"{len(line) - 1} moves later" if line[2:] else "then"
         words += f", and {when} {move_words(later, line[-1], style)}"
-    return words if style else f"{words} ({' '.join(map(str, line))})"
+    return words if style else f"{words} ({notation_of(line)})"
 
 
 def turn_words(game: Game, line: Sequence[Move], style: str | None) -> str:

@@ -19,9 +19,9 @@ from solitario_env import (
     observe,
     record,
 )
-from solitario_env.engine.packing import pack
+from solitario_env.engine.pool import pack
 from solitario_env.game.game import Positions
-from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.exact import ExactSolver
 
 LADDER = ["random", "greedy", "ppo", "expert", "master"]
 

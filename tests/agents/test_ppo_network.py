@@ -6,9 +6,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from helpers import wander
 from solitario_agents import make_ppo
 from solitario_agents.ppo.network import forward
-from solitario_agents.training.ppo.embedding import embedding_bag
 from solitario_agents.training.ppo.muon import Muon
-from solitario_agents.training.ppo.policy import SparsePolicy
+from solitario_agents.training.ppo.policy import SparsePolicy, embedding_bag
 from solitario_env import Game, States, load_policy, make_sb3_env, observe, sparse_features
 
 

@@ -13,10 +13,10 @@ from sb3_contrib import MaskablePPO
 from helpers import DATA, VALIDATION, make, reference, refusal, script, succeeds
 from released import FIRST_PPO
 from solitario_agents import make_ppo
-from solitario_agents.training.folders import run_folder
+from solitario_agents.training.command import run_folder
 from solitario_agents.training.settings import ValueSettings
 from solitario_agents.training.value.learner import fit, new_learner
-from solitario_agents.training.value.self_play import play_games
+from solitario_agents.training.value.trainer import play_games
 from solitario_env import (
     Game,
     Move,
@@ -27,7 +27,7 @@ from solitario_env import (
     load_policy,
     load_value,
 )
-from solitario_env.engine.packing import pack, unpack
+from solitario_env.engine.pool import pack, unpack
 from solitario_env.engine.states import deals_of
 from solitario_env.nnue.network import VALUE_WEIGHTS, layers
 from solitario_env.nnue.weight_files import read_weights

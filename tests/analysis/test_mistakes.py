@@ -22,7 +22,7 @@ from solitario_env import (
 from solitario_env.analysis.mistakes import Mistake, by_estimates, decisions_of, exactly
 from solitario_env.analysis.review import Review
 from solitario_env.game.game import Positions, after
-from solitario_env.search.exact.solver import ExactSolver
+from solitario_env.search.exact import ExactSolver
 
 KNOWN = json.loads((DATA / "endgames.json").read_text())
 

@@ -10,8 +10,8 @@ from solitario_env import ACTIONS, Game, Rules, Table, action_mask, record, revi
 from solitario_env.analysis.hindsight import hindsight
 from solitario_env.analysis.review import Review
 from solitario_env.game.game import Positions
+from solitario_env.game.rules import REVIEW_EFFORT
 from solitario_env.game.table import pile_texts
-from solitario_env.support.efforts import REVIEW_EFFORT
 
 
 @functools.cache

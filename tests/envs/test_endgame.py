@@ -9,8 +9,8 @@ from gymnasium.utils.env_checker import check_env
 
 from helpers import DATA, assert_same, pick
 from solitario_env import Game, Rules, States, Table, exact_action_values, make_sb3_env
-from solitario_env.engine.packing import unpack
-from solitario_env.envs.endgame_sets import BENCHMARK, TRAINING, load_endgames
+from solitario_env.engine.pool import unpack
+from solitario_env.envs.deals import BENCHMARK, TRAINING, load_endgames
 
 ID = "Solitario-Endgame-v0"
 KNOWN = json.loads((DATA / "endgames.json").read_text())

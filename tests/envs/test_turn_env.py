@@ -24,7 +24,6 @@ from solitario_env import (
     load_value,
     make_sb3_env,
 )
-from solitario_env.envs import turn_batch
 
 ID = "Solitario-Turn-v0"
 
@@ -219,7 +218,7 @@ def test_an_ending_that_needs_more_room_gets_it(monkeypatch):
         states = states[draws].step(0) if draws.all() else states[~draws]
     how = {"deals": states[~states.over], "autoreset_mode": "same_step", "steps": 3}
     expected = digest(outputs(**how))
-    monkeypatch.setattr(turn_batch, "FIRST_ROOM", 2)
+    monkeypatch.setattr("solitario_env.envs.turn.FIRST_ROOM", 2)
     assert digest(outputs(**how)) == expected
 
 

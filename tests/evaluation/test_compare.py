@@ -9,7 +9,7 @@ from helpers import refusal, succeeds
 from solitario_agents import make_ppo
 from solitario_env import compare, evaluate, load_policy
 from solitario_env.evaluation.deal_sets import deal_set
-from solitario_env.evaluation.lockstep import RESULT
+from solitario_env.evaluation.playing import RESULT
 from solitario_env.evaluation.results import (
     Played,
     Table,

@@ -21,7 +21,7 @@ from solitario_env import (
     record,
     solve,
 )
-from solitario_env.solver.shipped_verdicts import known_winnable
+from solitario_env.solver.surveys import known_winnable
 
 BENCHMARK = 10_000_000_000
 

@@ -1,6 +1,5 @@
 import json
 import os
-from pathlib import Path
 
 import pytest
 
@@ -70,12 +69,12 @@ def test_other_files_are_refused(saved, text, why):
 
 
 def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
-    def fill_the_disk(path, text, **_):
-        path.write_bytes(text[:5].encode())
+    def fill_the_disk(file):
+        os.ftruncate(file, 5)
         raise OSError("disk full")
 
     before = saved.read_bytes()
-    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    monkeypatch.setattr(os, "fsync", fill_the_disk)
     with pytest.raises(OSError, match="disk full"):
         Game(1).save(saved)
     assert saved.read_bytes() == before

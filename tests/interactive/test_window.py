@@ -5,12 +5,11 @@ from helpers import STUCK_GAME, WON_GAME, point_on, refusal, scripted
 from solitario_env import Game, Move, Place, review
 from solitario_env.analysis.review import Review
 from solitario_env.interactive.controller import Controller
-from solitario_env.interactive.play_mode import PlayMode
-from solitario_env.interactive.pointer import Pointer
+from solitario_env.interactive.play_mode import PlayMode, Pointer
 from solitario_env.interactive.replay_mode import ReplayMode
 from solitario_env.interactive.window import Window
 from solitario_env.view.layout import HEIGHT, MARGIN, WIDTH
-from solitario_env.view.toolbar import button_boxes
+from solitario_env.view.panels import button_boxes
 
 MOVES = [Move.parse(move) for move in WON_GAME["moves"].split()]
 ONE, TWO, THREE = (point_on(Place(pile)) for pile in "123")

@@ -9,9 +9,9 @@ import pytest
 
 from helpers import STUCK_GAME, WAY_OUT_GAME, WON_GAME, scripted
 from solitario_env import ACTIONS, Deck, Game, Rules, States, Table, load_policy, make_jax_env
-from solitario_env.engine.actions import REARRANGEMENTS, as_masks, as_sets
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.position import DEAL
+from solitario_env.engine.rules import REARRANGEMENTS, as_masks, as_sets
 from solitario_env.engine.states import states_of
 from solitario_env.envs.observing import as_kind
 

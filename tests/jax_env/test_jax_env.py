@@ -4,7 +4,7 @@ import pytest
 
 from helpers import WON_GAME, scripted
 from solitario_env import OBSERVATION_FIELDS, Game, Rules, States, make_jax_env
-from solitario_env.jax_env.stuck_table import stuck_table
+from solitario_env.jax_env.stuck import stuck_table
 
 pytestmark = pytest.mark.slow
 GAMES = 200  # as in the differential tests, so that some compiled programs serve both

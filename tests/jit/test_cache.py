@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from helpers import ROOT, python
-from solitario_env.jit.fingerprints import fingerprint
+from solitario_env.jit.cache import fingerprint
 
 pytestmark = pytest.mark.slow
 
 # A small kernel in `nnue/`, which rests on files in `engine/` and `jit/`.
 PROBE = """
-from solitario_env.jit.decorators import kernel
-from solitario_env.nnue.features.pile_bounds import fewest_piles
+from solitario_env.jit import kernel
+from solitario_env.nnue.position_features import fewest_piles
 
 @kernel
 def piles(cards):
@@ -47,9 +47,9 @@ def test_it_lies_outside_the_install_and_is_never_stale(install, tmp_path):
     assert list(tmp_path.glob("cache/solitario/*"))
 
     for name, old, new, piles in (
-        ("nnue/features/pile_bounds.py", "return unpaired +", "return 10 + unpaired +", 13),
-        ("engine/card_sets.py", "return (pairs & 3 * CLUBS) + ", "return ", 11),
-        ("jit/bits.py", "builder.ctpop(bits)", "bits.type(0)", 10),
+        ("nnue/position_features.py", "return unpaired +", "return 10 + unpaired +", 13),
+        ("engine/position.py", "return (pairs & 3 * CLUBS) + ", "return ", 11),
+        ("jit/bits.py", "ir.IRBuilder.ctpop", "lambda _, bits: bits.type(0)", 10),
     ):
         (install / name).write_text((install / name).read_text("utf-8").replace(old, new), "utf-8")
         assert ask(install) == f"{piles} 0", name
@@ -64,10 +64,10 @@ def test_it_depends_only_on_what_the_kernel_uses(install, tmp_path):
 
     assert edit("probe.py", "def piles", "def piles") == COMPILED
     assert edit("support/files.py", "\n\ndef ", "\n\n# A comment.\ndef ") == CACHED
-    assert edit("nnue/features/pile_bounds.py", "piles = open_piles = 0", "pass") == CACHED
-    assert edit("nnue/features/pile_bounds.py", "The fewest work", "The\n    least") == CACHED
+    assert edit("nnue/position_features.py", "piles = open_piles = 0", "pass") == CACHED
+    assert edit("nnue/position_features.py", "The fewest work", "The\n    least") == CACHED
     assert edit("probe.py", "import kernel", "import atomic_kernel as kernel") == COMPILED
-    assert edit("engine/card_sets.py", "\n@inlined", "\nCLUBS = 0\n@inlined").endswith(" 0")
+    assert edit("engine/position.py", "\n@inlined", "\nCLUBS = 0\n@inlined").endswith(" 0")
 
 
 def test_a_fingerprint_covers_tables_closures_and_the_fields_of_tuples():
@@ -114,7 +114,7 @@ def test_it_says_that_it_cannot_run_uncompiled():
 
 @pytest.mark.slow
 def test_only_a_first_use_says_that_it_is_compiling(tmp_path):
-    code = "from solitario_env.engine.observation.decode import *; decode(np.zeros((0, 398)))"
+    code = "from solitario_env.engine.decode import *; decode(np.zeros((0, 398)))"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     runs = [
         subprocess.run(

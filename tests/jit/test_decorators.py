@@ -4,8 +4,8 @@ import numba
 import pytest
 from numba import TypingError
 
+from solitario_env.jit import inlined
 from solitario_env.jit.bits import mix
-from solitario_env.jit.decorators import inlined
 
 
 @pytest.mark.parametrize("was_enabled", [True, False])

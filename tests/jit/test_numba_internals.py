@@ -39,12 +39,13 @@ def test_numba_still_has(name):
     assert resolve_name(name) is not None
 
 
-def test_a_dispatcher_still_asks_its_cache_before_it_compiles():
+def test_a_dispatcher_still_asks_its_cache_before_it_compiles(monkeypatch):
     class Store(dict):
         read, write = dict.get, dict.__setitem__
 
     store = Store()
-    first, second = (numba_internals.compile_kernel(lambda x: x + 1, store, True) for _ in "12")
+    monkeypatch.setattr(numba_internals, "KernelCache", lambda _: store)
+    first, second = (numba_internals.compile_kernel(lambda x: x + 1, True) for _ in "12")
     assert (first(1), second(2)) == (2, 3)
     assert (len(first.stats.cache_hits), len(second.stats.cache_hits), len(store)) == (0, 1, 1)
 

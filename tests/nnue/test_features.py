@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from helpers import VIEWS, games, seeds, with_unseen_shuffled
 from solitario_env import ACTIONS, Card, Game, Table, observe, sparse_features
-from solitario_env.nnue.features.move_families import MOST_MOVE_FEATURES
-from solitario_env.nnue.features.position_families import MOST_FEATURES
+from solitario_env.nnue.move_features import MOST_MOVE_FEATURES
+from solitario_env.nnue.position_features import MOST_FEATURES
 
 
 def bags(game, view="recall"):

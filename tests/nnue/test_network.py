@@ -7,12 +7,11 @@ from hypothesis import given
 
 from helpers import games, reference, shipped_weights, wander
 from solitario_agents.training.value import learner as learning
-from solitario_agents.training.value.self_play import EXAMPLE
+from solitario_agents.training.value.trainer import EXAMPLE
 from solitario_env import Game, observe, sparse_features
-from solitario_env.engine.packing import pack
+from solitario_env.engine.pool import pack
 from solitario_env.engine.position import load
-from solitario_env.nnue.evaluator import log_odds, use_talon
-from solitario_env.nnue.network import layers
+from solitario_env.nnue.network import layers, log_odds, use_talon
 from solitario_env.search.value_network import shipped_network
 
 

@@ -62,7 +62,7 @@ def test_the_best_afterstate_is_worth_as_much_as_the_position(rules, stocks, siz
 def test_with_an_empty_stock_the_win_is_found_whenever_there_is_one(rules, monkeypatch):
     monkeypatch.setattr(afterstates, "FIRST_ROOM", 4)  # so that it must also grow
     monkeypatch.setattr(afterstates, "_memory", afterstates._Memory())
-    monkeypatch.setattr(afterstates, "_room", lambda _: 4)
+    monkeypatch.setattr(afterstates, "room_for", lambda _: 4)
     states, greedy = States(range(100), rules), load_policy("greedy")
     while (drawing := states.masks[:, 0]).any():
         actions = greedy(states.observe(), states.masks)

@@ -14,9 +14,9 @@ import brute_force
 from brute_force import undecided
 from helpers import DATA, WON_GAME, games, scripted, seeds, with_unseen_shuffled
 from solitario_env import Deck, Game, Move, Rules, Table, exact_action_values, solve
-from solitario_env.engine.packing import pack
-from solitario_env.search.exact import solver
-from solitario_env.search.exact.nodes import NODE
+from solitario_env.engine.pool import pack
+from solitario_env.search import exact
+from solitario_env.search.exact_nodes import NODE
 
 KNOWN = json.loads((DATA / "endgames.json").read_text())
 
@@ -68,15 +68,15 @@ def test_it_ignores_the_stocks_order_and_is_never_surer_than_hindsight(game, see
 
 def test_little_memory_changes_no_value(monkeypatch):
     expected = list(islice(undecided(Rules(), (5, 6)), 12))
-    monkeypatch.setattr(solver, "_FIRST_ENTRIES", 1 << 8)
-    monkeypatch.setattr(solver, "_MOST_ENTRIES", 1 << 16)  # One of them visits 230,000 positions.
-    monkeypatch.setattr(solver, "_CLASS_ROOMS", (1 << 4, 1 << 7, 1 << 16))
+    monkeypatch.setattr(exact, "_FIRST_ENTRIES", 1 << 8)
+    monkeypatch.setattr(exact, "_MOST_ENTRIES", 1 << 16)  # One of them visits 230,000 positions.
+    monkeypatch.setattr(exact, "_CLASS_ROOMS", (1 << 4, 1 << 7, 1 << 16))
     for game, found in expected:
         assert exact_action_values(game) == found
-    monkeypatch.setattr(solver, "_MOST_ENTRIES", 1 << 12)
+    monkeypatch.setattr(exact, "_MOST_ENTRIES", 1 << 12)
     for game, found in expected:
         assert exact_action_values(game, 300_000) in (found, None)
-    monkeypatch.setattr(solver, "_CLASS_ROOMS", (1 << 3, 1 << 4))
+    monkeypatch.setattr(exact, "_CLASS_ROOMS", (1 << 3, 1 << 4))
     assert exact_action_values(expected[0][0]) is None
 
 
@@ -104,7 +104,7 @@ def test_a_bad_argument_is_named(game, effort, why):
 def test_a_full_stack_is_never_overrun(room):
     for number in range(20):
         deal = pack(Game(number, Rules(3, 2)).table, Rules(3, 2))
-        search, guarded = solver.ExactSolver(deal, 10_000), np.zeros(room + 20, NODE)
+        search, guarded = exact.ExactSolver(deal, 10_000), np.zeros(room + 20, NODE)
         search._search, search._rooms = search._search._replace(stack=guarded[:room]), []
         search.value(deal)
         assert not guarded["number"][room:].any()

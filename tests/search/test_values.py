@@ -38,7 +38,7 @@ from solitario_env import (
 )
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.states import states_of
-from solitario_env.envs.endgame_sets import TRAINING, load_endgames
+from solitario_env.envs.deals import TRAINING, load_endgames
 from solitario_env.game.game import Positions, after
 
 standard_games = games(st.just(Rules()))

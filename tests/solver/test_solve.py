@@ -9,8 +9,8 @@ import pytest
 
 from helpers import STUCK_GAME, VALIDATION, WON_GAME, make, scripted, wander
 from solitario_env import ACTIONS, Deck, Game, Place, Rules, solve
-from solitario_env.engine.packing import pack
-from solitario_env.solver.attempt import Attempt
+from solitario_env.engine.pool import pack
+from solitario_env.solver.solve import Attempt
 
 HARD_TO_WIN, LOST, SLOW = VALIDATION + 18, VALIDATION + 70, VALIDATION + 111
 
@@ -147,7 +147,7 @@ def test_a_loss_that_needs_a_very_wide_pass_is_proven():
 
 
 def test_a_pass_that_runs_out_of_memory_proves_nothing(monkeypatch):
-    monkeypatch.setattr("solitario_env.solver.attempt._MOST_NODES", 200)
+    monkeypatch.setattr("solitario_env.solver.solve._MOST_NODES", 200)
     assert solve(HARD_TO_WIN, 50_000).verdict == "unknown"
 
 

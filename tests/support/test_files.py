@@ -32,8 +32,8 @@ def test_a_failed_write_names_its_file_and_leaves_the_old_one(in_tmp):
     (in_tmp / "out").write_text("old")
 
     def write():
-        with replacing("out") as scratch:
-            scratch.write_text("half")
+        with replacing("out") as file:
+            file.write("half")
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with pytest.raises(OSError, match="No space left on device: 'out'"):

@@ -12,8 +12,8 @@ from helpers import WON_GAME, games, make, scripted, seeds, with_unseen_shuffled
 from solitario_env import Card, Game, Place, Table, make_sb3_env, save_gif
 from solitario_env.game.cards import all_cards
 from solitario_env.view import layout
-from solitario_env.view.art.arrows import label_boxes
-from solitario_env.view.art.cards import card_face
+from solitario_env.view.arrows import label_boxes
+from solitario_env.view.cards import card_face
 from solitario_env.view.picture import (
     Marks,
     ShownMove,

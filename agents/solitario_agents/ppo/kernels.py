@@ -1,9 +1,8 @@
 """The sums of the network and of its gradient, compiled and cached."""
 
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array, kernel
 from solitario_env.jit.bits import index
-from solitario_env.jit.decorators import kernel
-from solitario_env.jit.simd.floats import add, loader, store
+from solitario_env.jit.simd import add, loader, store_vector
 
 _LANES = 32
 _load = loader(_LANES)
@@ -40,7 +39,7 @@ def add_to_rows(table: Array, indices: Array, offsets: Array, of_bags: Array) ->
             added = _load(of_bags, bag * width + column)
             for i in range(offsets[bag], end):
                 at = indices[index(i)] * width + column
-                store(table, at, add(_load(table, at), added))
+                store_vector(table, at, add(_load(table, at), added))
         for column in range(in_vectors, width):
             for i in range(offsets[bag], end):
                 table[indices[i], column] += of_bags[bag, column]

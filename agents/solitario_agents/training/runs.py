@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from solitario_agents.training.deals import TrainingDeals, keep_copy
 from solitario_agents.training.settings import Settings, resumed_settings
 from solitario_agents.training.trainer import (
     Checkpoint,
     Files,
     Report,
     Segment,
+    TrainingDeals,
+    keep_copy,
     train_segment,
     trainer_class,
 )
@@ -25,7 +26,6 @@ from solitario_env.runs.metrics import read_metrics
 from solitario_env.runs.run import held, rename_as_old, rename_users_logs
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.console import err, progress_bar
-from solitario_env.support.files import replacing
 from solitario_env.support.parallel import WorkerPool, first_done
 from solitario_env.support.stopping import held_signals
 
@@ -81,7 +81,7 @@ class TrainerRun(Run):
             self._first = {}
         saved = self._trainer.read(checkpoint, self._trust)
         done, settings = saved.run["done"], self.settings
-        resumed_settings(settings.kind, saved.run["settings"], asdict(settings))
+        resumed_settings(type(settings), saved.run["settings"], asdict(settings))
         earlier = {row[settings.unit]: row for row in rows_in_checkpoint(saved.run, settings.unit)}
         # Any later rows are of work that will be done again.
         self._rows = {at: row for at, row in sorted((earlier | self._rows).items()) if at <= done}
@@ -177,8 +177,7 @@ def train(
 
 def save_picture(folder: Path, figure: Any) -> None:
     try:
-        with replacing(folder / PICTURE) as scratch:
-            figure.savefig(scratch)
+        figure.save(folder / PICTURE)
     except PermissionError as error:  # A viewer that holds it open must not end a sweep.
         err.print(str(error))
 

@@ -1,18 +1,47 @@
 """The settings of each kind of run, with their tuned defaults. Importing this loads no torch."""
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from typer import Option
 
-from solitario_env.game.variant import DEFAULT, Variant
+from solitario_env.game.rules import DEFAULT, Variant
 from solitario_env.runs.folders import SB3_MODEL, VALUE_CHECKPOINT
-from solitario_env.support.checks import checked_flag, fraction, whole_number
+from solitario_env.support.checks import checked_flag, fraction, needs_extra, whole_number
+from solitario_env.support.commands import ClusterAddress, Overwrite, Trust, Workers
+
+#: The defaults that differ with `turns`. A step is then a whole turn.
+TURN_DEFAULTS: dict[str, Any] = {
+    "steps": 800_000,
+    "width": 64,
+    "learning_rate": 3e-3,
+    "entropy": 0.003,
+    "batch_size": 512,
+}
+_EVAL_GAMES = "Validation deals for the report. The curve uses up to 500."
+_TURNS = "Train on Solitario-Turn-v0, where the defaults are " + ", ".join(
+    f"--{name.replace('_', '-')} {value}" for name, value in TURN_DEFAULTS.items()
+)
+_START = (
+    "Begin from ppo, a run or a model's .zip. Its game and width are then the defaults, and the"
+    " learning rate and the entropy bonus are lower."
+)
+
+
+def _flag(default: Any, about: str, default_in_words: str = "", **limits: int) -> Any:
+    """A setting that is also a flag of `solitario-train`, with its help."""
+    shown = default_in_words or str(default)
+    return field(default=default, metadata={"help": about, "show_default": shown, **limits})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A kind of run is a subclass of this. Its name, a key of `KINDS`, is also its command."""
+    """A kind of run is a subclass of this.
+
+    Its `kind` is the name of its command, and its docstring is that command's help.
+    """
 
     kind: ClassVar[str]
     #: The path of its `Trainer` class, which is imported only when it runs.
@@ -20,16 +49,23 @@ class Settings:
     #: The setting that gives a run's length, and the file that `--resume` goes on from.
     unit: ClassVar[str]
     checkpoint: ClassVar[str]
+    #: The default of `--eval-games`.
+    eval_games: ClassVar[int]
 
-    seed: int = 0
-    ranks: int = 10
-    work_piles: int = 4
+    seed: int = _flag(0, "Seeds the weights and the deals.", min=0, max=2**32 - 1)
+    ranks: int = _flag(10, "Ranks in the deck, 2 to 10.")
+    work_piles: int = _flag(4, "Work piles, 1 to 4.")
     view: str = "recall"
-    deals: str = ""  # what `--deals` named, or nothing for all numbered deals
+    deals: str = _flag("", "A deals file, a saved game or a range such as 0..99.", "any deal")
 
     def __post_init__(self) -> None:
         whole_number("seed", self.seed, 0, 2**32 - 1)
         _ = self.variant
+
+    @staticmethod
+    def defaults_for(flags: dict[str, Any], trust: bool) -> dict[str, Any]:
+        """The defaults of a new run that follow from its other flags."""
+        return {}
 
     @property
     def variant(self) -> Variant:
@@ -52,19 +88,20 @@ class Settings:
 
 @dataclass(frozen=True)
 class PpoSettings(Settings):
-    """Those of `solitario-train ppo`."""
+    """Train MaskablePPO. The defaults take two to four minutes."""
 
-    kind, unit, checkpoint = "ppo", "steps", SB3_MODEL
+    kind, unit, checkpoint, eval_games = "ppo", "steps", SB3_MODEL, 2000
     trainer = "solitario_agents.training.ppo.trainer:PpoTrainer"
 
-    steps: int = 5_500_000
-    width: int = 32
-    learning_rate: float = 4e-3  # at the start; it falls to 0
-    batch_size: int = 1024
-    entropy: float = 0.08  # at the start; it fades with the learning rate
-    gae_lambda: float = 0.5
-    turns: bool = False  # whether it trains on `Solitario-Turn-v0`
-    start: str = ""  # the trained network to begin from, in place of random weights
+    view: str = _flag("recall", "recall, table or open.")
+    steps: int = _flag(5_500_000, "Steps of PPO, rounded up to whole rollouts of 8,192.", min=1)
+    width: int = _flag(32, "The network's size.", min=4)
+    learning_rate: float = _flag(4e-3, "PPO's first rate; it falls to 0.", min=0)
+    batch_size: int = _flag(1024, "Steps in a minibatch.", min=2)
+    entropy: float = _flag(0.08, "The first entropy bonus; it fades.", min=0)
+    gae_lambda: float = _flag(0.5, "The lambda of the actor's GAE.", min=0)
+    turns: bool = _flag(False, _TURNS, "single moves")
+    start: str = _flag("", _START, "random weights")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,19 +112,18 @@ class PpoSettings(Settings):
         for name in ("learning_rate", "entropy", "gae_lambda"):
             fraction(name, getattr(self, name))
 
+    @staticmethod
+    def defaults_for(flags: dict[str, Any], trust: bool) -> dict[str, Any]:
+        if not flags.get("start"):
+            return TURN_DEFAULTS if flags.get("turns") else {}
+        with needs_extra("train", "solitario-train ppo"):
+            from solitario_agents.training.ppo.start import settings_of_start
+        taken = settings_of_start(flags["start"], trust)
+        return ppo_defaults(taken["turns"], has_start=True) | taken
+
     @property
     def segment(self) -> int:
         return 200_000 if self.turns else 1_000_000
-
-
-#: The defaults that differ with `turns`. A step is then a whole turn.
-TURN_DEFAULTS: dict[str, Any] = {
-    "steps": 800_000,
-    "width": 64,
-    "learning_rate": 3e-3,
-    "entropy": 0.003,
-    "batch_size": 512,
-}
 
 
 def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
@@ -99,18 +135,19 @@ def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class ValueSettings(Settings):
-    """Those of `solitario-train value`."""
+    """Train the value network of expert. The defaults take about five minutes on two cores."""
 
-    kind, unit, checkpoint, segment = "value", "games", VALUE_CHECKPOINT, 25_000
+    kind, unit, checkpoint, eval_games = "value", "games", VALUE_CHECKPOINT, 1000
+    segment = 25_000
     trainer = "solitario_agents.training.value.trainer:ValueTrainer"
 
-    games: int = 300_000
-    positions: int = 300  # the most afterstates of one turn
+    games: int = _flag(300_000, "Games to learn from.", min=1)
+    positions: int = _flag(300, "The most afterstates of a turn.", min=1, max=10**6)
     trace: float = 0.7  # the lambda of TD(lambda)
-    learning_rate: float = 6e-4  # at the start; it falls to 0
-    width: int = 128
-    exact: int = 0  # the largest stock whose targets are exact values
-    start: str = ""  # the weight file to begin from, in place of random weights
+    learning_rate: float = _flag(6e-4, "The first rate; it falls to 0.", min=0)
+    width: int = _flag(128, "The first layer, a multiple of 128.")
+    exact: int = _flag(0, "Learn exact values up to so many cards in the stock.")
+    start: str = _flag("", "Begin from this model.safetensors of a value run.", "random weights")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -129,10 +166,12 @@ def training_seeds(rng: np.random.Generator, size: int) -> Any:
 KINDS = {each.kind: each for each in Settings.__subclasses__()}
 
 
-def resumed_settings(kind: str, stored: dict[str, Any], given: dict[str, Any]) -> Settings:
+def resumed_settings(
+    kind: type[Settings], stored: dict[str, Any], given: dict[str, Any]
+) -> Settings:
     """Of the flags given now, only the run's length may differ from what it had."""
     try:
-        settings = KINDS[kind](**stored)
+        settings = kind(**stored)
     except TypeError as error:
         raise ValueError(
             f"the run's settings are damaged, or of a later release: {error}"
@@ -143,3 +182,28 @@ def resumed_settings(kind: str, stored: dict[str, Any], given: dict[str, Any]) -
             had = f"no {flag}" if kept == "" else f"{flag} {kept}"
             raise ValueError(f"the run has {had}, which --resume cannot change to {value}")
     return replace(settings, **given)
+
+
+@dataclass(kw_only=True)
+class Flags:
+    """The flags of `solitario-train` that are no settings of a run, as they change no weights."""
+
+    out: Annotated[
+        Path | None, Option(help="The run's folder.", show_default="the next free one in runs/")
+    ] = None
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the run in --out, or the last one.")
+    ] = False
+    overwrite: Overwrite = False
+    seeds: Annotated[
+        str | None, Option(help="Train once with each of these seeds, as in 0..4 or 1,5,9.")
+    ] = None
+    eval_games: Annotated[
+        int | None, Option(help=_EVAL_GAMES, show_default="2000, or 1000 for value", min=1)
+    ] = None
+    tensorboard: Annotated[
+        bool, Option("--tensorboard", help="Write TensorBoard's event files too.")
+    ] = False
+    trust: Trust = False
+    workers: Workers = None
+    cluster: ClusterAddress = None

@@ -1,27 +1,115 @@
-"""The model that `make_ppo` gives: MaskablePPO, with the parts of the recipe that need code."""
+"""The model that `make_ppo` gives: MaskablePPO, with the parts of the recipe that need code.
+
+Saved models name the schedule's class and the buffer's by this module's path.
+"""
 
 import math
+from collections.abc import Generator
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.utils import FloatSchedule
+from torch import Tensor
 
-from solitario_agents.training.deals import refuse_benchmark
-from solitario_agents.training.ppo.embedding import one_thread
-from solitario_agents.training.ppo.policy import SparsePolicy
-from solitario_agents.training.ppo.schedule import FallingRate
-from solitario_agents.training.ppo.turn_policy import AfterstatePolicy
-from solitario_env.game.deck import NAMED_SETS
-from solitario_env.jit.arrays import Array
+from solitario_agents.training.ppo.policy import AfterstatePolicy, SparsePolicy, one_thread
+from solitario_agents.training.trainer import refuse_benchmark
+from solitario_env.game.cards import NAMED_SETS
+from solitario_env.jit import Array
 from solitario_env.policies.sb3_evidence import new_record
+
+# Each goes from its first value to its second during the warm-up.
+_CRITIC_LAMBDA = 1.0, 0.85
+_FORCED_STEPS_KEPT = 1.0, 0.2
+_FIRST_BATCH = 256
+_COLUMNS = (
+    "observations",
+    "actions",
+    "values",
+    "log_probs",
+    "advantages",
+    "returns",
+    "action_masks",
+)
 
 WARM_UP = 1_000_000  # steps
 # Cards give the early signal, but alone they would favour a safe score over a chance to win.
 _CARDS_WEIGHT, _WIN_BONUS = 1.5, 2.5
+
+
+@dataclass(frozen=True)
+class FallingRate:
+    """A schedule that falls in equal steps, from `rate` at the first of some updates towards 0.
+
+    SB3 gives a schedule the share of the work that is left. `first` and `last` are that share at
+    the first and at the last update. `RecipePPO` sets them for each call of `learn`.
+    """
+
+    rate: float
+    first: float = 1
+    last: float = 0
+    updates: int = 10
+
+    def __call__(self, left: float) -> float:
+        return self.rate * float(np.interp(left, (self.last, self.first), (1 / self.updates, 1)))
+
+
+class DecoupledGaeBuffer(MaskableRolloutBuffer):
+    """It has a lambda for the actor and a higher one for the critic, and skips most forced moves.
+
+    The luck of later draws drowns a move's advantage, so the actor looks only a few steps ahead.
+    That needs a critic that learns quickly of distant wins. So at first the critic sees every step
+    and looks far ahead, and later it relies more on its own values, which are less noisy.
+    """
+
+    #: How far the warm-up has come, from 0 to 1. `RecipePPO` sets it before each rollout.
+    warmth = 1.0
+
+    def __init__(
+        self,
+        *args: Any,
+        two_lambdas: bool = True,
+        skip_forced: bool = True,
+        grow_batches: bool = False,
+        trained_for: object = None,  # Saved models of releases 0.2 and 0.3 give this.
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self._two_lambdas, self._skips, self._grows = two_lambdas, skip_forced, grow_batches
+
+    def _by_now(self, values: tuple[float, float]) -> float:
+        return float(np.interp(self.warmth, (0, 1), values))
+
+    def compute_returns_and_advantage(self, last_values: Tensor, dones: Any) -> None:
+        actor_lambda = self.gae_lambda
+        if self._two_lambdas:
+            self.gae_lambda = max(actor_lambda, self._by_now(_CRITIC_LAMBDA))
+        super().compute_returns_and_advantage(last_values, dones)
+        returns, self.gae_lambda = self.returns, actor_lambda
+        super().compute_returns_and_advantage(last_values, dones)
+        self.returns = returns
+
+    def get(  # type: ignore[override]
+        self, batch_size: int | None = None
+    ) -> Generator[MaskableRolloutBufferSamples, None, None]:
+        """Three steps in ten have only one action, and so teach the actor nothing."""
+        if not self.generator_ready:
+            for name in _COLUMNS:
+                column = getattr(self, name)
+                setattr(self, name, column.reshape(-1, *column.shape[2:]))
+            self.generator_ready = True
+        if batch_size and self._grows:  # Early on, more steps of the optimiser beat better ones.
+            batch_size = min(max(int(batch_size * self.warmth), _FIRST_BATCH), batch_size)
+        has_choice = self.action_masks.sum(axis=1) > 1
+        share = self._by_now(_FORCED_STEPS_KEPT) if self._skips else 1
+        kept = has_choice | (np.random.random(len(has_choice)) < share)
+        rows = np.random.permutation(kept.nonzero()[0] if kept.sum() > 1 else len(kept))
+        for part in np.array_split(rows, max(len(rows) // (batch_size or len(rows)), 1)):
+            yield self._get_samples(part)
 
 
 class RecipePPO(MaskablePPO):

@@ -1,28 +1,88 @@
-"""The network of `solitario_agents.ppo` in torch, and as a policy for MaskablePPO.
+"""The networks of `solitario_agents.ppo` in torch, and as policies for MaskablePPO.
 
-Saved models name `SparsePolicy` by this module's path, so neither may move.
+One thread and an embedding bag of our own make them fast on a CPU. Saved models name the policies
+by this module's path.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.functional import layer_norm
 
+from solitario_agents.ppo.kernels import add_to_rows
 from solitario_agents.ppo.network import (
     EMBEDDINGS,
     EPSILON,
+    SHARPNESS,
     forward,
+    forward_afterstates,
     shapes,
+    turn_shapes,
 )
-from solitario_agents.training.ppo.embedding import embedding_bag, one_thread
 from solitario_agents.training.ppo.muon import Muon
 from solitario_env import ACTIONS, sparse_features
 
 _GAINS = {"pool": 0.3, "rating": 0.01, "worth": 0.01}
 _HIDDEN = ("deep", "pool", "context", "rethink")
 BARRED = -1e8  # the rating of a masked action, as in sb3-contrib
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Its operations are too small to gain from threads, which wait for one another at each.
+
+    With one core busy elsewhere, all of them would stand still.
+    """
+    before = torch.get_num_threads()
+    if before == 1:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def embedding_bag(table: Tensor, indices: Tensor, offsets: Tensor) -> Any:
+    """For each bag of indices, the sum of those rows of the table. It exports to ONNX."""
+    if torch.onnx.is_in_onnx_export():  # ONNX has no embedding bag.
+        starts = offsets.new_zeros(indices.shape[0] + 1).index_add(
+            0, offsets, torch.ones_like(offsets)
+        )
+        bags, rows = starts.cumsum(0)[:-1] - 1, table[indices]
+        sums = rows.new_zeros(offsets.shape[0], rows.shape[1])
+        return sums.scatter_add(0, bags[:, None].expand_as(rows), rows)
+    if table.is_cpu and table.dtype == torch.float32:
+        return _CpuEmbeddingBag.apply(table, indices, offsets)  # type: ignore[no-untyped-call]
+    return functional.embedding_bag(indices, table, offsets, mode="sum")
+
+
+class _CpuEmbeddingBag(torch.autograd.Function):
+    """torch's own gradient sorts the indices, which takes longer than all the rest of a step."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
+        context.save_for_backward(indices, offsets)
+        context.shape = table.shape
+        return functional.embedding_bag(indices, table.detach(), offsets, mode="sum")
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        of_table = gradients[0].new_zeros(context.shape)
+        arrays = (each.contiguous().numpy() for each in (*context.saved_tensors, gradients[0]))
+        add_to_rows(of_table.numpy(), *arrays)
+        return of_table, None, None
+
+
+# The network of `solitario_agents.ppo` in torch, and as a policy for MaskablePPO.
+#
+# Saved models name `SparsePolicy` by this module's path, so neither may move.
 
 
 class Layer(nn.Module):
@@ -184,3 +244,45 @@ class SparsePolicy(MaskableActorCriticPolicy):
             hidden = [indices[layers[name].weight] for name in _HIDDEN if name in layers]
             arguments = arguments | {"matrices": hidden}
         self.optimizer = me.optimizer_class(self.parameters(), lr_schedule(1), **arguments)
+
+
+class AfterstatePolicy(SparsePolicy):
+    """One network rates each afterstate, and skips the padding.
+
+    A choice leads to its afterstate for certain. So the critic learns the chosen one's value, and a
+    turn is worth the mean of those under the actor's chances.
+    """
+
+    extractor_class = SparseNetwork
+    layer_shapes = staticmethod(turn_shapes)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances, values = self._of_afterstates(obs, action_masks)
+        chosen = actions.reshape(-1, 1)
+        return (
+            values.gather(1, chosen),
+            log_chances.gather(1, chosen)[:, 0],
+            entropy_of(log_chances),
+        )
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._log_chances_and_values(obs, None)[1]
+
+    def _log_chances_and_values(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+        log_chances, values = self._of_afterstates(observations, masks)
+        return log_chances, (log_chances.exp() * values).sum(1, keepdim=True)
+
+    @one_thread()
+    def _of_afterstates(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+        is_shown = observations[:, :, 0, 0] > 0  # Every deck has the first card.
+        features = sparse_features(observations[is_shown].cpu().numpy())[:2]
+        tensors = [torch.from_numpy(each).to(observations.device) for each in features]
+        worth, correction = forward_afterstates(self.network, tensors)
+        blank = worth.new_zeros(is_shown.shape)
+        ratings = blank.masked_scatter(is_shown, SHARPNESS * worth.detach() + correction)
+        values = blank.masked_scatter(is_shown, worth)
+        if masks is not None:
+            is_shown = is_shown & torch.as_tensor(masks, dtype=torch.bool, device=blank.device)
+        return ratings.where(is_shown, BARRED).log_softmax(1), values

@@ -15,13 +15,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv
 
-from solitario_agents.training.ppo.buffer import DecoupledGaeBuffer
-from solitario_agents.training.ppo.model import WARM_UP, RecipePPO
+from solitario_agents.training.ppo.model import WARM_UP, DecoupledGaeBuffer, FallingRate, RecipePPO
 from solitario_agents.training.ppo.muon import Muon
-from solitario_agents.training.ppo.policy import SparsePolicy
-from solitario_agents.training.ppo.schedule import FallingRate
+from solitario_agents.training.ppo.policy import AfterstatePolicy, SparsePolicy
 from solitario_agents.training.ppo.start import TURN_ID, Start, read_start
-from solitario_agents.training.ppo.turn_policy import AfterstatePolicy
 from solitario_agents.training.settings import (
     FIRST_TRAINING_SEED,
     PpoSettings,
@@ -29,7 +26,7 @@ from solitario_agents.training.settings import (
     training_seeds,
 )
 from solitario_env import make_sb3_env
-from solitario_env.engine.observation.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.engine.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.policies.sb3_evidence import arguments_of, new_record
 from solitario_env.support.checks import checked_flag, given, whole_number
 from solitario_env.support.stopping import uninterrupted

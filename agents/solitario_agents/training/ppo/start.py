@@ -9,9 +9,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import VecEnv
 
 from solitario_agents.shipped import PLAYERS, PPO_WEIGHTS
-from solitario_agents.training.ppo.policy import SparsePolicy
-from solitario_agents.training.ppo.turn_policy import AfterstatePolicy
-from solitario_env.game.variant import DEFAULT
+from solitario_agents.training.ppo.policy import AfterstatePolicy, SparsePolicy
+from solitario_env.game.rules import DEFAULT
 from solitario_env.nnue.weight_files import check_features, read_weights
 from solitario_env.policies.loading import model_file
 from solitario_env.policies.sb3_evidence import Evidence, arguments_of, evidence_in
@@ -105,3 +104,14 @@ def _from_weights(path: Path) -> Start:
         Evidence(DEFAULT.with_arguments(header["settings"]), True, {}),
         options.get("room", 0),
     )
+
+
+def settings_of_start(name: str, trust: bool) -> dict[str, Any]:
+    """The settings that a run with `--start` takes from that network: its game and its width."""
+    start = read_start(name, trust)
+    if not issubclass(start.policy, SparsePolicy):
+        raise ValueError(f"{name} has a network of its own: train on with make_ppo(start=...)")
+    env = start.env_arguments({})
+    game = {key: env[key] for key in ("ranks", "work_piles", "view")}
+    (width,) = start.policy_kwargs["net_arch"]
+    return game | {"width": width, "turns": bool(start.room)}

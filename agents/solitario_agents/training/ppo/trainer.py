@@ -10,14 +10,12 @@ import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
 from solitario_agents.training.ppo.model import WARM_UP
-from solitario_agents.training.ppo.policy import SparsePolicy
 from solitario_agents.training.ppo.recipe import ROLLOUT, make_ppo
-from solitario_agents.training.ppo.start import LAYERS, read_start, start_of
-from solitario_agents.training.settings import PpoSettings, ppo_defaults, training_seeds
-from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
+from solitario_agents.training.ppo.start import LAYERS, start_of
+from solitario_agents.training.settings import PpoSettings, training_seeds
+from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer, TrainingDeals
 from solitario_env.evaluation.agents import Agent
 from solitario_env.evaluation.rating import prepare, rate
 from solitario_env.evaluation.results import summary_of
@@ -112,14 +110,3 @@ class PpoTrainer(Trainer[PpoSettings]):
         weights = policy.state_dict().items()
         halves = {name.removeprefix(LAYERS): each.half().numpy() for name, each in weights}
         return {SB3_MODEL: checkpoint.getvalue(), WEIGHTS: weight_file(halves, header)}
-
-
-def settings_of_start(name: str, trust: bool) -> dict[str, Any]:
-    """The defaults of a run with `--start`: that network's game and width, and gentle rates."""
-    start = read_start(name, trust)
-    if not issubclass(start.policy, SparsePolicy):
-        raise ValueError(f"{name} has a network of its own: train on with make_ppo(start=...)")
-    env, turns = start.env_arguments({}), bool(start.room)
-    game = {key: env[key] for key in ("ranks", "work_piles", "view")}
-    (width,) = start.policy_kwargs["net_arch"]
-    return ppo_defaults(turns, has_start=True) | game | {"width": width, "turns": turns}

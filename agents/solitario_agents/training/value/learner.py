@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.jit.arrays import Array, Record, aligned_zeros
+from solitario_env.jit import Array, Record, aligned_zeros, called, inlined, kernel
 from solitario_env.jit.bits import index, members
-from solitario_env.jit.decorators import called, inlined, kernel
-from solitario_env.jit.simd.floats import (
+from solitario_env.jit.simd import (
     add,
     horizontal_sum,
     multiply,
     multiply_add,
-    store,
+    store_vector,
     where_positive,
 )
 from solitario_env.nnue.network import (
@@ -95,15 +94,15 @@ def backpropagate(learner: Learner, example: Record) -> None:
 
     gradient[layout.output_bias + bucket] += error
     at = layout.output + bucket * NARROW
-    store(gradient, at, multiply_add(load_narrow(gradient, at), hidden, error))
+    store_vector(gradient, at, multiply_add(load_narrow(gradient, at), hidden, error))
     hidden_gradient = where_positive(
         hidden, multiply_add(load_narrow(learner.zeros, 0), load_narrow(weights, at), error)
     )
     at = layout.second_bias + bucket * NARROW
-    store(gradient, at, add(load_narrow(gradient, at), hidden_gradient))
+    store_vector(gradient, at, add(load_narrow(gradient, at), hidden_gradient))
 
     for block in range(0, layout.width, BLOCK):
-        store(unit_gradient, block, load_block(learner.zeros, 0))
+        store_vector(unit_gradient, block, load_block(learner.zeros, 0))
     for block in range(0, layout.width, 64):
         for member in members(active_units(units, block)):
             unit = index(block + member)
@@ -111,17 +110,17 @@ def backpropagate(learner: Learner, example: Record) -> None:
             unit_gradient[unit] = horizontal_sum(
                 multiply(load_narrow(weights, at), hidden_gradient)
             )
-            store(
+            store_vector(
                 gradient, at, multiply_add(load_narrow(gradient, at), hidden_gradient, units[unit])
             )
 
     for block in range(0, layout.width, BLOCK):
         first, at = load_block(unit_gradient, block), layout.first_bias + block
-        store(gradient, at, add(load_block(gradient, at), first))
+        store_vector(gradient, at, add(load_block(gradient, at), first))
         for i in range(example.size):
             feature = index(example.features[i])
             learner.touched[feature], at = True, feature * layout.width + block
-            store(gradient, at, add(load_block(gradient, at), first))
+            store_vector(gradient, at, add(load_block(gradient, at), first))
 
 
 @called

@@ -5,25 +5,32 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from solitario_agents.shipped import PLAYERS
-from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.settings import ValueSettings, training_seeds
-from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
+from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer, TrainingDeals
 from solitario_agents.training.value.learner import fit, new_learner, start_from
-from solitario_agents.training.value.self_play import SelfPlay, draws_in_a_game, play_games
-from solitario_env.engine.position import stock_sizes
-from solitario_env.engine.states import deals_of, states_of
+from solitario_env.engine.position import POSITION, after_the_draw, load, stock_size, stock_sizes
+from solitario_env.engine.rules import DRAW
+from solitario_env.engine.states import deals_of, rows_of, states_at, states_of
 from solitario_env.envs.deals import pool_of_source
-from solitario_env.jit.arrays import Array
+from solitario_env.jit import Array, Record, kernel, record_type
 from solitario_env.nnue.network import (
+    bucket_of,
     checked_width,
     flattened,
     layers,
     read_value_network,
     width_of,
+)
+from solitario_env.nnue.position_features import (
+    MOST_FEATURES,
+    SUMMARY,
+    stock_and_waste_features,
+    tableau_features,
 )
 from solitario_env.nnue.weight_files import (
     check_features,
@@ -32,13 +39,90 @@ from solitario_env.nnue.weight_files import (
     weight_file,
 )
 from solitario_env.runs.folders import VALUE_CHECKPOINT, WEIGHTS
+from solitario_env.search.afterstates import LARGEST_LIMIT, can_be_won, list_afterstates
+from solitario_env.search.exact import ExactSolver
+from solitario_env.search.race import best_of_each
 from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.parallel import local_cores
+
+#: An afterstate, and the chance of winning that it should be given. The features are those of the
+#: position that the network rated for it, in which the deferred moves are made.
+EXAMPLE = record_type(
+    position=POSITION,
+    estimate="f4",
+    target="f4",
+    bucket="i2",
+    size="i2",
+    features=("i2", MOST_FEATURES),
+    align=True,
+)
+_EXACT_EFFORT = 300_000
+_SURE = 0.02
 
 _ROUND = 1024
 _PIECES = 8
 _LEARNED = ("weights", "mean", "square")
 _FEATURES = PLAYERS["value"].features
+
+
+class SelfPlay(NamedTuple):
+    """What some games gave to learn from, and how many were won."""
+
+    examples: Array
+    wins: int
+
+
+def draws_in_a_game(settings: ValueSettings) -> int:
+    return settings.variant.rules.deck_size - settings.work_piles - 1
+
+
+def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> SelfPlay:
+    """Play some `DEAL`s with a full stock. The targets are TD(lambda) returns, or exact values."""
+    draws, limit = draws_in_a_game(settings), min(settings.positions, LARGEST_LIMIT)
+    examples = np.empty((len(deals), draws), EXAMPLE)
+    # The network learns the last draw too, since the solver asks it about that.
+    for turn in examples.T:
+        children, parents = list_afterstates(*rows_of(states_at(deals)), limit)
+        leaves = np.empty(len(children), POSITION)
+        estimates = network.estimates(children, leaves)
+        best = best_of_each(estimates, parents)
+        turn["position"], turn["estimate"] = children["start"][best], estimates[best]
+        _describe(deals, leaves.take(best), np.zeros(1, SUMMARY), turn)
+        deals = after_the_draw(children.take(best))
+    target = won = can_be_won(deals)
+    for turn in examples.T[::-1]:
+        turn["target"] = target
+        target = settings.trace * target + (1 - settings.trace) * turn["estimate"]
+    if settings.exact:
+        first = max(draws - settings.exact, 1)
+        late = np.c_[examples["target"][:, first:], examples["estimate"][:, first:]]
+        # Where the outcome and all the estimates agree, a search would seldom disagree.
+        for game in ((late > _SURE).any(axis=1) & (late < 1 - _SURE).any(axis=1)).nonzero()[0]:
+            _make_exact(examples[game], deals[game], first, settings.trace)
+    return SelfPlay(examples.ravel(), int(won.sum()))
+
+
+def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None:
+    """Give a game's examples from `first` on their exact values, and pass that back to the rest."""
+    deal["start"], targets = examples["position"][first], examples["target"]
+    solver, exact = ExactSolver(deal, _EXACT_EFFORT), []
+    for i in range(first, len(examples)):
+        deal["start"] = examples["position"][i]
+        if (value := solver.value(deal, DRAW)) is None:
+            return
+        exact.append(value)
+    targets[first:] = exact
+    # One example earlier, the first of those is the return. Before it, the change fades by lambda.
+    targets[:first] += (targets[first] - targets[first - 1]) * trace ** np.arange(first)[::-1]
+
+
+@kernel
+def _describe(deals: Array, positions: Array, summaries: Array, examples: Array) -> None:
+    for row in range(len(deals)):
+        deal, position, example = deals[row], load(positions[row]), examples[row]
+        size = stock_and_waste_features(deal, position, summaries[0], example.features)
+        example.size = tableau_features(deal, position, summaries[0], example.features, size)
+        example.bucket = bucket_of(stock_size(deal, position))
 
 
 class ValueTrainer(Trainer[ValueSettings]):

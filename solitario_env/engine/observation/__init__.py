@@ -1,1 +1,0 @@
-"""The observation: its fields, and encoding a position into them and back."""

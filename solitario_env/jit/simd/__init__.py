@@ -1,1 +1,0 @@
-"""SIMD vectors for Numba, of integers and of floats."""

@@ -1,1 +1,0 @@
-"""The sparse features of positions and moves, which the value network and `ppo` both read."""

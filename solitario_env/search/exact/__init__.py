@@ -1,1 +1,0 @@
-"""Exact values with hidden cards: expectimax in whole numbers of stock orders."""

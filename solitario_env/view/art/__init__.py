@@ -1,1 +1,0 @@
-"""The drawings of the cards and of the table's furniture."""
