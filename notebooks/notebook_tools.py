@@ -53,7 +53,15 @@ def _stop_after_any_import(number, frame):
     files = [each.f_code.co_filename for each, _ in traceback.walk_stack(frame)]
     if not any(file.startswith("<frozen importlib") for file in files):
         raise KeyboardInterrupt
-    threading.Timer(0.1, signal.raise_signal, [number]).start()
+    threading.Timer(0.1, _signal_main_thread, [number]).start()
+
+
+def _signal_main_thread(number):
+    """Except on Windows, only a signal to that very thread wakes it from a wait."""
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(threading.main_thread().ident, number)
+    else:
+        signal.raise_signal(number)
 
 
 def _take_over_stop(_cell=None):

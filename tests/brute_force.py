@@ -9,6 +9,7 @@ from itertools import count, islice
 
 from solitario_env import (
     ACTIONS,
+    Deck,
     Game,
     Move,
     Rules,
@@ -29,17 +30,22 @@ SAMPLES = [
 ]
 
 
+CARDS = {card.sprite_index: card for card in Deck.numbered(0)}
+
+
 def _view(game):
-    """What the player knows: everything, but the stock only as a set."""
+    """What the player knows: everything, but the stock only as a set. Cards are numbers here."""
     table = game.table
-    piles = frozenset(table.stock), tuple(table.waste), tuple(map(tuple, table.work))
-    return *piles, tuple(map(tuple, table.foundations)), game.rules
+    piles = table.stock, table.waste, *table.foundations, *table.work
+    stock, *others = (bytes(card.sprite_index for card in pile) for pile in piles)
+    return bytes(sorted(stock)), *others
 
 
 def _game(view, next_card=None):
-    stock, waste, work, foundations, rules = view
-    in_order = sorted(stock, key=lambda card: card == next_card)
-    return Game(Table(in_order, waste, work, foundations), rules)
+    in_order = sorted(view[0], key=lambda card: card == next_card)
+    stock, waste, *piles = ([CARDS[card] for card in pile] for pile in (in_order, *view[1:]))
+    rules = Rules(sum(map(len, view)) // 4, len(piles) - 4)
+    return Game(Table(stock, waste, piles[4:], piles[:4]), rules)
 
 
 def _after(game, move):

@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import subprocess
 import sys
@@ -9,8 +10,13 @@ from hypothesis import HealthCheck, settings
 os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy", OMP_NUM_THREADS="1")
 # A command then starts no workers unless a test asks for them.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
-# XLA then compiles in half the time.
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+# XLA then compiles in a third of the time.
+os.environ["XLA_FLAGS"] = (
+    "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
+    " --xla_cpu_parallel_codegen_split_count=1"
+)
+# With torch, JAX and Numba loaded, a full collection walks through over a million objects.
+gc.set_threshold(50_000, 20, 20)
 
 settings.register_profile(
     "seeded",
@@ -47,3 +53,9 @@ def pytest_configure(config):
 def in_tmp(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def blank_charts(monkeypatch):
+    """For tests of many runs that look at no picture. Drawing one takes longer than a tiny run."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)

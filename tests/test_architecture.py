@@ -123,14 +123,27 @@ heavy()
     assert loaded.splitlines() == ["[]", "['numba']"]
 
 
+@pytest.mark.slow
 def test_a_missing_extra_gives_the_install_command():
-    message = python("""
-import sys, solitario_env
-sys.modules["stable_baselines3"] = None
-try: solitario_env.make_sb3_env(2)
-except ImportError as error: print(error)
+    messages = python("""
+import sys, solitario_env as s
+extras = "anywidget distributed jax matplotlib pandas pygame sb3_contrib stable_baselines3 torch"
+sys.modules.update(dict.fromkeys(extras.split()))
+for name in s.__all__:
+    getattr(s, name)
+for call in (
+    lambda: s.make_sb3_env(2),
+    s.make_jax_env,
+    s.play,
+    s.compare(["random"], 1).plot,
+    s.compare(["random"], 1).to_dataframe,
+    s.diagnose("random", 1).plot,
+):
+    try: call()
+    except ImportError as error: print(str(error).partition("run: ")[2])
 """)
-    assert 'pip install ".[train]"' in message
+    extras = ["train", "jax", *["notebook"] * 4]
+    assert messages.splitlines() == [f'pip install ".[{extra}]"' for extra in extras]
 
 
 @pytest.mark.slow

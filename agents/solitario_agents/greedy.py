@@ -21,17 +21,17 @@ class GreedyAgent:
     def __call__(
         self, observations: NDArray[np.float32], action_masks: NDArray[np.bool_]
     ) -> NDArray[np.int64]:
-        def field(name: str) -> NDArray[np.float32]:
-            """The field's value for each action's source pile, and for its destination pile."""
-            by_pile = observations[:, OBSERVATION_FIELDS[name].slice]
-            by_place = np.hstack([by_pile, np.zeros((len(by_pile), 3), np.float32)])
-            return np.stack([by_place[:, SOURCE], by_place[:, DESTINATION]])
+        def field(name: str, places: NDArray[np.int64] = SOURCE) -> NDArray[np.float32]:
+            """The field's value for each action's source pile, or for its destination pile."""
+            by_place = np.zeros((len(observations), len(PLACES)), np.float32)
+            by_place[:, : len(PILES)] = observations[:, OBSERVATION_FIELDS[name].slice]
+            return by_place[:, places]
 
-        _, to_empty = field("pile_empty") > 0
-        from_single, _ = field("pile_single") > 0
-        covers_a_ready_card, _ = field("pile_ready_nearness") > 0
-        bottom_fits_elsewhere, _ = field("pile_bottom_fits") > 0
-        from_bottom, to_bottom = field("pile_bottom_rank")
+        to_empty = field("pile_empty", DESTINATION) > 0
+        from_single = field("pile_single") > 0
+        covers_a_ready_card = field("pile_ready_nearness") > 0
+        bottom_fits_elsewhere = field("pile_bottom_fits") > 0
+        to_higher_bottom = field("pile_bottom_rank", DESTINATION) > field("pile_bottom_rank")
         from_waste, to_foundation = SOURCE == WASTE, DESTINATION == FOUNDATION
         rearranges = (SOURCE < WASTE) & (DESTINATION < WASTE)
         restacks = rearranges & ~to_empty
@@ -41,7 +41,7 @@ class GreedyAgent:
             restacks & covers_a_ready_card,  # dig for a card that a foundation wants
             restacks & from_single,  # free a pile
             rearranges & bottom_fits_elsewhere,  # take a pile apart, to join it to another
-            restacks & (to_bottom > from_bottom),  # prefer the run that began higher
+            restacks & to_higher_bottom,  # prefer the run that began higher
             from_waste & ~to_empty,
             to_foundation,  # only now, since the card might have carried the waste's top
             from_waste,

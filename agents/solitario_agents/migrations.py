@@ -4,8 +4,6 @@ On the table view, that release took the covered waste for known cards, filled i
 The models that it trained there have learned those features, so they go on reading them.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,14 +17,3 @@ def with_waste_filled_in(observations: Any) -> Any:
     marked = np.array(as_kind(observations, "full"))
     marked[:, OBSERVATION_FIELDS["view_kind"].slice] = 0
     return marked
-
-
-@dataclass
-class FilledInWaste:
-    """A policy that plays on such observations."""
-
-    policy: Callable[[Any, Any], Any]
-    trained_for: Any = None
-
-    def __call__(self, observations: Any, action_masks: Any) -> Any:
-        return self.policy(with_waste_filled_in(observations), action_masks)

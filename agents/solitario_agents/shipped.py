@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from solitario_agents.migrations import FilledInWaste
+from solitario_agents.migrations import with_waste_filled_in
 from solitario_agents.ppo.agent import PpoAgent, TurnAgent
 from solitario_env import Rules, load_value, make_searcher
 from solitario_env.envs.vector import SolitarioVectorEnv
@@ -14,7 +14,7 @@ from solitario_env.nnue.move_features import MOVE_FEATURES
 from solitario_env.nnue.position_features import POSITION_FEATURES
 from solitario_env.nnue.weight_files import Tensors, check_features, read_weights
 from solitario_env.policies.planners import Planner, TurnPolicy
-from solitario_env.policies.policy import Policy
+from solitario_env.policies.policy import Converting, Policy
 from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted
 
@@ -69,7 +69,7 @@ def load_weights(path: Path, _rules: Rules, view: str) -> Policy:
         trained = DEFAULT.with_arguments(header["settings"])
         policy = player.agent(tensors, trained, **header.get("options", {}))
         if trained.view == "table" and "features" not in header:
-            policy = FilledInWaste(policy, trained)
+            policy = Converting(policy, with_waste_filled_in, trained)
         _choose_a_move(policy, trained)  # This shows any damage now.
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"cannot load {path}: its weights are damaged: {error!r}") from None

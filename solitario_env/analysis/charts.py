@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
 from solitario_env.game.moves import Move, Place
 from solitario_env.support.charts import Chart, literal
+from solitario_env.support.checks import needs_extra
+
+with needs_extra("notebook", "a chart"):
+    from matplotlib.ticker import PercentFormatter
 
 
 def loss_chart(title: str, panels: Mapping[str, Sequence[Sequence[Any]]]) -> Chart:

@@ -1,31 +1,291 @@
-"""`diagnose`: where a policy loses its games, over many of them."""
+"""`diagnose`, and the `Diagnosis` that it gives: where a policy loses its games, over many of them.
+
+`turn_costs.py` finds what each turn cost. This module adds those up by stage and by kind.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import importlib.util
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.analysis.findings import Diagnosis, Totals, summary_of, turn_rows
-from solitario_env.analysis.turn_costs import Costs, costs_of
+from solitario_env.analysis.turn_costs import (
+    CANDIDATES,
+    CUT_OFF,
+    KINDS,
+    SAME,
+    CostlyTurn,
+    Costs,
+    Example,
+    Turn,
+    confirmed_example,
+    costs_of,
+)
 from solitario_env.envs.deals import Deals
 from solitario_env.evaluation.agents import Agent
 from solitario_env.evaluation.playing import Wrapper
 from solitario_env.evaluation.rating import Study, prepare, rate
 from solitario_env.game.cards import NAMED_SETS
-from solitario_env.game.rules import STANDARD, Variant
-from solitario_env.jit import Array
+from solitario_env.game.moves import notation_of
+from solitario_env.game.rules import STANDARD, Rules, Variant
+from solitario_env.game.starts import as_json
+from solitario_env.jit import Array, record_type
 from solitario_env.policies.loading import load_value
 from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import make_searcher
-from solitario_env.support.checks import checked_flag
+from solitario_env.support.checks import checked_flag, needs_extra
+from solitario_env.support.console import Rows, html_of, image_html, text_of
+from solitario_env.support.intervals import Interval, of_differences
 from solitario_env.support.parallel import WorkerPool
 
+if TYPE_CHECKING:
+    from solitario_env.support.charts import Chart
+
 DEFAULT_GAMES = 2000
+
+_STAGES = [range(2), range(2, 6), *(range(low, low + 5) for low in range(6, 41, 5))]
+_STAGE_OF = np.array([stage for stage, stocks in enumerate(_STAGES) for _ in stocks])
+_EXAMPLES = 3  # of each kind
+_NAMED = 3  # of the kinds or stages that are tied for the worst
+#: What each kind of turn does.
+_HABITS = (
+    "It leaves cards in the waste that the reference plays first, often after some work-to-work"
+    " moves.",
+    "It fills the work piles with cards that the reference leaves in the waste, to keep room.",
+    "It takes the right cards from the waste, but puts them on worse piles.",
+    "It takes cards home that could still have carried others. Those moves can wait.",
+    "With one card in the stock or none, it loses games that could surely be won.",
+    "It moves cards to and fro until the game is cut off.",
+)
+ROW = record_type(game="i8", deal="i8", move="i4", stock="i1", kind="i1", loss="i1")
+
+
+class KindRow(NamedTuple):
+    """What the turns of one kind lose."""
+
+    label: str
+    loss: float  # a share of all games
+    interval: Interval
+
+
+class StageRow(NamedTuple):
+    """What the turns of one stage of the game lose."""
+
+    label: str
+    loss: float
+    interval: Interval
+    stock: range  # the sizes of the stock at the start of its turns
+
+
+def turn_rows(costs: Costs, earlier_games: int) -> Array:
+    rows = np.zeros(len(costs.turns), ROW)
+    for name in ("move", "stock", "kind", "loss"):
+        rows[name] = costs.turns[name]
+    games = costs.turns["game"]
+    rows["game"], rows["deal"] = earlier_games + games, costs.results["deal"][games]
+    return rows
+
+
+class Losses:
+    """The running sums of each game's losses in some groups of turns, such as the stages."""
+
+    def __init__(self, groups: int) -> None:
+        self.games, self.sums = 0, np.zeros(groups, np.int64)
+        self._products = np.zeros((groups, groups), np.int64)
+
+    def add(self, groups: Any, turns: Array, games: int) -> None:
+        by_game = np.zeros((len(self.sums), games), np.int64)
+        np.add.at(by_game, (groups, turns["game"]), turns["loss"])
+        self.games += games
+        self.sums += by_game.sum(axis=1)
+        self._products += by_game @ by_game.T
+
+    def loss(self, group: int) -> tuple[float, Interval]:
+        total, squares = int(self.sums[group]), int(self._products[group, group])
+        return total / self.games, of_differences(total, squares, self.games)
+
+    def worst(self) -> list[int]:
+        """The group that loses most, and those that are not clearly better, the worst first.
+
+        There are none unless it clearly loses something.
+        """
+        groups: list[int] = np.argsort(-self.sums, kind="stable").tolist()
+        worst, sums, products = groups[0], self.sums, self._products
+        squares = products[worst, worst] + products.diagonal() - 2 * products[worst]
+        leads = [of_differences(sums[worst] - sums[x], squares[x], self.games) for x in groups]
+        tied = [group for group, (low, _) in zip(groups, leads, strict=True) if low <= 0]
+        return tied if self.loss(worst)[1][0] > 0 else []
+
+
+class Totals:
+    """The running totals of a diagnosis, which take the same memory for any number of games."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.games = self.wins = self.reference_wins = 0
+        self.largest_stock = rules.deck_size - rules.work_piles - 1
+        self.stages, self.kinds, self.whole = map(Losses, (len(_STAGES), len(KINDS), 1))
+        self.costly: list[list[CostlyTurn]] = [[] for _ in KINDS]
+
+    def add(self, costs: Costs) -> None:
+        turns, games = costs.turns, len(costs.results)
+        self.games, self.wins = self.games + games, self.wins + int(costs.results["won"].sum())
+        self.reference_wins += costs.reference_wins
+        self.largest_stock = max(self.largest_stock, int(turns["stock"].max()))
+        self.stages.add(_STAGE_OF[turns["stock"]], turns, games)
+        self.kinds.add(turns["kind"], turns, games)
+        self.whole.add(0, turns, games)
+        for turn in costs.costly:
+            kept = sorted([*self.costly[turn.kind], turn], key=lambda each: -each.gap)
+            self.costly[turn.kind] = kept[:CANDIDATES]
+
+
+class Diagnosis:
+    """What `diagnose` found. It prints as sentences and tables, and a notebook shows its chart.
+
+    Attributes:
+        games: how many deals were played.
+        win_rate: the policy's.
+        reference_win_rate: the reference's, on the same deals.
+        reference: the player that the losses are measured against.
+        by_kind: rows with a `label`, a `loss` as a share of all games, and its 95% `interval`.
+            The losses add up to the gap in the win rates.
+        by_stage: the same, and each row has `stock`, the sizes of the stock in that stage.
+        examples: up to three of each kind, the costliest kind first. Each is a `Game` up to a turn
+            that lost it, and prints and replays with the agent's turn and the reference's.
+    """
+
+    _rows: Callable[[], Array] | None = None
+
+    def __init__(
+        self, totals: Totals, name: str, value: Value, title: str, notes: Sequence[str]
+    ) -> None:
+        self.games, self.notes = totals.games, tuple(notes)
+        self.reference = f"make_searcher({getattr(value, '__name__', 'value')})"
+        self.win_rate = totals.wins / totals.games
+        self.reference_win_rate = totals.reference_wins / totals.games
+        self._name, self._title, self._gap = name, title, totals.whole.loss(0)
+        stages = {
+            stage: StageRow(_stage_label(stocks), *totals.stages.loss(stage), stocks)
+            for stage, whole in enumerate(_STAGES)
+            if (stocks := range(whole.start, min(whole.stop, totals.largest_stock + 1)))
+        }
+        kinds = {
+            kind: KindRow(KINDS[kind], *totals.kinds.loss(kind))
+            for kind in sorted(range(SAME), key=lambda kind: -totals.kinds.sums[kind])
+            if kind != CUT_OFF or totals.costly[kind]
+        }
+        self.by_stage, self.by_kind = list(stages.values())[::-1], list(kinds.values())
+        self._worst_stages = [stages[each] for each in totals.stages.worst() if each in stages]
+        self._worst_kinds = [kinds[each] for each in totals.kinds.worst() if each in kinds]
+        self.examples: list[Example] = []
+        for kind in kinds:
+            # A short turn is the easiest to follow.
+            turns = sorted(totals.costly[kind], key=lambda turn: len(turn.played + turn.better))
+            confirmed = (confirmed_example(value, turn) for turn in turns)
+            self.examples += islice(filter(None, confirmed), _EXAMPLES)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the findings, and not the policy."""
+        return vars(self) | {"_rows": None}
+
+    def to_dataframe(self) -> Any:
+        """A pandas table with a row for each turn: game, deal, move, stock, kind and loss."""
+        with needs_extra("notebook", "to_dataframe"):
+            import pandas
+        if self._rows is None:
+            raise ValueError("a pickled diagnosis has no rows: keep its to_dataframe() instead")
+        frame = pandas.DataFrame(self._rows())
+        return frame.assign(kind=pandas.Categorical.from_codes(frame["kind"], KINDS))
+
+    def plot(self) -> Chart:
+        """A chart of the losses by stage and by kind, with their intervals."""
+        from solitario_env.analysis.charts import loss_chart
+
+        rates = f"wins {self.win_rate:.1%}, and the reference {self.reference_win_rate:.1%}"
+        panels: dict[str, Any] = {"By stage": self.by_stage, "By kind of turn": self.by_kind}
+        return loss_chart(f"{self._name} {rates}: {self._title}", panels)
+
+    def __repr__(self) -> str:
+        return text_of([textwrap.fill(" ".join(self._findings()), 88), *self._tables()])
+
+    def _repr_html_(self) -> str:
+        chart = ""
+        if importlib.util.find_spec("matplotlib"):
+            chart = image_html(self.plot()._repr_png_(), "Losses by stage and by kind")
+        return html_of([" ".join(self._findings())]) + chart + html_of(self._tables())
+
+    def _findings(self) -> Iterator[str]:
+        gap, (low, high) = self._gap
+        yield (
+            f"{self._name} wins {self.win_rate:.1%} of {self._title}, and the reference player wins"
+            f" {self.reference_win_rate:.1%}: a gap of {100 * gap:.1f} points ({_span(low, high)})."
+        )
+        if kinds := self._worst_kinds:
+            yield f"It loses most in turns where it {_tied_rows(kinds, 'kind')}"
+            if not kinds[1:]:
+                yield _HABITS[KINDS.index(kinds[0].label)]
+        if stages := self._worst_stages:
+            yield f"Its worst stage is with {_tied_rows(stages, 'stage')}"
+        if not kinds and not stages:
+            yield "No stage and no kind of turn loses clearly. More games may tell more."
+        yield (
+            f"These are losses against the reference, {self.reference}, and not against the best"
+            " play. A point is one game in a hundred."
+        )
+        yield from self.notes
+
+    def _tables(self) -> Iterator[str | Rows]:
+        for heading, rows in (("With", self.by_stage), ("Turns where it", self.by_kind)):
+            yield [
+                {heading: label, "Points lost": f"{100 * loss:z.1f}", "95% interval": _span(*span)}
+                for label, loss, span, *_ in rows
+            ]
+        if self.examples:
+            yield f"Print or replay its {len(self.examples)} examples to see such turns. The first:"
+            yield str(self.examples[0])
+
+
+def summary_of(found: Diagnosis) -> dict[str, Any]:
+    """What `solitario diagnose --json` prints."""
+    stages = [row._asdict() | {"stock": [row.stock[0], row.stock[-1]]} for row in found.by_stage]
+    figures = ("games", "win_rate", "reference", "reference_win_rate", "notes")
+    return {name: getattr(found, name) for name in figures} | {
+        "by_stage": stages,
+        "by_kind": [row._asdict() for row in found.by_kind],
+        "examples": [
+            {"kind": each.kind, "game": as_json(each.rules, each.start, each.before.history)}
+            | {"played": _turn_json(each.played), "better": _turn_json(each.better)}
+            for each in found.examples
+        ],
+    }
+
+
+def _turn_json(turn: Turn) -> dict[str, Any]:
+    return {"moves": notation_of(turn.moves), "chance": turn.chance}
+
+
+def _tied_rows(rows: Sequence[KindRow | StageRow], noun: str) -> str:
+    """The end of a sentence that names the worst row, or all that may be the worst."""
+    named = ", or ".join(f"{row.label} ({100 * row.loss:.1f} points)" for row in rows[:_NAMED])
+    more = f", or another {noun}" if rows[_NAMED:] else ""
+    return f"{named}{more}." + " These games cannot tell which." * (len(rows) > 1)
+
+
+def _stage_label(stocks: range) -> str:
+    if stocks.start == 0:
+        return "nothing hidden"
+    return f"{stocks[-1]}{f' to {stocks[0]}' * (len(stocks) > 1)} cards in the stock"
+
+
+def _span(low: float, high: float) -> str:
+    return f"{100 * low:z.1f} to {100 * high:z.1f}"
 
 
 def diagnose(

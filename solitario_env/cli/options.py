@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from typer import Option
 
 from solitario_env.game.game import Game
 from solitario_env.game.rules import STANDARD, Rules
-from solitario_env.support.files import check_apart, new_output
+from solitario_env.support.files import new_output
 
 Ranks = Annotated[int, Option(help="Ranks in the deck, 2 to 10.")]
 WorkPiles = Annotated[int, Option(help="Work piles, 1 to 4.")]
@@ -56,9 +56,5 @@ def outputs(
     """Hold the files of `--out` and `--plot`, which may be none of the command's inputs."""
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot must end in .png, .svg or .pdf, not be {plot}")
-    with ExitStack() as stack:
-        for output, other in ((table, plot), (plot, None)):
-            if output:
-                stack.enter_context(new_output(output, overwrite))
-                check_apart(output, other, *inputs)
+    with new_output(table, overwrite, plot, *inputs), new_output(plot, overwrite, *inputs):
         yield

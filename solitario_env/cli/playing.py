@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 from solitario_env.cli import options
 from solitario_env.game.game import Game
-from solitario_env.game.rules import Rules
+from solitario_env.game.rules import VIEWS, Rules
 from solitario_env.support.checks import given, one_of
 from solitario_env.support.commands import Overwrite, Trust
 from solitario_env.support.console import err, out
-from solitario_env.support.files import check_apart, new_output
+from solitario_env.support.files import new_output
 from solitario_env.view.layout import CARD_STYLES, has_display
 
 
@@ -28,7 +28,6 @@ def play(
     trust: Trust = False,
 ) -> None:
     """Play, in a window or in the terminal."""
-    from solitario_env.game.rules import VIEWS
     from solitario_env.interactive.controller import Controller, new_game
 
     _check_style(card_style)
@@ -73,10 +72,8 @@ def watch(
     from solitario_env.interactive.controller import random_deal
 
     _check_style(card_style)
-    for path in filter(None, (gif, save)):
-        check_apart(path, agent, gif if path is save else None)
-    with new_output(gif, overwrite):
-        with new_output(save, overwrite):
+    with new_output(gif, overwrite, agent, save):
+        with new_output(save, overwrite, agent):
             named = given(ranks=ranks, work_piles=work_piles, view=view)
             game = record(agent, random_deal() if deal is None else deal, trust=trust, **named)
             if save:
@@ -97,15 +94,13 @@ def replay(
 ) -> None:
     """Replay a saved game."""
     _check_style(card_style)
-    if review:
-        if gif or not _uses_window(terminal):
-            raise ValueError("--review needs a window: solitario review prints the mistakes")
+    if not review:
+        with new_output(gif, overwrite, file):
+            _show_game(Game.load(file), gif, terminal, speed, card_style)
+    elif gif or not _uses_window(terminal):
+        raise ValueError("--review needs a window: solitario review prints the mistakes")
+    else:
         _review_in_window(Game.load(file), card_style)
-        return
-    with new_output(gif, overwrite):
-        if gif:
-            check_apart(gif, file)
-        _show_game(Game.load(file), gif, terminal, speed, card_style)
 
 
 def _review_in_window(game: Game, card_style: str) -> None:

@@ -40,10 +40,7 @@ _VALUE = "The reference's value: expert, master, a value run's path, or module:a
 
 
 def evaluate(
-    names: Annotated[
-        list[str],
-        Argument(metavar="NAME...", help=_NAMES),
-    ],
+    names: Annotated[list[str], Argument(metavar="NAME...", help=_NAMES)],
     games: Annotated[
         int | None,
         Option(
@@ -81,7 +78,6 @@ def evaluate(
         from solitario_env.evaluation import reports
         from solitario_env.evaluation.agents import agents_of
         from solitario_env.evaluation.rating import prepare, rate
-        from solitario_env.evaluation.reports import report
 
         agents = agents_of(names, trust, timeout)
         if plot:  # A missing extra or a damaged log is named before the games, not after.
@@ -97,7 +93,7 @@ def evaluate(
         if as_json:
             print_json(**reports.as_json(table))
         else:
-            out.print(text_of(report(table)))
+            out.print(text_of(reports.report(table)))
         if csv_path:
             reports.write_csv(table, csv_path)
         if plot:
@@ -158,8 +154,7 @@ def diagnose(
     """Find at which stages, and by which kinds of turn, an agent loses its games."""
     source = options.chosen_deals(deals, validation, first_deal)
     with options.outputs(csv_path, plot, overwrite, deals, agent, value):
-        from solitario_env.analysis.diagnose import diagnosis_of, prepare_diagnosis
-        from solitario_env.analysis.findings import summary_of
+        from solitario_env.analysis.diagnose import diagnosis_of, prepare_diagnosis, summary_of
         from solitario_env.evaluation.agents import Agent
         from solitario_env.policies.loading import imported, is_code, load_value
 
@@ -183,7 +178,7 @@ def diagnose(
 
 @contextmanager
 def _turn_file(path: Path) -> Iterator[Callable[[Any], None]]:
-    from solitario_env.analysis.findings import ROW
+    from solitario_env.analysis.diagnose import ROW
     from solitario_env.analysis.turn_costs import KINDS
 
     with replacing(path) as file:

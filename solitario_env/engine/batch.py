@@ -38,7 +38,7 @@ _NO_LIMIT = 2**63 - 1
 
 
 class ThreadPool:
-    """Threads that join in a step, of which each takes what it can. The kernels free the GIL.
+    """Threads that share the rows of one step. The kernels free the GIL.
 
     They start when they are first needed, and again in a forked process.
     """

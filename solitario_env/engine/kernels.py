@@ -203,7 +203,7 @@ def score(episode: Record) -> int:
 
 @inlined
 def reward(episode: Record, settings: Record, cards: int) -> float:
-    """That of a step which has just taken so many cards to their foundations."""
+    """The reward of a step that has just taken `cards` cards to their foundations."""
     is_won = episode.position.home == episode.deal.deck
     earned: float = cards * settings.card_reward + is_won * settings.win_reward
     return earned

@@ -2,8 +2,8 @@
 
 Compiled code trusts its arrays, so all of these are checked first.
 
-A game in progress is packed as its position after the last irreversible move, and
-its *trail*, the work-to-work actions since. That is all the history that the repeat rule needs.
+In a pool, a game in progress is packed as its position after the last irreversible move, and its
+*trail*, the work-to-work actions since. That is all the history that the repeat rule needs.
 """
 
 import hashlib

@@ -1,6 +1,6 @@
 """The one reader of `deals`, wherever that argument is taken, and the shipped sets of positions.
 
-Those are the endgames and the puzzles. `benchmarks/make_endgames.py` writes their files.
+The shipped sets are the endgames and the puzzles. `benchmarks/make_endgames.py` writes their files.
 """
 
 import functools
@@ -50,7 +50,7 @@ class Endgames(NamedTuple):
     @property
     def values(self) -> Array:
         """Each position's chance of winning with the best play."""
-        return np.asarray(self.wins / self.orders)
+        return self.wins / self.orders
 
 
 @functools.cache

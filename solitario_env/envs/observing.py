@@ -1,6 +1,6 @@
-"""From a `Game` to what an agent sees of it, and back, and from an observation to words.
+"""Converting between a `Game` and its observation, and describing an observation in words.
 
-`States` does the first two for batches.
+`States` converts whole batches.
 """
 
 from __future__ import annotations

@@ -167,9 +167,6 @@ def _get_spec(env: Any) -> Any:
     return env._spec if hasattr(env, "_spec") else vars(env).get("spec")
 
 
-SPEC_ATTRIBUTE: Any = property(_get_spec, _set_spec)
-
-
 def _refuse(_env: Any, _value: Any) -> NoReturn:
     raise AttributeError(
         "an env's arguments are fixed when it is made. Only its deals can change: call"
@@ -185,12 +182,12 @@ class FixedArguments:
 
 
 class SharedEnv(FixedArguments):
-    """The arguments of the game, the deals to draw from, and the warning about masked actions."""
+    """The base of the single and the vector env. It checks the arguments, and owns the batch."""
 
     # A vector env sets these first: how many episodes it has, and its own arguments for `Batch`.
     _size = 1
     _batching: Mapping[str, Any] = {}
-    spec = SPEC_ATTRIBUTE
+    spec: Any = property(_get_spec, _set_spec)
     # `make_ppo` reads these two: the latest seed of a reset, and what `benchmark_among` found.
     _given_seed: int | None = None
     _benchmark: str | None = None

@@ -103,7 +103,7 @@ class TurnBatch(Batch):
         return shown.observations[0], shown.masks[0], *outcome
 
     def masks(self) -> Array:
-        return np.asarray(np.arange(self.action_count) < self._rows["count"][:, None])
+        return np.arange(self.action_count) < self._rows["count"][:, None]
 
     def refuse(self, row: int, action: int, where: str = "") -> NoReturn:
         count = self._rows["count"][row]

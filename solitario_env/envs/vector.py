@@ -211,7 +211,7 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
                 f'options["reset_mask"] must be {self.num_envs} booleans, not {quoted(given)}'
             )
         if not mask.all():
-            self._require_reset('a reset with options["reset_mask"]')
+            self._require_reset('resetting only some envs with options["reset_mask"]')
         return mask
 
 

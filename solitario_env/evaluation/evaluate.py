@@ -123,7 +123,7 @@ def evaluate(
     (run,), played = table.runs, table.deals[""]
     return Evaluation(
         **vars(summary_of(table, [run], "")),
-        results=table.games[run, ""],
+        results=table.played[run][""].games,
         starts=played.starts if isinstance(played.starts, States) else None,
         notes=tuple(table.notes),
         _title=played.title,

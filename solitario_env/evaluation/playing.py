@@ -172,9 +172,9 @@ class Setup:
             make = partial(gymnasium.make, "Solitario-Turn-v0", **of_turns)
             policy, by_turns = policy.chooser, True
         if wrapper and _wants_vec_env(wrapper, make()):
-            from solitario_env.policies.sb3_wrappers import VecWrappedPolicy
+            from solitario_env.policies.sb3_wrappers import behind_wrapper
 
-            policy, wrapper = VecWrappedPolicy(policy, wrapper, make().observation_space), None
+            policy, wrapper = behind_wrapper(policy, wrapper, make().observation_space), None
         if wrapper or by_turns:
             return policy, WrappedLockstep(starts, make, wrapper, seeds)
         return policy, VectorLockstep(starts, self.env_kwargs)

@@ -1,4 +1,7 @@
-"""The one function that plays a rating's games, `rate`, and the `Study` that says what to play."""
+"""The one function that plays a rating's games, `rate`, and the `Study` that says what to play.
+
+`time_limit` enforces `--timeout`.
+"""
 
 import faulthandler
 import os

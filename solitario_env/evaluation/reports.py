@@ -157,7 +157,7 @@ def write_csv(table: Table, path: Path) -> None:
         )
         for condition, own in zip(table.deals, labels, strict=True):
             last = [_as_text(condition)] if condition else []
-            games = {_as_text(run): table.games[run, condition] for run in table.runs}
+            games = {_as_text(run): table.played[run][condition].games for run in table.runs}
             for row, label in enumerate(own):
                 for run, results in games.items():
                     figures = results.item(row)

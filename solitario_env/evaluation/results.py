@@ -44,22 +44,21 @@ class Table:
     #: For each method, the labels of its runs that count.
     methods: dict[str, list[str]] = field(default_factory=dict)
     folders: dict[str, Path | None] = field(default_factory=dict)
-    #: By run and condition: the two parts of what was `Played`.
-    games: dict[tuple[str, str], Array] = field(default_factory=dict)
-    totals: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
+    #: By run, and then by condition.
+    played: dict[str, dict[str, Played]] = field(default_factory=dict)
 
     def add(self, method: str, run: str, folder: Path | None, played: dict[str, Played]) -> None:
         """A copy of one of the method's runs is no further seed, and would narrow its interval."""
         runs = self.methods.setdefault(method, [])
         for other in runs:
-            is_alike = all(np.array_equal(self.games[other, x], played[x].games) for x in played)
+            theirs = self.played[other]
+            is_alike = all(np.array_equal(theirs[x].games, played[x].games) for x in played)
             if is_alike and not have_other_weights(folder, self.folders[other]):
                 self.left_out[run] = f"played the same games as {other}, so it counts only once"
                 return
         runs.append(run)
-        self.folders[run] = folder
-        for name, (games, totals) in played.items():
-            self.games[run, name], self.totals[run, name] = games, totals
+        self.folders[run], self.played[run] = folder, played
+        for name, (_, totals) in played.items():
             if totals["answers"]:
                 self.remarks.append(
                     f"{run or 'The policy'}{name and f' ({name})'} gave no allowed move in"
@@ -70,7 +69,7 @@ class Table:
 
     def column(self, name: str, runs: Sequence[str], condition: str) -> Array:
         """One field of `RESULT`, by run and game."""
-        return np.array([self.games[run, condition][name] for run in runs])
+        return np.array([self.played[run][condition].games[name] for run in runs])
 
     def outcomes(self, runs: Sequence[str], condition: str) -> Array:
         """What a difference compares: the wins, or for puzzles the negatives of the losses."""
@@ -157,7 +156,7 @@ class ConditionDifference(NamedTuple):
 def summary_of(table: Table, runs: Sequence[str], condition: str) -> Summary:
     won, winnable = (table.column(name, runs, condition) for name in ("won", "known_winnable"))
     deals, wins = table.deals[condition], int(won.sum())
-    totals = sum((table.totals[run, condition] for run in runs), Counter[str]())
+    totals = sum((table.played[run][condition].totals for run in runs), Counter[str]())
     found = Summary(
         games=won.size,
         wins=wins,

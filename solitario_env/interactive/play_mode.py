@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import ClassVar
 
 from PIL import Image
@@ -142,7 +141,7 @@ class PlayMode(Mode):
         if marks.chosen is None:
             hinted = enumerate(controller.hinted.items())
             moves = tuple(ShownMove(*each, OTHER if rank else BEST) for rank, each in hinted)
-            marks = replace(marks, moves=moves)
+            marks = marks._replace(moves=moves)
         return table_picture(controller.game, controller.style or "spanish", scale, marks)
 
     def toolbar(self) -> Toolbar:

@@ -23,11 +23,6 @@ from solitario_env.jax_env.position import NO_PLACE, Position, Sizes, play, posi
 from solitario_env.jax_env.repeat_rule import Trail, extended, mix, new_trail
 from solitario_env.jax_env.xla import with_usual_promotion
 
-# New games on the device. Under `vmap` every game pays for a reset at every step, so it is cheap.
-#
-# The next deck is shuffled during the game before, by a swap or two at each step.
-
-
 _PLACES = np.arange(CARDS, dtype=np.int32)
 
 MOST_STARTS = 1_000_000

@@ -8,7 +8,6 @@ import numpy as np
 
 from solitario_env.envs.deals import Deals, pool_of_source
 from solitario_env.game.rules import STEP_LIMIT, Rules, Variant
-from solitario_env.jax_env.stuck import stuck_table
 from solitario_env.support.checks import checked_flag, needs_extra, one_of, whole_number
 
 if TYPE_CHECKING:
@@ -55,6 +54,7 @@ def make_jax_env(
         from solitario_env.jax_env.dealing import starts_on_device, swaps_a_step
         from solitario_env.jax_env.env import JaxEnv, Settings
         from solitario_env.jax_env.position import Sizes
+        from solitario_env.jax_env.stuck import stuck_table
 
     rules = Variant(Rules(ranks, work_piles), view, observation).rules
     repeats = checked_flag("allow_repeats", allow_repeats)

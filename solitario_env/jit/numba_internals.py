@@ -96,7 +96,6 @@ class _StoreCache(_caching.NullCache):  # type: ignore[misc]
         self._store, self._frees_gil = store, frees_gil
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         code = self._store.read(self._key(signature, context.codegen()))
         if code is None:
             return None

@@ -10,8 +10,7 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from operator import attrgetter
 from pathlib import Path
@@ -19,7 +18,7 @@ from typing import Any, cast
 
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import DEFAULT, STANDARD, Rules, Variant
-from solitario_env.policies.policy import Doubts, Policy, Value, needs_trust, reset
+from solitario_env.policies.policy import Converting, Doubts, Policy, Value, needs_trust
 from solitario_env.runs.folders import WEIGHTS, RunFolder, Sweep
 from solitario_env.search.value_network import read_network, shipped_network
 from solitario_env.support.checks import checked_flag, quoted
@@ -34,29 +33,19 @@ _PYTHON_FILE = re.compile(rf"(.+\.py)(?::({_NAME}))?", re.IGNORECASE)
 _latest: dict[Path, set[str]] = {}
 
 
-@dataclass
-class _Observing:
-    """A policy that gets its own `kind` of observation, whichever the env gives."""
-
-    policy: Any
-    kind: str
-    trained_for: Variant | None = None
-    doubts: Doubts = field(default_factory=dict)
-
-    def reset(self, seeds: Sequence[int]) -> None:
-        reset(self.policy, seeds)
-
-    def __call__(self, observations: Any, action_masks: Any) -> Any:
-        return self.policy(as_kind(observations, self.kind), action_masks)
+@cache
+def _plugins(kind: str) -> dict[str, EntryPoint]:
+    """The installed "agents" or "loaders" by name. Finding them reads a file of every package."""
+    return {each.name: each for each in entry_points(group=f"solitario.{kind}")}
 
 
 def registered_agents() -> list[str]:
-    return sorted(entry_points(group="solitario.agents").names)
+    return sorted(_plugins("agents"))
 
 
 def is_registered(name: object) -> bool:
     """A registered agent's name comes before a file's, unless it is given as a `Path`."""
-    return isinstance(name, str) and name in registered_agents()
+    return isinstance(name, str) and name in _plugins("agents")
 
 
 def load_policy(
@@ -84,7 +73,7 @@ def load_policy(
     if not isinstance(name, str | os.PathLike):
         raise ValueError(f"an agent's name must be text or a path, not {quoted(name)}")
     if is_registered(name):
-        return cast("Policy", entry_points(group="solitario.agents")[str(name)].load()(rules, view))
+        return cast("Policy", _plugins("agents")[str(name)].load()(rules, view))
     if is_code(name):
         return as_policy(imported(name), variant, trust)
     path, trust = model_file(name), checked_flag("trust", trust)
@@ -94,7 +83,7 @@ def load_policy(
         from solitario_env.policies.sb3_models import load_zip
 
         return load_zip(path, trust)
-    return cast("Policy", _loaders()[path.suffix.lower()].load()(path, rules, view))
+    return cast("Policy", _plugins("loaders")[path.suffix.lower()[1:]].load()(path, rules, view))
 
 
 def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
@@ -102,9 +91,9 @@ def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
     if isinstance(player, str | os.PathLike):
         policy = load_policy(player, variant.rules, variant.view, trust=trust)
         expects_full = is_registered(player) and not hasattr(policy, "trained_for")
-        return (
-            _Observing(policy, "full") if expects_full and variant.observation != "full" else policy
-        )
+        if expects_full and variant.observation != "full":
+            return Converting(policy, partial(as_kind, kind="full"))
+        return policy
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         from solitario_env.policies.sb3_models import live_model
 
@@ -155,21 +144,15 @@ def _pickled_policy(path: Path, variant: Variant, trust: bool) -> Policy:
         return policy
     own = DEFAULT.with_arguments(run.settings)
     doubts = {"it trained behind a wrapper: in Python, pass that as wrapper=": ("wrapper",)}
-    return _Observing(
-        policy, own.observation, own, Doubts(doubts if "has_wrapper" in run.settings else {})
-    )
-
-
-def _loaders() -> dict[str, EntryPoint]:
-    return {f".{each.name}": each for each in entry_points(group="solitario.loaders")}
+    convert = partial(as_kind, kind=own.observation)
+    return Converting(policy, convert, own, Doubts(doubts if "has_wrapper" in run.settings else {}))
 
 
 def model_file(name: FilePath) -> Path:
     """The file of the trained model that a path stands for."""
     path = Path(os.path.expanduser(name))  # noqa: PTH111
-    suffixes = dict.fromkeys(
-        [".safetensors", ".zip", ".pkl", *_loaders()]
-    )  # The first needs no torch.
+    kinds = "safetensors", "zip", "pkl", *_plugins("loaders")  # The first needs no torch.
+    suffixes = dict.fromkeys(f".{kind}" for kind in kinds)
     # A run's folder stands for its model, and SB3's `save("x")` writes x.zip.
     candidates = [path, *(path / f"model{suffix}" for suffix in suffixes), Path(f"{path}.zip")]
     found = next((each for each in candidates if each.is_file()), None)

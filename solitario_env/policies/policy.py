@@ -1,6 +1,7 @@
 """What a policy and a value function are, and how a policy fails."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -28,3 +29,20 @@ def needs_trust(path: object, evidence: str = "") -> ValueError:
 def reset(policy: Any, seeds: Sequence[int]) -> None:
     if hasattr(policy, "reset"):
         policy.reset(seeds)
+
+
+@dataclass
+class Converting:
+    """A policy that gets its observations through a function, which may have a `reset` too."""
+
+    policy: Policy
+    convert: Callable[[Any], Any]
+    trained_for: Any = None
+    doubts: Doubts = field(default_factory=dict)
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        reset(self.convert, seeds)
+        reset(self.policy, seeds)
+
+    def __call__(self, observations: Any, action_masks: Any) -> Any:
+        return self.policy(self.convert(observations), action_masks)

@@ -16,7 +16,7 @@ from solitario_env.engine.rules import ACTION_COUNT
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import Variant
 from solitario_env.policies.planners import TurnPolicy
-from solitario_env.policies.policy import Doubts, Policy
+from solitario_env.policies.policy import Doubts, Policy, reset
 from solitario_env.policies.sb3_evidence import (
     evidence_in,
     has_unknown_wrapper,
@@ -67,8 +67,7 @@ class ModelPolicy:
         return _unpickled, (saved.getvalue(), self._preprocessing, self.trained_for)
 
     def reset(self, seeds: Sequence[int]) -> None:
-        if self._preprocessing:
-            self._preprocessing.reset()
+        reset(self._preprocessing, seeds)
         if self._lstm:
             self._lstm.state = None
 
@@ -80,7 +79,7 @@ class ModelPolicy:
         if holds_mask(self.network.observation_space) and not isinstance(observations, dict):
             observations = {"obs": observations, "mask": np.asarray(action_masks, np.int8)}
         if self._preprocessing:
-            observations = self._preprocessing(observations, len(action_masks))
+            observations = self._preprocessing(observations)
         _check_shape(shape, observations)
         self.network.set_training_mode(False)
         with torch.no_grad():
@@ -178,8 +177,8 @@ def _policy_of(
     """`is_repeated` says whether `preprocessing` does all that was done to its observations."""
     variant, is_plain, _ = evidence_in(fields)
     if preprocessing is None and _was_normalised(fields):
-        # It refuses raw observations itself, and says more exactly what is missing.
-        preprocessing, is_repeated = Preprocessing.missing(network.observation_space), True
+        # Without the statistics it refuses raw observations, and says exactly what is missing.
+        preprocessing, is_repeated = Preprocessing([], None, normalises=True), True
     policy: ModelPolicy | TurnPolicy = ModelPolicy(network, preprocessing, variant)
     if room := room_of(fields):
         is_stacked = without_mask(network.observation_space).shape != (room, *CARDS_SHAPE)

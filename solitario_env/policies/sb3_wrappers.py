@@ -21,7 +21,7 @@ from gymnasium.vector.utils import batch_space
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 
 from solitario_env.engine.rules import ACTION_COUNT
-from solitario_env.policies.policy import reset
+from solitario_env.policies.policy import Converting, Policy
 from solitario_env.policies.sb3_evidence import vec_wrappers, without_mask
 from solitario_env.policies.sb3_files import SafeUnpickler
 
@@ -87,20 +87,16 @@ class Preprocessing(threading.local):
     def __reduce__(self) -> tuple[Any, ...]:
         return Preprocessing, (self._wrappers, self._space, self._normalises)
 
-    @staticmethod
-    def missing(space: Any) -> "Preprocessing":
-        """For a model whose statistics were not found. It refuses raw observations."""
-        return Preprocessing([], space, normalises=True)
-
-    def reset(self) -> None:
+    def reset(self, seeds: Sequence[int]) -> None:
         self._envs = None
 
-    def __call__(self, observations: Any, size: int) -> Any:
+    def __call__(self, observations: Any) -> Any:
+        parts = [*observations.values()] if isinstance(observations, dict) else [observations]
+        size = len(parts[0])
         if self._envs is not None and self._envs.num_envs == size:
             self._envs.unwrapped.observations = observations
             return self._envs.step(np.zeros(size, np.int64))[0]
         if not (self._wrappers and batch_space(self._space, size).contains(observations)):
-            parts = observations.values() if isinstance(observations, dict) else [observations]
             if self._normalises and all((np.asarray(part) >= 0).all() for part in parts):
                 raise ValueError(_HOW_TO_NORMALISE)
             return observations
@@ -113,21 +109,11 @@ class Preprocessing(threading.local):
         return self._envs.reset()
 
 
-class VecWrappedPolicy:
+def behind_wrapper(policy: Policy, wrapper: VecWrapper, space: Any) -> Policy:
     """A policy behind the user's function from `VecEnv` to `VecEnv`."""
-
-    def __init__(self, policy: Callable[[Any, Any], Any], wrapper: VecWrapper, space: Any) -> None:
-        if not isinstance(wrapped := wrapper(_StandIn(1, space)), VecEnv):
-            raise ValueError(f"wrapper must return an env, not {wrapped!r}")
-        self._policy = policy
-        self._preprocessing = Preprocessing([wrapper], space, normalises=False)
-
-    def reset(self, seeds: Sequence[int]) -> None:
-        self._preprocessing.reset()
-        reset(self._policy, seeds)
-
-    def __call__(self, observations: Any, action_masks: Any) -> Any:
-        return self._policy(self._preprocessing(observations, len(action_masks)), action_masks)
+    if not isinstance(wrapped := wrapper(_StandIn(1, space)), VecEnv):
+        raise ValueError(f"wrapper must return an env, not {wrapped!r}")
+    return Converting(policy, Preprocessing([wrapper], space, normalises=False))
 
 
 def preprocessing_of(envs: Any, normalised: bool) -> Preprocessing | None:

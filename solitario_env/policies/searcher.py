@@ -121,7 +121,7 @@ class Searcher(Planner):
 
     def _is_exact(self, deals: Array) -> Array:
         stocks = stock_sizes(deals)
-        return np.asarray((stocks > LAST_CARD) & (stocks <= self._exact))
+        return (stocks > LAST_CARD) & (stocks <= self._exact)
 
     def _estimates(self, children: Array, parents: Array, fewest_entrants: int) -> Array:
         """The afterstates' values, after a race in each turn that has so many entrants."""

@@ -80,6 +80,6 @@ def _first_action(plan: list[Step], observation: Array, mask: Array) -> int | No
 
 
 def counts_of(policy: Any) -> Counter[str]:
-    """Those of a text policy, which may be wrapped in another's `policy`. Others have none."""
+    """Those of a text policy, which may be the `policy` of a `Converting`. Others have none."""
     inner = getattr(policy, "policy", policy)
     return inner.counts if isinstance(inner, TextPolicy) else Counter()

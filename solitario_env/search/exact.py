@@ -1,7 +1,8 @@
-"""Expectimax: how many orders of the stock the best play wins.
+"""The exact search, and `ExactSolver`, which owns its memory.
 
-A node's count is the best, over the nodes that it reaches without a draw, of the sum over the cards
-that could come next. These rules prune without loss:
+Expectimax counts the orders of the stock that the best play wins. A node's count is the best, over
+the nodes that it reaches without a draw, of the sum over the cards that could come next. These
+rules prune without loss:
 
 - Arrangements that work-to-work moves join are one node (see `search.equivalence`).
 - A safe card goes home at once. The argument at `safe_cards` does not need the stock's order.

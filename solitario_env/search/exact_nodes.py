@@ -1,4 +1,4 @@
-"""The positions of the exact search, and the moves between them.
+"""The data of the exact search: numbered classes, nodes and the transposition table.
 
 The stock is a set. Its cards at the root get the *labels* 1 to 15, so that a whole position fits in
 two words. The waste is what remains of the root's waste, with the cards drawn since on top.

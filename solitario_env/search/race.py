@@ -47,7 +47,7 @@ class Race(NamedTuple):
 def best_of_each(values: Array, parents: Array, count: int = 1) -> Array:
     """The indices of each parent's `count` highest values. Among equals the nearest comes first."""
     order = np.lexsort((-values, parents))
-    return np.asarray(order[np.arange(len(parents)) - parents.searchsorted(parents) < count])
+    return order[np.arange(len(parents)) - parents.searchsorted(parents) < count]
 
 
 def best_afterstates(
@@ -112,7 +112,7 @@ def raced(
 def _leaders(values: Array, parents: Array) -> Array:
     """For each value, the index of the highest with the same parent."""
     best = best_of_each(values, parents)
-    return np.asarray(best[parents[best].searchsorted(parents)])
+    return best[parents[best].searchsorted(parents)]
 
 
 def _round_sizes(afterstates: Array, race: Race) -> Array:
@@ -166,4 +166,4 @@ def _reordered(deals: Array, trials: Array, seed: int) -> Array:
 
 def choices_of(rows: Array, parents: Array) -> Array:
     """For some rows of a list of afterstates, the index of each among those of its own turn."""
-    return np.asarray(rows - parents.searchsorted(parents[rows]))
+    return rows - parents.searchsorted(parents[rows])

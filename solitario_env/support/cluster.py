@@ -59,13 +59,15 @@ class Cluster(Executor):
     @contextmanager
     def reporting_loss(self) -> Iterator[None]:
         from distributed import KilledWorker
+        from distributed.comm.core import CommClosedError
 
         try:
             yield
         except KilledWorker:
             raise ConnectionError(f"the job killed several workers at {self._address}") from None
         except Exception as error:
-            if self._client.status == "running" and not isinstance(error, CancelledError):
+            is_loss = isinstance(error, CancelledError | CommClosedError)
+            if self._client.status == "running" and not is_loss:
                 raise
             raise ConnectionError(
                 f"the scheduler at {self._address} gave the job up or is gone"

@@ -14,6 +14,8 @@ from solitario_env.support.console import err, out
 from solitario_env.support.stopping import Stopped
 from solitario_env.support.version import __version__
 
+_JSON_FORMAT = 1
+
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 Trust = Annotated[
     bool, typer.Option("--trust", help="Let a model's file run the code that it holds.")
@@ -86,4 +88,4 @@ def _stop(signal_number: int, _frame: object) -> NoReturn:
 
 def print_json(**fields: Any) -> None:
     """Print what `--json` asks for, with the format's number and the release."""
-    out.print(json.dumps({"format": 1, "version": __version__, **fields}, indent=2))
+    out.print(json.dumps({"format": _JSON_FORMAT, "version": __version__, **fields}, indent=2))

@@ -1,6 +1,6 @@
 """How the commands and long calls speak: paragraphs, tables and progress bars.
 
-What they hold stays text, in a terminal and in HTML alike.
+A user's text is shown as it is, and is never read as markup or HTML.
 """
 
 import base64

@@ -78,11 +78,16 @@ def remove_leftovers(path: Path) -> None:
 
 
 @contextmanager
-def new_output(path: FilePath | None, overwrite: bool) -> Iterator[None]:
-    """As `sole_writer`, for an optional output that is replaced only with `--overwrite`."""
-    with nullcontext() if path is None else sole_writer(path):
-        if path is not None and Path(path).exists() and not overwrite:
+def new_output(path: Path | None, overwrite: bool, *others: FilePath | None) -> Iterator[None]:
+    """As `sole_writer`, for an optional output that is replaced only with `--overwrite`.
+
+    It may be none of the `others` that the command reads or writes.
+    """
+    with sole_writer(path) if path else nullcontext():
+        if path and path.exists() and not overwrite:
             raise FileExistsError(f"{path} exists: choose another name, or give --overwrite")
+        if path:
+            check_apart(path, *others)
         yield
 
 

@@ -4,6 +4,8 @@ stock  waste      foundations
                   work piles, fanned downwards
 score
 last move
+
+It also has what a command checks before it draws, so it loads neither Pillow nor pygame.
 """
 
 import os

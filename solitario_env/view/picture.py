@@ -4,7 +4,6 @@ import functools
 import io
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -147,8 +146,7 @@ class ShownMove(NamedTuple):
     colour: str
 
 
-@dataclass(frozen=True)
-class Marks:
+class Marks(NamedTuple):
     """What a player's hand and the coach add to the picture."""
 
     chosen: Place | None = None

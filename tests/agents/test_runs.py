@@ -19,7 +19,7 @@ from solitario_env.nnue.weight_files import read_weights
 from solitario_env.runs.metrics import read_metrics
 from solitario_env.runs.run import held
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_charts")]
 TRAIN = ("solitario-train", "value", "--out", "sweep", "--eval-games", 2)
 TINY = ("--ranks", 3, "--work-piles", 1, "--positions", 5)
 SWEEP = (*TRAIN, *TINY, "--games", 1100, "--seeds", "0..2")  # Each run takes two rounds.

@@ -17,7 +17,7 @@ from solitario_agents.training.value.trainer import ValueTrainer
 from solitario_env.nnue.weight_files import read_weights
 from solitario_env.runs.metrics import read_metrics
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_charts")]
 TINY = ("--ranks", 4, "--work-piles", 2, "--eval-games", 5, "--seeds", "0..2")
 KINDS = {
     "ppo": ("solitario-train", "ppo", *TINY, "--steps", 16_000, "--width", 8, "--deals", "0..99"),

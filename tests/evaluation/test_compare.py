@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -102,7 +103,8 @@ def test_the_intervals_across_seeds_cover_the_truth(runs, seed_spread, luck):
     rng, covered = np.random.default_rng(0), []
     for _ in range(2000):
         table = simulated(rng, runs, seed_spread, luck)
-        differences = difference(table, "a", "b", "one"), *condition_differences(table)[:2]
+        of_a = replace(table, methods={"a": table.methods["a"]})
+        differences = difference(table, "a", "b", "one"), *condition_differences(of_a)[:2]
         low, high = summary_of(table, table.methods["a"], "one").interval
         covered.append([low <= 0.5 <= high, *(np.prod(each.interval) <= 0 for each in differences)])
     of_a_method, *of_differences = np.mean(covered, axis=0)

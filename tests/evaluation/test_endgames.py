@@ -11,7 +11,7 @@ import pytest
 from helpers import command, refusal, succeeds
 from solitario_env import PolicyError, compare, evaluate, make_searcher, record
 from solitario_env.evaluation.deal_sets import deal_set
-from solitario_env.evaluation.results import Table, summary_of
+from solitario_env.evaluation.results import Played, Table, summary_of
 
 EVAL = ("solitario", "eval", "greedy", "--workers", 1, "--deals")
 
@@ -68,12 +68,13 @@ def test_a_few_positions_are_said_to_tell_little():
 @pytest.mark.parametrize("size", [3, 10, 100])
 def test_the_regrets_interval_covers_that_of_all_positions(size, greedy):
     whole, rng, covered = deal_set("endgames", None, None), np.random.default_rng(0), []
-    rows_of = [np.flatnonzero(np.array(whole.keys) == key) for key in dict.fromkeys(whole.keys)]
+    all_keys = np.array(whole.keys)
+    rows_of = [np.flatnonzero(all_keys == key) for key in dict.fromkeys(whole.keys)]
     for _ in range(300):
         chosen = [rows_of[position] for position in rng.integers(330, size=size)]
         rows, keys = np.concatenate(chosen), np.arange(size).repeat([*map(len, chosen)]).tolist()
         table = Table({"": replace(whole, numbers=rows, keys=keys, best=whole.best[rows])}, [], {})
-        table.add("", "", None, {"": (greedy.results[rows], Counter())})
+        table.add("", "", None, {"": Played(greedy.results[rows], Counter())})
         low, high = summary_of(table, [""], "").regret_interval
         covered.append(low <= greedy.regret <= high)
     assert np.mean(covered) > 0.94

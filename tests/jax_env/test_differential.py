@@ -1,5 +1,6 @@
 """The JAX env against the vector env. Each set of arguments is compiled anew, so they are few."""
 
+import functools
 from dataclasses import asdict
 
 import gymnasium
@@ -18,7 +19,11 @@ from solitario_env.envs.observing import as_kind
 pytestmark = pytest.mark.slow
 IS_REARRANGEMENT = as_masks(np.array([REARRANGEMENTS]))[0]
 GAMES = 200
-step = jax.jit(lambda env, states, actions: jax.vmap(env.step)(states, actions))
+# These tests take so many steps that optimised code pays for its compiling.
+step = jax.jit(
+    lambda env, states, actions: jax.vmap(env.step)(states, actions),
+    compiler_options={"xla_backend_optimization_level": 1},
+)
 
 
 def mixed_players(**rules):
@@ -69,6 +74,8 @@ def play_both(starts, steps, script=(), **arguments):
         counts["stuck"] += (live & terminated & ~infos["is_success"]).sum()
         counts["truncated"] += (live & truncated).sum()
         live &= ~(terminated | truncated)
+        if not live.any():
+            break
     return counts
 
 
@@ -78,7 +85,7 @@ def either_form(request, monkeypatch):
     if request.param == "cpu":
         return {}
     monkeypatch.setattr(jax.lax, "platform_dependent", lambda cpu, default: default())
-    return {"max_episode_steps": 999}
+    return {"max_episode_steps": 401}
 
 
 def test_the_standard_game(either_form):
@@ -133,9 +140,10 @@ def test_starts_in_mid_game_keep_their_history():
     assert play_both(States(games[-GAMES:]), 12)["stuck"] > 1
 
 
-def cornered_positions(rng, size):
+@functools.cache
+def cornered_positions(size):
     """Piles whose top ranks are close, an empty stock, and all the other cards in the waste."""
-    deals = np.zeros(size, DEAL)
+    rng, deals = np.random.default_rng(0), np.zeros(size, DEAL)
     for deal in deals:
         free, lowest = set(range(40)), rng.integers(1, 5)
         for pile, rank in enumerate(lowest + rng.permutation(np.cumsum(rng.random(4) < 0.8))):
@@ -153,7 +161,7 @@ def cornered_positions(rng, size):
 
 
 def test_stuck_positions_and_ways_out(either_form):
-    positions = cornered_positions(np.random.default_rng(0), 40 * GAMES)
+    positions = cornered_positions(40 * GAMES)
     cornered = positions[~positions.over & (as_sets(positions.masks) & ~REARRANGEMENTS == 0)]
     stuck = [play_both(cornered[i * GAMES :][:GAMES], 30, **either_form)["stuck"] for i in range(5)]
     assert sum(stuck) > 100

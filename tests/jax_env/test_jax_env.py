@@ -7,7 +7,7 @@ from solitario_env import OBSERVATION_FIELDS, Game, Rules, States, make_jax_env
 from solitario_env.jax_env.stuck import stuck_table
 
 pytestmark = pytest.mark.slow
-GAMES = 200  # as in the differential tests, so that some compiled programs serve both
+GAMES = 200
 KEYS = jax.random.split(jax.random.key(0), GAMES)
 step = jax.jit(lambda env, states, actions: jax.vmap(env.step)(states, actions))
 

@@ -21,7 +21,6 @@ PRIVATE = [
     "numba.core.compiler:CompileResult._rebuild",
     "numba.core.compiler:CompileResult._reduce",
     "numba.core.cpu:CPUContext.make_array",
-    "numba.core.cpu:CPUContext.refresh",
     "numba.core.cpu:CPUTargetOptions._nrt",
     "numba.core.cpu:CPUTargetOptions.no_cfunc_wrapper",
     "numba.core.cpu:CPUTargetOptions.no_cpython_wrapper",

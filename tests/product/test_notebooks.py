@@ -72,7 +72,7 @@ def test_stop_waits_for_an_import_and_ends_the_cell_with_one_line(tmp_path):
     _, (stopped,), (whole,), (failed,) = outputs_of(
         tmp_path,
         "import notebook_tools, time",
-        "import stopping\ntime.sleep(30)",
+        "import stopping\ntime.sleep(1000)",
         "print(stopping.whole)",
         "raise SystemError('real')",
     )

@@ -101,3 +101,13 @@ def test_the_features_are_numbered_as_in_the_release(ranks, piles):
             observations = envs.step(actions)[0]
 
     assert digest(parts()) == DIGESTS[f"features, {ranks} ranks on {piles} piles"]
+
+
+def test_an_env_that_release_3_made_with_deals_keeps_them():
+    """Its spec is of a class of ours."""
+    old, new = (
+        pickle.loads((DATA / "release_0.3_deals_env.pickle").read_bytes()),
+        make(deals=[4, 7]),
+    )
+    assert np.array_equal(old.reset(seed=1)[0], new.reset(seed=1)[0])
+    assert old.unwrapped.spec.to_json() == new.unwrapped.spec.to_json()

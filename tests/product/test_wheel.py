@@ -20,7 +20,10 @@ print(env.render().shape, solitario_env.solve(3).verdict)
 @pytest.mark.slow
 def test_the_wheel_plays_renders_and_solves_outside_the_checkout_without_torch(tmp_path):
     def run(*command):
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        keeping_bytecode = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=keeping_bytecode, capture_output=True, text=True
+        )
         return done.stdout + done.stderr
 
     programs = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")

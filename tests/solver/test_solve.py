@@ -19,21 +19,21 @@ def exhaustively_winnable(game):
     """Try every move in every position, with no code of the engine's. Piles are kept sorted."""
 
     def plain(pile):
-        return tuple((int(card.rank), int(card.suit)) for card in pile)
+        return bytes(4 * card.rank + card.suit for card in pile)
 
     def successors(stock, waste, work, home):
         if stock:
-            yield stock[:-1], (*waste, stock[-1]), work, home
+            yield stock[:-1], waste + stock[-1:], work, home
         piles = (waste, *work)
         for source, pile in enumerate(piles):
             if not pile:
                 continue
-            rank, suit = pile[-1]
+            rank, suit = divmod(pile[-1], 4)
             left = [*piles[:source], pile[:-1], *piles[source + 1 :]]
             for place, under in enumerate(work, 1):
-                fits = not under or (under[-1][0] == rank + 1 and under[-1][1] != suit)
+                fits = not under or (under[-1] // 4 == rank + 1 and under[-1] % 4 != suit)
                 if place != source and fits:
-                    after = [*left[:place], (*under, pile[-1]), *left[place + 1 :]]
+                    after = [*left[:place], under + pile[-1:], *left[place + 1 :]]
                     yield stock, after[0], tuple(sorted(after[1:])), home
             if home[suit] == rank - 1:
                 yield (

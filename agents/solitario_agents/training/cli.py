@@ -29,7 +29,7 @@ def _add_command(kind: type[Settings]) -> None:
         Command(kind, settings, **flags).execute()
 
     options = {}
-    for setting in fields(kind):
+    for setting in sorted(fields(kind), key=lambda each: each.name != kind.unit):
         if setting.metadata:
             option = Option(f"--{setting.name.replace('_', '-')}", **setting.metadata)
             hint = Annotated[setting.type, option]  # type: ignore[name-defined]

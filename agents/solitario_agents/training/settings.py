@@ -1,4 +1,7 @@
-"""The settings of each kind of run, with their tuned defaults. Importing this loads no torch."""
+"""The settings of each kind of run, with their tuned defaults, and the flags of `solitario-train`.
+
+Importing this loads no torch.
+"""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -115,7 +118,7 @@ class PpoSettings(Settings):
     @staticmethod
     def defaults_for(flags: dict[str, Any], trust: bool) -> dict[str, Any]:
         if not flags.get("start"):
-            return TURN_DEFAULTS if flags.get("turns") else {}
+            return ppo_defaults(bool(flags.get("turns")), has_start=False)
         with needs_extra("train", "solitario-train ppo"):
             from solitario_agents.training.ppo.start import settings_of_start
         taken = settings_of_start(flags["start"], trust)
@@ -186,7 +189,7 @@ def resumed_settings(
 
 @dataclass(kw_only=True)
 class Flags:
-    """The flags of `solitario-train` that are no settings of a run, as they change no weights."""
+    """The flags that all kinds of run share, and that a run does not store as its settings."""
 
     out: Annotated[
         Path | None, Option(help="The run's folder.", show_default="the next free one in runs/")

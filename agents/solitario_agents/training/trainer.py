@@ -3,7 +3,7 @@
 A segment needs no files, and begins from its checkpoint alone. So it can go to any worker, or be
 done again, and the weights come out the same.
 
-A trainer draws from the pool of `--deals`, which may hold none of a benchmark's deals.
+This module also reads `--deals`, the deals that a run trains on, and refuses any of a benchmark's.
 """
 
 import threading

@@ -1,7 +1,7 @@
 """The networks of `solitario_agents.ppo` in torch, and as policies for MaskablePPO.
 
 One thread and an embedding bag of our own make them fast on a CPU. Saved models name the policies
-by this module's path.
+by this module's path, so they may not move without a line in `migrations.py`.
 """
 
 from collections.abc import Iterator
@@ -78,11 +78,6 @@ class _CpuEmbeddingBag(torch.autograd.Function):
         arrays = (each.contiguous().numpy() for each in (*context.saved_tensors, gradients[0]))
         add_to_rows(of_table.numpy(), *arrays)
         return of_table, None, None
-
-
-# The network of `solitario_agents.ppo` in torch, and as a policy for MaskablePPO.
-#
-# Saved models name `SparsePolicy` by this module's path, so neither may move.
 
 
 class Layer(nn.Module):
