@@ -98,9 +98,13 @@ def _repacked_batch(state: dict[str, Any]) -> dict[str, Any]:
     deals, begun = np.zeros(len(episodes), DEAL), episodes["deal"]["deck"] != 0
     deals[begun] = repacked(episodes["deal"][begun])
     logs = zip(state["_logs"], episodes["moves"], strict=True)
-    moves = [log[:length].tobytes() for log, length in logs]
-    streams, steps = episodes["stream"], episodes["steps"]
-    return dict(arguments=arguments, deals=deals, streams=streams, steps=steps, moves=moves)  # noqa: C408
+    return {
+        "arguments": arguments,
+        "deals": deals,
+        "streams": episodes["stream"],
+        "steps": episodes["steps"],
+        "moves": [log[:length].tobytes() for log, length in logs],
+    }
 
 
 def with_unit(record: dict[str, Any]) -> dict[str, Any]:

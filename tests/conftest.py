@@ -10,12 +10,12 @@ from hypothesis import HealthCheck, settings
 os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy", OMP_NUM_THREADS="1")
 # A command then starts no workers unless a test asks for them.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
-# XLA then compiles in a third of the time.
+# XLA then compiles faster, and its code runs more slowly.
 os.environ["XLA_FLAGS"] = (
     "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
     " --xla_cpu_parallel_codegen_split_count=1"
 )
-# With torch, JAX and Numba loaded, a full collection walks through over a million objects.
+# Collect garbage less often: a full collection walks through all of torch, JAX and Numba.
 gc.set_threshold(50_000, 20, 20)
 
 settings.register_profile(

@@ -12,7 +12,7 @@ from solitario_env.game.table import pile_at
 from solitario_env.solver.solve import Solution, Verdict, solve
 
 
-def hindsight(game: Game, effort: int) -> tuple[int | None, int | None, tuple[Move, ...]]:
+def hindsight(game: Game, effort: int) -> tuple[int | None, int | None, Line]:
     """The last position proven winnable, the first proven lost, and a line that wins the first."""
     stages = Positions(game)
     # A work-to-work move is reversible, so it changes no verdict. One position stands for

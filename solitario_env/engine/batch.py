@@ -143,10 +143,12 @@ class Batch:
         Compiled code trusts its arrays, so no working memory is ever taken from a pickle.
         """
         with self.lock:
-            saved = {"deals": self._episodes["deal"], "streams": self._episodes["stream"]}
-            moves = list(map(self._moves, range(self.size)))
             return sealed(
-                arguments=self.arguments, steps=self._episodes["steps"], moves=moves, **saved
+                arguments=self.arguments,
+                deals=self._episodes["deal"],
+                streams=self._episodes["stream"],
+                steps=self._episodes["steps"],
+                moves=list(map(self._moves, range(self.size))),
             )
 
     def __setstate__(self, state: dict[str, Any]) -> None:

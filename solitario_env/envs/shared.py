@@ -184,9 +184,8 @@ class FixedArguments:
 class SharedEnv(FixedArguments):
     """The base of the single and the vector env. It checks the arguments, and owns the batch."""
 
-    # A vector env sets these first: how many episodes it has, and its own arguments for `Batch`.
-    _size = 1
-    _batching: Mapping[str, Any] = {}
+    # Further arguments for `Batch`. A vector env sets its own before it calls this constructor.
+    _batching: Mapping[str, Any] = {"size": 1}
     spec: Any = property(_get_spec, _set_spec)
     # `make_ppo` reads these two: the latest seed of a reset, and what `benchmark_among` found.
     _given_seed: int | None = None
@@ -212,8 +211,14 @@ class SharedEnv(FixedArguments):
     ) -> None:
         one_of("reward", reward, ("cards", "win"))
         one_of("on_illegal", on_illegal, ("ignore", "raise"))
-        game = Rules(ranks, work_piles), view, checked_flag("allow_repeats", allow_repeats), reward
-        self._batch = Batch(self._size, *game, observation=observation, **self._batching)
+        self._batch = Batch(
+            rules=Rules(ranks, work_piles),
+            view=view,
+            allow_repeats=checked_flag("allow_repeats", allow_repeats),
+            reward=reward,
+            observation=observation,
+            **self._batching,
+        )
         self.set_deals(deals)
         self._renderer, self.render_mode = Renderer(render_mode, card_style), render_mode
         self._raises = on_illegal == "raise"

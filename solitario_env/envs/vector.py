@@ -62,13 +62,18 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         **kwargs: Any,
     ) -> None:
         self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused.
-        self.num_envs = self._size = whole_number("num_envs", num_envs, 1)
+        self.num_envs = size = whole_number("num_envs", num_envs, 1)
         limit = None
         if max_episode_steps not in (None, -1):
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
         self.copy = checked_flag("copy", copy)
         threads = whole_number("threads", threads, 1, _MOST_THREADS)
-        self._batching = {"step_limit": limit, "threads": threads, "copies": self.copy}
+        self._batching = {
+            "size": size,
+            "step_limit": limit,
+            "threads": threads,
+            "copies": self.copy,
+        }
         super().__init__(**kwargs)
         self.autoreset_mode = _checked_mode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from PIL import Image
 
 from solitario_env.game.game import Game, Positions, after
-from solitario_env.game.moves import DRAW_MOVE, Move
+from solitario_env.game.moves import DRAW_MOVE, Line
 from solitario_env.interactive.controller import Controller, chance_words, title_of
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.interactive.play_mode import PlayMode
@@ -45,7 +45,7 @@ class Branch(NamedTuple):
 
     key: str
     moves: int
-    line: tuple[Move, ...]
+    line: Line
 
 
 class ReplayMode(Mode):
@@ -55,7 +55,7 @@ class ReplayMode(Mode):
         self._played, self._review, self._style = game.copy(), review, style
         self._is_scrubbing, self._ticked_at = False, 0.0
         #: The games that were begun with Take over, by the moves before them.
-        self._taken_up: dict[tuple[Move, ...], PlayMode] = {}
+        self._taken_up: dict[Line, PlayMode] = {}
         self._verdict, self._named_position = "", None
         if review:
             from solitario_env.analysis.review import verdict_on

@@ -19,7 +19,7 @@ from typing import Any, cast
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import DEFAULT, STANDARD, Rules, Variant
 from solitario_env.policies.policy import Converting, Doubts, Policy, Value, needs_trust
-from solitario_env.runs.folders import WEIGHTS, RunFolder, Sweep
+from solitario_env.runs.folders import MODELS, WEIGHTS, RunFolder, Sweep
 from solitario_env.search.value_network import read_network, shipped_network
 from solitario_env.support.checks import checked_flag, quoted
 from solitario_env.support.files import FilePath, existing_path
@@ -151,8 +151,8 @@ def _pickled_policy(path: Path, variant: Variant, trust: bool) -> Policy:
 def model_file(name: FilePath) -> Path:
     """The file of the trained model that a path stands for."""
     path = Path(os.path.expanduser(name))  # noqa: PTH111
-    kinds = "safetensors", "zip", "pkl", *_plugins("loaders")  # The first needs no torch.
-    suffixes = dict.fromkeys(f".{kind}" for kind in kinds)
+    ours = (Path(model).suffix for model in MODELS)
+    suffixes = dict.fromkeys([*ours, *(f".{kind}" for kind in _plugins("loaders"))])
     # A run's folder stands for its model, and SB3's `save("x")` writes x.zip.
     candidates = [path, *(path / f"model{suffix}" for suffix in suffixes), Path(f"{path}.zip")]
     found = next((each for each in candidates if each.is_file()), None)

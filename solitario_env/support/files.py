@@ -10,7 +10,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -83,11 +83,13 @@ def new_output(path: Path | None, overwrite: bool, *others: FilePath | None) -> 
 
     It may be none of the `others` that the command reads or writes.
     """
-    with sole_writer(path) if path else nullcontext():
-        if path and path.exists() and not overwrite:
+    if path is None:
+        yield
+        return
+    with sole_writer(path):
+        if path.exists() and not overwrite:
             raise FileExistsError(f"{path} exists: choose another name, or give --overwrite")
-        if path:
-            check_apart(path, *others)
+        check_apart(path, *others)
         yield
 
 

@@ -105,9 +105,7 @@ def test_the_features_are_numbered_as_in_the_release(ranks, piles):
 
 def test_an_env_that_release_3_made_with_deals_keeps_them():
     """Its spec is of a class of ours."""
-    old, new = (
-        pickle.loads((DATA / "release_0.3_deals_env.pickle").read_bytes()),
-        make(deals=[4, 7]),
-    )
+    old = pickle.loads((DATA / "release_0.3_deals_env.pickle").read_bytes())
+    new = make(deals=[4, 7])
     assert np.array_equal(old.reset(seed=1)[0], new.reset(seed=1)[0])
     assert old.unwrapped.spec.to_json() == new.unwrapped.spec.to_json()
