@@ -13,14 +13,19 @@ from solitario_env import Rules, States, load_policy
 from solitario_env.engine.position import POSITION, stock_sizes
 from solitario_env.engine.rules import DRAW
 from solitario_env.engine.states import pool_of_states
-from solitario_env.envs.deals import BENCHMARK, PUZZLES, TRAINING, Endgames
+from solitario_env.envs.deals import (
+    BENCHMARK_ENDGAMES_FILE,
+    PUZZLES_FILE,
+    TRAINING_ENDGAMES_FILE,
+    Endgames,
+)
 from solitario_env.evaluation.puzzles import find_puzzles
 from solitario_env.search.exact import ExactSolver
 
 #: For each file, by the cards in the stock: the first deal to play, and the positions to find.
 SETS = {
-    BENCHMARK: {4: (30_000_000_000, 200), 5: (31_000_000_000, 130)},
-    TRAINING: {4: (40_000_000_000, 6000), 5: (41_000_000_000, 4000)},
+    BENCHMARK_ENDGAMES_FILE: {4: (30_000_000_000, 200), 5: (31_000_000_000, 130)},
+    TRAINING_ENDGAMES_FILE: {4: (40_000_000_000, 6000), 5: (41_000_000_000, 4000)},
 }
 _BATCH = 500
 _FIRST_PUZZLE_DEAL, _PUZZLES = 32_000_000_000, 1008
@@ -47,7 +52,7 @@ def undecided(first_deal: int, stock: int) -> Iterator[tuple[Any, int]]:
 @app.command()
 def puzzles() -> None:
     """Write the puzzles anew. They depend on the shipped agents, so this makes a new benchmark."""
-    find_puzzles(_PUZZLES, _FIRST_PUZZLE_DEAL).save(PUZZLES)
+    find_puzzles(_PUZZLES, _FIRST_PUZZLE_DEAL).save(PUZZLES_FILE)
 
 
 @app.command()

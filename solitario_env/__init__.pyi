@@ -6,9 +6,9 @@ from .engine.fields import OBSERVATION_FIELDS as OBSERVATION_FIELDS
 from .engine.states import States as States
 from .envs.observing import action_mask as action_mask
 from .envs.observing import card_observations as card_observations
-from .envs.observing import describe as describe
 from .envs.observing import observe as observe
 from .envs.observing import sample_game as sample_game
+from .envs.prompt import describe as describe
 from .envs.wrappers import MaskInObservation as MaskInObservation
 from .envs.wrappers import make_sb3_env as make_sb3_env
 from .evaluation.evaluate import compare as compare

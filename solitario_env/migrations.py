@@ -62,7 +62,7 @@ def resolve_old_paths() -> None:
 
 def batch_of_release_1(state: dict[str, Any]) -> dict[str, Any]:
     """What a `Batch` pickles today. Release 0.1 pickled all its memory, with no checksum."""
-    from solitario_env.engine.pool import damaged
+    from solitario_env.engine.checksums import damaged
 
     try:
         return _repacked_batch(state)
@@ -80,7 +80,9 @@ def _repacked_batch(state: dict[str, Any]) -> dict[str, Any]:
         checked["number"] = deals["number"]
         return checked
 
-    episodes, settings, pool = state["episodes"], state["_settings"][0], state["_pool"]
+    episodes = state["episodes"]
+    settings = state["_settings"][0]
+    pool = state["_pool"]
     rules = Rules(state["rules"].ranks, state["rules"].work_piles)
     entries = np.array(pool.entries, np.int64).ravel()
     if (entries < -len(pool.packed)).any():
@@ -95,7 +97,8 @@ def _repacked_batch(state: dict[str, Any]) -> dict[str, Any]:
         "step_limit": int(settings["step_limit"]),
         "threads": state["crew"].size,
     }
-    deals, begun = np.zeros(len(episodes), DEAL), episodes["deal"]["deck"] != 0
+    deals = np.zeros(len(episodes), DEAL)
+    begun = episodes["deal"]["deck"] != 0
     deals[begun] = repacked(episodes["deal"][begun])
     logs = zip(state["_logs"], episodes["moves"], strict=True)
     return {

@@ -78,7 +78,8 @@ class Network(nn.Module):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        example, width = States([0]).observe(), settings.width
+        example = States([0]).observe()
+        width = settings.width
         self.is_sparse = settings.inputs == "sparse"
         size = sparse_features(example).position_table_size if self.is_sparse else example.shape[1]
         self.table = nn.Parameter(0.01 * torch.randn(size, width))
@@ -114,7 +115,8 @@ def play(network: Network, states: States, limit: int) -> tuple[Any, Any, States
 
 def lambda_returns(values: Any, outcomes: Any, trace: float) -> Any:
     """Each turn's target is a blend of the later values and the game's outcome."""
-    targets, target = np.empty_like(values), outcomes
+    targets = np.empty_like(values)
+    target = outcomes
     for turn in reversed(range(len(values))):
         targets[turn] = target
         target = trace * target + (1 - trace) * values[turn]
@@ -125,12 +127,15 @@ def train(settings: Settings, run: Run | None = None) -> Network:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(1)  # These operations are too small to gain from more.
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-    rng, network = np.random.default_rng(settings.seed), Network(settings)
+    rng = np.random.default_rng(settings.seed)
+    network = Network(settings)
     optimizer = torch.optim.AdamW(
         network.parameters(), weight_decay=settings.weight_decay, fused=True
     )
     play(network, States([0]), settings.limit)  # Compile it before the clock starts.
-    began, share, games = time.monotonic(), 0.0, 0
+    began = time.monotonic()
+    share = 0.0
+    games = 0
     with Progress() as progress:
         bar = progress.add_task("Training", total=1)
         while share < 1:
@@ -153,7 +158,8 @@ def train(settings: Settings, run: Run | None = None) -> Network:
                 optimizer.step()
 
             before = share
-            share, games = (time.monotonic() - began) / settings.seconds, games + len(ends)
+            share = (time.monotonic() - began) / settings.seconds
+            games += len(ends)
             note = f"Winning {ends.won.mean():.0%} after {games:,} games"
             progress.update(bar, completed=share, description=note)
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped

@@ -66,7 +66,8 @@ class DuelingNetwork(nn.Module):
 
     def forward(self, observations: Any, masks: Any) -> Tensor:
         """Q-values of shape (n, 22). Those of masked actions are too low ever to be chosen."""
-        features, tensor = sparse_features(observations), torch.from_numpy
+        features = sparse_features(observations)
+        tensor = torch.from_numpy
         rows, actions = tensor(features.move_rows), tensor(features.move_actions)
         summary = self.summary(
             self.positions(tensor(features.position_indices), tensor(features.position_offsets))
@@ -89,7 +90,8 @@ class ReplayBuffer:
 
     def __init__(self, settings: Settings, observation_size: int) -> None:
         shape = settings.memory, settings.envs
-        self.settings, self.steps = settings, 0
+        self.settings = settings
+        self.steps = 0
         self.observations = np.zeros((*shape, observation_size), np.float32)
         self.masks = np.zeros((*shape, len(ACTIONS)), bool)
         self.actions = np.zeros(shape, np.int64)
@@ -107,12 +109,15 @@ class ReplayBuffer:
         memory, n, size = self.settings.memory, self.settings.n_step, self.settings.batch_size
         times = rng.integers(max(self.steps - memory, 0), self.steps - n, size)
         envs = rng.integers(self.settings.envs, size=size)
-        returns, discounts = torch.zeros(size), torch.ones(size)
+        returns = torch.zeros(size)
+        discounts = torch.ones(size)
         for ahead in range(n):
             step = (times + ahead) % memory, envs
             returns += discounts * torch.from_numpy(self.rewards[step])
             discounts *= self.settings.gamma * torch.from_numpy(~self.dones[step])
-        first, last, rows = (times % memory, envs), ((times + n) % memory, envs), np.arange(size)
+        first = (times % memory, envs)
+        last = ((times + n) % memory, envs)
+        rows = np.arange(size)
         with torch.no_grad():
             # The mask matters here too: a masked action's Q-value must never become a target.
             following = self.observations[last], self.masks[last]
@@ -129,7 +134,8 @@ def train(settings: Settings, run: Run | None = None) -> DuelingNetwork:
     # Env i is seeded with seed + i. A large random seed keeps the deals of two runs apart.
     observations, _ = envs.reset(seed=int(rng.integers(2**61, 2**62)))
     model = DuelingNetwork(settings.width, observations)
-    target, buffer = copy.deepcopy(model), ReplayBuffer(settings, observations.shape[1])
+    target = copy.deepcopy(model)
+    buffer = ReplayBuffer(settings, observations.shape[1])
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
     rounds = math.ceil(settings.steps / settings.envs)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, rounds)
@@ -138,10 +144,8 @@ def train(settings: Settings, run: Run | None = None) -> DuelingNetwork:
     with Progress() as progress:
         bar = progress.add_task("Training", total=rounds)
         for done_rounds in range(rounds):
-            masks, epsilon = (
-                envs.action_masks(),
-                max(1 - 20 * done_rounds / rounds, settings.epsilon),
-            )
+            masks = envs.action_masks()
+            epsilon = max(1 - 20 * done_rounds / rounds, settings.epsilon)
             any_allowed = np.where(masks, rng.random(masks.shape), -1).argmax(1)
             exploring = rng.random(settings.envs) < epsilon
             actions = np.where(exploring, any_allowed, model.act(observations, masks))

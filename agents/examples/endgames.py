@@ -78,7 +78,8 @@ class QTable:
 
     def win_rate(self, states: States) -> float:
         """The exact chance that the greedy policy wins from one state, over every possible draw."""
-        weights, total = np.ones(1), 0.0
+        weights = np.ones(1)
+        total = 0.0
         while len(states):
             actions = self.of(states).argmax(1)
             draws = actions == DRAW
@@ -93,7 +94,9 @@ class QTable:
 
 def q_learning(settings: Settings) -> None:
     exact = exact_action_values(ENDGAME) or {}
-    start, table, rng = States(ENDGAME), QTable(), np.random.default_rng(settings.seed)
+    start = States(ENDGAME)
+    table = QTable()
+    rng = np.random.default_rng(settings.seed)
     regrets = []
     for _ in track(range(settings.rounds), "Q-learning"):
         table.learn(start[[0] * settings.batch].shuffled(rng), settings.epsilon, rng)

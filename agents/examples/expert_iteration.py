@@ -90,7 +90,9 @@ def play(searcher: Any, states: States, trace: float) -> tuple[Any, Any, Any]:
         states = children[best].step(DRAW)
 
     # The surprise is how much better a game went on than its search expected, as in TD(lambda).
-    observations, targets, later = [], [], children.won.astype(np.float32)
+    observations = []
+    targets = []
+    later = children.won.astype(np.float32)
     for seen, games, values, chosen in reversed(turns):
         surprise = trace * (later - chosen)
         observations.append(seen)
@@ -103,12 +105,15 @@ def train(settings: Settings, run: Run | None = None) -> Network:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(1)  # These operations are too small to gain from more.
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-    rng, network = np.random.default_rng(settings.seed), Network(settings.width)
+    rng = np.random.default_rng(settings.seed)
+    network = Network(settings.width)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
     searcher = make_searcher(network.value, settings.depth, settings.exact)
     play(searcher, States([0]), 0)  # Compile it before the clock starts.
     memory: deque[tuple[Any, Any]] = deque(maxlen=settings.memory)
-    began, share, games = time.monotonic(), 0.0, 0
+    began = time.monotonic()
+    share = 0.0
+    games = 0
     with Progress() as progress:
         bar = progress.add_task("Training", total=1)
         while share < 1:
@@ -129,7 +134,8 @@ def train(settings: Settings, run: Run | None = None) -> Network:
                 optimizer.step()
 
             before = share
-            share, games = (time.monotonic() - began) / settings.seconds, games + len(won)
+            share = (time.monotonic() - began) / settings.seconds
+            games += len(won)
             progress.update(bar, completed=share, description=f"Training, after {games:,} games")
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
                 stopped = time.monotonic()

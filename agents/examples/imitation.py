@@ -50,10 +50,14 @@ class Settings:
 
 def play_episodes(count: int) -> Any:
     """Yield episodes of `expert`, with the masks in their infos."""
-    env, expert = gymnasium.make("Solitario-v0"), load_policy("expert")
+    env = gymnasium.make("Solitario-v0")
+    expert = load_policy("expert")
     for deal in track(range(count), "Recording"):
         observation, info = env.reset(seed=deal)
-        observations, masks, steps, done = [observation], [info["action_mask"]], [], False
+        observations = [observation]
+        masks = [info["action_mask"]]
+        steps = []
+        done = False
         while not done:
             (action,) = expert(observations[-1][None], masks[-1][None])
             observation, reward, terminated, truncated, info = env.step(action)

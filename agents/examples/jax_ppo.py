@@ -92,10 +92,8 @@ def train(settings: Settings, run: Run | None = None) -> Layers:
     def loss(layers: Layers, steps: Step, advantages: Array) -> Any:
         log_probs, values = forward(layers, steps.observation, steps.mask)
         ratios = jnp.exp(of_actions(log_probs, steps.action) - steps.log_prob)
-        scaled, clipped = (
-            jax.nn.standardize(advantages),
-            ratios.clip(1 - settings.clip, 1 + settings.clip),
-        )
+        scaled = jax.nn.standardize(advantages)
+        clipped = ratios.clip(1 - settings.clip, 1 + settings.clip)
         return (
             -jnp.minimum(ratios * scaled, clipped * scaled)
             + settings.value_weight * (values - steps.value - advantages) ** 2
@@ -145,14 +143,17 @@ def train(settings: Settings, run: Run | None = None) -> Layers:
     carried = layers, adam.init(layers), states, key
     compiled = jax.jit(update, donate_argnums=2).lower(*carried, 0.0).compile()
 
-    began, steps, share = time.monotonic(), 0, 0.0
+    began = time.monotonic()
+    steps = 0
+    share = 0.0
     with Progress() as progress:
         bar = progress.add_task("Training", total=1)
         while share < 1:
             carried, wins = compiled(*carried, settings.learning_rate * (1 - share))
             steps += settings.envs * settings.rollout
             progress.update(bar, completed=share, description=f"Winning {wins:.1%}")
-            before, share = share, (time.monotonic() - began) / settings.seconds
+            before = share
+            share = (time.monotonic() - began) / settings.seconds
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
                 stopped = time.monotonic()
                 run.log(math.ceil(share * settings.seconds), partial(best_action, carried[0]))

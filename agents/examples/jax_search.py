@@ -63,7 +63,8 @@ def choose(settings: Settings, states: Any, key: Array) -> Array:
     def search(key: Array) -> Any:
         for_shuffles, for_search = jax.random.split(key)
         roots = jax.vmap(env.shuffled)(states, jax.random.split(for_shuffles, len(states.won)))
-        root, barred = mctx.RootFnOutput(**rated(roots), embedding=roots), ~states.legal_action_mask
+        root = mctx.RootFnOutput(**rated(roots), embedding=roots)
+        barred = ~states.legal_action_mask
         found = mctx.gumbel_muzero_policy(
             None, for_search, root, expand, settings.simulations, barred
         )
@@ -77,7 +78,8 @@ class Searcher:
     """A policy for `evaluate`, which gives it observations alone."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.key = settings, jax.random.key(0)
+        self.settings = settings
+        self.key = jax.random.key(0)
 
     def __call__(self, observations: Any, masks: Any) -> Any:
         # A live game stands in for each that has ended, since a new size would be compiled anew.

@@ -66,7 +66,8 @@ class ActorCritic(nn.Module):
         self.critic = nn.Linear(2 * width, 1)
 
     def forward(self, observations: Any, masks: Any) -> tuple[Categorical, Tensor]:
-        features, tensor = sparse_features(observations), torch.from_numpy
+        features = sparse_features(observations)
+        tensor = torch.from_numpy
         rows, actions = tensor(features.move_rows), tensor(features.move_actions)
         summary = self.summary(
             self.positions(tensor(features.position_indices), tensor(features.position_offsets))
@@ -85,7 +86,8 @@ class ActorCritic(nn.Module):
 
 def advantages_of(rewards: Tensor, dones: Tensor, values: Tensor, settings: Settings) -> Tensor:
     """Generalised advantage estimation. `values` has one step more than the others."""
-    advantages, later = torch.zeros_like(rewards), torch.zeros(settings.envs)
+    advantages = torch.zeros_like(rewards)
+    later = torch.zeros(settings.envs)
     for t in reversed(range(settings.rollout)):
         discount = settings.gamma * ~dones[t]
         error = rewards[t] + discount * values[t + 1] - values[t]
@@ -96,7 +98,8 @@ def advantages_of(rewards: Tensor, dones: Tensor, values: Tensor, settings: Sett
 def train(settings: Settings, run: Run | None = None) -> ActorCritic:
     torch.manual_seed(settings.seed)
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-    rng, shape = np.random.default_rng(settings.seed), (settings.rollout, settings.envs)
+    rng = np.random.default_rng(settings.seed)
+    shape = (settings.rollout, settings.envs)
     envs: Any = gymnasium.make_vec("Solitario-v0", settings.envs, autoreset_mode="same_step")
     # Env i is seeded with seed + i. A large random seed keeps the deals of two runs apart.
     latest, _ = envs.reset(seed=int(rng.integers(2**61, 2**62)))
@@ -119,7 +122,8 @@ def train(settings: Settings, run: Run | None = None) -> ActorCritic:
         for update in range(1, updates + 1):
             with torch.no_grad():
                 for t in range(settings.rollout):
-                    observations[t], masks[t] = latest, envs.action_masks()
+                    observations[t] = latest
+                    masks[t] = envs.action_masks()
                     policy, values[t] = model(observations[t], masks[t])
                     actions[t] = policy.sample()
                     log_probs[t] = policy.log_prob(actions[t])

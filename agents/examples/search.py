@@ -63,8 +63,11 @@ class Searcher:
     """A policy. It counts as one simulation each position that it makes and values."""
 
     def __init__(self, settings: Settings, progress: Progress) -> None:
-        self.settings, self.simulations, self.seconds = settings, 0, 0.0
-        self.progress, self.bar = progress, progress.add_task("Playing", total=settings.games)
+        self.settings = settings
+        self.simulations = 0
+        self.seconds = 0.0
+        self.progress = progress
+        self.bar = progress.add_task("Playing", total=settings.games)
         self.plans: list[list[int]] = []
 
     def reset(self, seeds: Sequence[int]) -> None:
@@ -77,7 +80,8 @@ class Searcher:
         rows = [row for row in live if not (self.plans[row] and masks[row, self.plans[row][0]])]
         if rows:
             # The search never looks at the order of the stock, so any sample of it will do.
-            roots, began = States.sample(observations[rows], 0, masks[rows]), time.perf_counter()
+            roots = States.sample(observations[rows], 0, masks[rows])
+            began = time.perf_counter()
             for row, plan in zip(rows, self.plan(roots), strict=True):
                 self.plans[row] = plan
             self.seconds += time.perf_counter() - began
@@ -94,7 +98,7 @@ class Searcher:
         np.divide(totals, counts, out=nodes.values, where=counts > 0)
         best = nodes.best(1)
         return [
-            [*path[path != NO_ACTION], *[DRAW] * may_draw]
+            [*path[path != NO_ACTION], DRAW] if may_draw else [*path[path != NO_ACTION]]
             for path, may_draw in zip(best.paths, best.states.masks[:, DRAW].tolist(), strict=True)
         ]
 
@@ -103,16 +107,19 @@ class Searcher:
         paths = np.full((len(roots), self.settings.depth), NO_ACTION)
         beam = Nodes(roots, np.arange(len(roots)), paths, self.value(roots, effort=1))
         beam.values[~roots.masks[:, DRAW]] = -np.inf  # With no draw left, a plan needs a move.
-        found, seen = [beam], roots.keys + beam.games  # Two games may reach the same position.
+        found = [beam]
+        seen = roots.keys + beam.games  # Two games may reach the same position.
         for depth in range(self.settings.depth):
             masks = beam.states.masks
             masks[:, DRAW] = False
             parents, actions = masks.nonzero()
-            states, games = beam.states[parents].step(actions), beam.games[parents]
+            states = beam.states[parents].step(actions)
+            games = beam.games[parents]
             keys, firsts = np.unique(states.keys + games, return_index=True)
             new = firsts[(depth == 0) | ~np.isin(keys, seen, assume_unique=True)]
             seen = np.union1d(seen, keys)
-            states, paths = states[new], beam.paths[parents[new]]
+            states = states[new]
+            paths = beam.paths[parents[new]]
             paths[:, depth] = actions[new]
             beam = Nodes(states, games[new], paths, self.value(states, effort=1))
             found.append(beam := beam.best(self.settings.beam))

@@ -32,7 +32,8 @@ class GreedyAgent:
         covers_a_ready_card = field("pile_ready_nearness") > 0
         bottom_fits_elsewhere = field("pile_bottom_fits") > 0
         to_higher_bottom = field("pile_bottom_rank", DESTINATION) > field("pile_bottom_rank")
-        from_waste, to_foundation = SOURCE == WASTE, DESTINATION == FOUNDATION
+        from_waste = SOURCE == WASTE
+        to_foundation = DESTINATION == FOUNDATION
         rearranges = (SOURCE < WASTE) & (DESTINATION < WASTE)
         restacks = rearranges & ~to_empty
 

@@ -18,7 +18,7 @@ from solitario_env.policies.policy import Converting, Policy
 from solitario_env.search.value_network import ValueNetwork
 from solitario_env.support.checks import quoted
 
-Agent = Callable[..., Policy]  # of the tensors, the game trained for, and any options
+PolicyFactory = Callable[..., Policy]  # of the tensors, the game trained for, and any options
 
 PPO_WEIGHTS = Path(__file__).parent / "ppo" / "ppo.safetensors"
 #: The arguments of `make_searcher`. A `value` run plays as `expert` does.
@@ -29,7 +29,7 @@ MASTER = {"depth": 3, "exact": 8}
 class Player(NamedTuple):
     """What plays one kind of weight file."""
 
-    agent: Agent
+    make_policy: PolicyFactory
     features: str  # a hash of the feature sets that it reads
 
 
@@ -67,7 +67,7 @@ def load_weights(path: Path, _rules: Rules, view: str) -> Policy:
     player = _player(path, header)
     try:
         trained = DEFAULT.with_arguments(header["settings"])
-        policy = player.agent(tensors, trained, **header.get("options", {}))
+        policy = player.make_policy(tensors, trained, **header.get("options", {}))
         if trained.view == "table" and "features" not in header:
             policy = Converting(policy, with_waste_filled_in, trained)
         _choose_a_move(policy, trained)  # This shows any damage now.

@@ -44,7 +44,8 @@ class Advice(NamedTuple):
 
 def advice_for(game: Game) -> Advice | None:
     """For a game that is not over. None if it is too early for exact values, in other rules."""
-    stock, is_standard = len(game.table.stock), game.rules == STANDARD
+    stock = len(game.table.stock)
+    is_standard = game.rules == STANDARD
     irreversible = [move for move in game.legal_moves() if not is_rearrangement(move)]
     # Of two moves that do the same the first stays. A draw comes last, to lose any tie.
     distinct = {effect(game, move): move for move in reversed(irreversible)}
@@ -61,7 +62,8 @@ def _ranked(options: list[Option], exact: bool) -> Advice:
 def _exact(game: Game, moves: list[Move]) -> list[Option] | None:
     deal = pack(game.table, game.rules)
     solver = ExactSolver(deal, _EXACT_EFFORT)
-    value, values = solver.value(deal), solver.action_values(deal, list(map(ACTIONS.index, moves)))
+    value = solver.value(deal)
+    values = solver.action_values(deal, list(map(ACTIONS.index, moves)))
     if value is None or values is None:
         return None
     options = [Option((move,), float(each)) for move, each in zip(moves, values, strict=True)]

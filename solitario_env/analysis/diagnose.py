@@ -29,9 +29,10 @@ from solitario_env.analysis.turn_costs import (
     costs_of,
 )
 from solitario_env.envs.deals import Deals
-from solitario_env.evaluation.agents import Agent
+from solitario_env.evaluation.agents import Agent, Lineup
 from solitario_env.evaluation.playing import Wrapper
-from solitario_env.evaluation.rating import Study, prepare, rate
+from solitario_env.evaluation.rating import Analysis, rate
+from solitario_env.evaluation.study import NO_CONDITION, Study, prepare
 from solitario_env.game.cards import NAMED_SETS
 from solitario_env.game.moves import notation_of
 from solitario_env.game.rules import STANDARD, Rules, Variant
@@ -89,7 +90,8 @@ def turn_rows(costs: Costs, earlier_games: int) -> Array:
     for name in ("move", "stock", "kind", "loss"):
         rows[name] = costs.turns[name]
     games = costs.turns["game"]
-    rows["game"], rows["deal"] = earlier_games + games, costs.results["deal"][games]
+    rows["game"] = earlier_games + games
+    rows["deal"] = costs.results["deal"][games]
     return rows
 
 
@@ -97,7 +99,8 @@ class Losses:
     """The running sums of each game's losses in some groups of turns, such as the stages."""
 
     def __init__(self, groups: int) -> None:
-        self.games, self.sums = 0, np.zeros(groups, np.int64)
+        self.games = 0
+        self.sums = np.zeros(groups, np.int64)
         self._products = np.zeros((groups, groups), np.int64)
 
     def add(self, groups: Any, turns: Array, games: int) -> None:
@@ -117,7 +120,9 @@ class Losses:
         There are none unless it clearly loses something.
         """
         groups: list[int] = np.argsort(-self.sums, kind="stable").tolist()
-        worst, sums, products = groups[0], self.sums, self._products
+        worst = groups[0]
+        sums = self.sums
+        products = self._products
         squares = products[worst, worst] + products.diagonal() - 2 * products[worst]
         leads = [of_differences(sums[worst] - sums[x], squares[x], self.games) for x in groups]
         tied = [group for group, (low, _) in zip(groups, leads, strict=True) if low <= 0]
@@ -134,7 +139,8 @@ class Totals:
         self.costly: list[list[CostlyTurn]] = [[] for _ in KINDS]
 
     def add(self, costs: Costs) -> None:
-        turns, games = costs.turns, len(costs.results)
+        turns = costs.turns
+        games = len(costs.results)
         self.games, self.wins = self.games + games, self.wins + int(costs.results["won"].sum())
         self.reference_wins += costs.reference_wins
         self.largest_stock = max(self.largest_stock, int(turns["stock"].max()))
@@ -161,27 +167,32 @@ class Diagnosis:
             that lost it, and prints and replays with the agent's turn and the reference's.
     """
 
-    _rows: Callable[[], Array] | None = None
+    #: The rows of `to_dataframe`, an array for each batch of games.
+    _rows: Sequence[Array] = ()
 
     def __init__(
         self, totals: Totals, name: str, value: Value, title: str, notes: Sequence[str]
     ) -> None:
-        self.games, self.notes = totals.games, tuple(notes)
+        self.games = totals.games
+        self.notes = tuple(notes)
         self.reference = f"make_searcher({getattr(value, '__name__', 'value')})"
         self.win_rate = totals.wins / totals.games
         self.reference_win_rate = totals.reference_wins / totals.games
-        self._name, self._title, self._gap = name, title, totals.whole.loss(0)
-        stages = {
-            stage: StageRow(_stage_label(stocks), *totals.stages.loss(stage), stocks)
-            for stage, whole in enumerate(_STAGES)
-            if (stocks := range(whole.start, min(whole.stop, totals.largest_stock + 1)))
-        }
+        self._name = name
+        self._title = title
+        self._gap = totals.whole.loss(0)
+        stages = {}
+        for stage, whole in enumerate(_STAGES):
+            stocks = range(whole.start, min(whole.stop, totals.largest_stock + 1))
+            if stocks:
+                stages[stage] = StageRow(_stage_label(stocks), *totals.stages.loss(stage), stocks)
         kinds = {
             kind: KindRow(KINDS[kind], *totals.kinds.loss(kind))
             for kind in sorted(range(SAME), key=lambda kind: -totals.kinds.sums[kind])
             if kind != CUT_OFF or totals.costly[kind]
         }
-        self.by_stage, self.by_kind = list(stages.values())[::-1], list(kinds.values())
+        self.by_stage = list(stages.values())[::-1]
+        self.by_kind = list(kinds.values())
         self._worst_stages = [stages[each] for each in totals.stages.worst() if each in stages]
         self._worst_kinds = [kinds[each] for each in totals.kinds.worst() if each in kinds]
         self.examples: list[Example] = []
@@ -191,17 +202,13 @@ class Diagnosis:
             confirmed = (confirmed_example(value, turn) for turn in turns)
             self.examples += islice(filter(None, confirmed), _EXAMPLES)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the findings, and not the policy."""
-        return vars(self) | {"_rows": None}
-
     def to_dataframe(self) -> Any:
         """A pandas table with a row for each turn: game, deal, move, stock, kind and loss."""
         with needs_extra("notebook", "to_dataframe"):
             import pandas
-        if self._rows is None:
-            raise ValueError("a pickled diagnosis has no rows: keep its to_dataframe() instead")
-        frame = pandas.DataFrame(self._rows())
+        if not self._rows:
+            raise ValueError("this diagnosis was made with rows=False, so it has kept no rows")
+        frame = pandas.DataFrame(np.concatenate(self._rows))
         return frame.assign(kind=pandas.Categorical.from_codes(frame["kind"], KINDS))
 
     def plot(self) -> Chart:
@@ -275,13 +282,17 @@ def _tied_rows(rows: Sequence[KindRow | StageRow], noun: str) -> str:
     """The end of a sentence that names the worst row, or all that may be the worst."""
     named = ", or ".join(f"{row.label} ({100 * row.loss:.1f} points)" for row in rows[:_NAMED])
     more = f", or another {noun}" if rows[_NAMED:] else ""
-    return f"{named}{more}." + " These games cannot tell which." * (len(rows) > 1)
+    if len(rows) == 1:
+        return f"{named}."
+    return f"{named}{more}. These games cannot tell which."
 
 
 def _stage_label(stocks: range) -> str:
     if stocks.start == 0:
         return "nothing hidden"
-    return f"{stocks[-1]}{f' to {stocks[0]}' * (len(stocks) > 1)} cards in the stock"
+    if len(stocks) == 1:
+        return f"{stocks[0]} cards in the stock"
+    return f"{stocks[-1]} to {stocks[0]} cards in the stock"
 
 
 def _span(low: float, high: float) -> str:
@@ -298,7 +309,7 @@ def diagnose(
     deals: Deals | None = None,
     executor: Executor | None = None,
     value: Value | None = None,
-    rows: bool = False,
+    rows: bool = True,
     trust: bool = False,
     **env_kwargs: Any,
 ) -> Diagnosis:
@@ -321,8 +332,7 @@ def diagnose(
             Dask's.
         value: a value function, which makes `make_searcher(value)` the reference. The default is
             `load_value("master")`, which knows only the standard rules.
-        rows: whether to keep the rows of `to_dataframe()`. Otherwise that method plays the games
-            again.
+        rows: whether to keep the rows of `to_dataframe()`, which take about 800 bytes a game.
         trust: whether a model's file may run the code that it holds. A network of your own needs
             that.
         env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
@@ -334,21 +344,10 @@ def diagnose(
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
     study = prepare_diagnosis(Agent.of(policy, trust), env_kwargs)
     kept: list[Array] = []
+    on_rows = kept.append if checked_flag("rows", rows) else None
     with closing(WorkerPool(workers, executor)) as pool:
-        found = diagnosis_of(
-            study, value, pool, kept.append if checked_flag("rows", rows) else None
-        )
-
-    def all_rows() -> Array:
-        batches: list[Array] = []
-        if not kept:
-            with closing(WorkerPool(workers)) as pool:
-                again = diagnosis_of(study, value, pool, batches.append)
-            if summary_of(again) != summary_of(found):
-                raise ValueError("the policy plays otherwise by now: give diagnose rows=True")
-        return np.concatenate(kept or batches)
-
-    found._rows = all_rows
+        found = diagnosis_of(study, value, pool, on_rows)
+    found._rows = kept
     return found
 
 
@@ -360,16 +359,18 @@ def prepare_diagnosis(agent: Agent, arguments: dict[str, Any]) -> Study:
     is_named = deals is None or (isinstance(deals, str) and deals in NAMED_SETS)
     if is_named and arguments.get("games") is None:
         arguments |= {"games": DEFAULT_GAMES}
-    return prepare([agent], arguments)
+    return prepare(Lineup([agent]), arguments)
 
 
 def diagnosis_of(
     study: Study, value: Value | None, pool: WorkerPool, on_rows: Callable[[Array], None] | None
 ) -> Diagnosis:
-    deals, notes = study.deals[""], list(study.notes)
-    if deals.is_puzzles:
+    deals = study.deals[NO_CONDITION]
+    notes = list(study.notes)
+    if not deals.scoring.plays_to_the_end:
         raise ValueError("a diagnosis needs whole games: rate the puzzles with evaluate instead")
-    variant, totals = deals.variant, Totals(deals.variant.rules)
+    variant = deals.variant
+    totals = Totals(deals.variant.rules)
     value = _default_value(variant) if value is None else value
     searcher = make_searcher(value)
     if (own := getattr(value, "trained_for", variant)).rules != variant.rules:
@@ -386,8 +387,8 @@ def diagnosis_of(
             on_rows(turn_rows(costs, totals.games))
         totals.add(costs)
 
-    rate(study, pool, partial(costs_of, searcher, variant.rules), add)
-    return Diagnosis(totals, study.agents[0].name, value, deals.title, notes)
+    rate(study, pool, Analysis(partial(costs_of, searcher, variant.rules), add))
+    return Diagnosis(totals, study.lineup.agents[0].name, value, deals.title, notes)
 
 
 def _default_value(variant: Variant) -> Value:

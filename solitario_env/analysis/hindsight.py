@@ -37,10 +37,8 @@ def hindsight(game: Game, effort: int) -> tuple[int | None, int | None, Line]:
         low = bisect_left(stretches, True, key=lambda at: verdict(at) != Verdict.UNWINNABLE)
         high = min(proven(Verdict.WINNABLE), default=len(ends))
         bisect_left(stretches, True, low, high, key=lambda at: verdict(at) == Verdict.WINNABLE)
-    won, lost = (
-        min(proven(Verdict.WINNABLE), default=-1),
-        max(proven(Verdict.UNWINNABLE), default=-1),
-    )
+    won = min(proven(Verdict.WINNABLE), default=-1)
+    lost = max(proven(Verdict.UNWINNABLE), default=-1)
     first_lost = None if lost < 0 else [*ends, -1][lost + 1] + 1
     if won < 0:
         return None, first_lost, ()
@@ -59,7 +57,8 @@ def allowed_line(game: Game, line: Line, effort: int) -> tuple[int, Line]:
 
     That is all its moves, unless its last work-to-work moves barred every way that was found.
     """
-    stages, played = Positions(game), len(game.history)
+    stages = Positions(game)
+    played = len(game.history)
     first = played
     while first and is_rearrangement(game.history[first - 1]):
         first -= 1

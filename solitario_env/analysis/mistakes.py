@@ -34,7 +34,8 @@ from solitario_env.support.intervals import Interval, clipped
 #: A smaller estimated loss is too often the estimate's own error to be called a mistake.
 SMALLEST_ESTIMATED_LOSS = 0.05
 #: A turn is judged by a long race only if this short one says that it lost at least 2 points.
-_SCREENING, _SUSPECT = ALL_ENTER._replace(depth=4, round_size=16, trace=0.9), 0.02
+_SCREENING = ALL_ENTER._replace(depth=4, round_size=16, trace=0.9)
+_SUSPECT = 0.02
 #: The search's own errors count for more than the luck of its trials. These two were fitted to the
 #: true losses on training deals, with six to nine cards in the stock.
 _LEAST_ERROR, _ERROR_SHARE = 0.1, 0.3
@@ -99,10 +100,12 @@ def values_and_mistakes(
     The exact search works back from the end for as long as `effort` lasts. The estimates need the
     standard rules, so with others the earlier values are None.
     """
-    decisions, played = decisions_of(game), (*game.history, None)
+    decisions = decisions_of(game)
+    played = (*game.history, None)
     late = (each for each in decisions if len(each.game.table.stock) <= LARGEST_STOCK)
     root = next(late, decisions[-1])
-    solver, mistakes = ExactSolver(root.deal, effort), list[Mistake]()
+    solver = ExactSolver(root.deal, effort)
+    mistakes = list[Mistake]()
     known: dict[int, tuple[float | None, bool]] = {}
     for stock, same_stock in groupby(reversed(decisions), lambda each: len(each.game.table.stock)):
         latest_first = list(same_stock)
@@ -115,7 +118,7 @@ def values_and_mistakes(
             mistakes += found[1]
     valued: list[tuple[float | None, bool]] = []
     for moves, move in reversed(list(enumerate(played))):
-        is_same = move and is_rearrangement(move)
+        is_same = move is not None and is_rearrangement(move)
         valued.append(valued[-1] if is_same else known.get(moves, (None, False)))
     values, exact = zip(*reversed(valued), strict=True)
     return values, tuple(sorted(mistakes, key=lambda each: (-each.loss, each.number))), exact
@@ -156,7 +159,8 @@ def by_estimates(latest_first: Sequence[Decision]) -> Valued:
         chances = np.full_like(chances, chances[-1])
     # A position is worth as much as the best that it or any later one reaches.
     worth = np.maximum.accumulate(chances[::-1])[::-1]
-    losses, mistakes = worth - np.r_[worth[1:], worth[-1]], []
+    losses = worth - np.r_[worth[1:], worth[-1]]
+    mistakes = []
     losses[losses < SMALLEST_ESTIMATED_LOSS] = 0
     for at, (moves, _, played) in enumerate(decisions):
         if played and (loss := float(losses[at])):

@@ -61,7 +61,7 @@ class Review:
             findings.append(
                 f"A line that wins from there: {notation_of(self.line[:_MOVES_SHOWN])}{more}"
             )
-        verdict = f"{textwrap.fill(self.verdict, 88)}\n" * bool(self.verdict)
+        verdict = f"{textwrap.fill(self.verdict, 88)}\n" if self.verdict else ""
         in_hindsight = textwrap.fill(" ".join(findings), 88)
         return f"{verdict}{self._mistakes_text()}\n\n{_HINDSIGHT}\n{in_hindsight}"
 
@@ -96,7 +96,9 @@ class Review:
         return "\n".join(lines)
 
     def _findings(self) -> list[str]:
-        winnable, lost, played = self.last_winnable, self.first_lost, len(self.game.history)
+        winnable = self.last_winnable
+        lost = self.first_lost
+        played = len(self.game.history)
         if lost == 0:
             return ["The game was proven lost from its start: no line wins."]
         if winnable == played:
@@ -138,32 +140,39 @@ def verdict_on(found: Review) -> Explanation:
         )
         return Explanation(text, found.first_lost)
     mistakes = [each for each in found.mistakes if each.loss >= _TRIFLE]
-    by_mistakes, by_luck = sum(each.loss for each in mistakes), _lost_by_luck(found)
+    by_mistakes = sum(each.loss for each in mistakes)
+    by_luck = _lost_by_luck(found)
     mistakes_cost = _points(by_mistakes, all(each.exact for each in mistakes))
     luck_cost = _points(by_luck, sum(found.exact) + found.values.count(None) == len(found.values))
     unlucky = _worst_draw(found)
     if mistakes and (by_mistakes >= by_luck or not unlucky):
-        worst, count = mistakes[0], len(mistakes)
+        worst = mistakes[0]
+        count = len(mistakes)
         which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
         text = (
             f"The game was lost after {which} move {worst.number}. {'They' if count > 1 else 'It'}"
             f" cost {mistakes_cost} of the chance of winning."
         )
-        luck = f" Bad luck in the draws cost {luck_cost}." * (by_luck >= _TRIFLE)
-        return Explanation(text + luck, worst.number - 1)
+        if by_luck >= _TRIFLE:
+            text += f" Bad luck in the draws cost {luck_cost}."
+        return Explanation(text, worst.number - 1)
     is_unjudged = bool(found.first_lost) and None in found.values[: found.first_lost][-1:]
     if is_unjudged or not unlucky:
         when = f" by move {found.first_lost}" if found.first_lost else ""
         text = f"The game was lost{when}, among the moves that could not be judged."
         return Explanation(text, found.first_lost)
-    card, draw = Positions(game)[unlucky].table.waste.top, game.history[:unlucky].count(DRAW_MOVE)
+    card = Positions(game)[unlucky].table.waste.top
+    draw = game.history[:unlucky].count(DRAW_MOVE)
     before, after = (about(found.values[at] or 0, found.exact[at]) for at in (unlucky - 1, unlucky))
+    cause = "mostly by bad luck" if mistakes else "by bad luck"
     text = (
-        f"As far as can be told, the game was lost {'mostly ' * bool(mistakes)}by bad luck, which"
+        f"As far as can be told, the game was lost {cause}, which"
         f" cost {luck_cost} of the chance of winning. The worst was draw {draw}, at move"
         f" {unlucky}: {card} took the chance from {before} to {after}."
     )
-    return Explanation(text + f" Mistakes cost {mistakes_cost}." * bool(mistakes), unlucky)
+    if mistakes:
+        text += f" Mistakes cost {mistakes_cost}."
+    return Explanation(text, unlucky)
 
 
 def _lost_by_luck(found: Review) -> float:
@@ -186,7 +195,8 @@ def _worst_draw(found: Review) -> int | None:
 
 def _points(loss: float, exact: bool) -> str:
     points = round(100 * loss)
-    return f"{'' if exact else 'about '}{points} point{'s' * (points != 1)}"
+    words = "1 point" if points == 1 else f"{points} points"
+    return words if exact else f"about {words}"
 
 
 def _certainty(mistake: Mistake) -> str:
@@ -210,5 +220,6 @@ def review(game: Game, effort: int = REVIEW_EFFORT) -> Review:
         A `Review`, which prints as sentences. It has a `verdict` on why the game was lost, the
         `mistakes`, and the chance of winning after each move as `values`.
     """
-    game, effort = checked_game(game).copy(), whole_number("effort", effort, 1)
+    game = checked_game(game).copy()
+    effort = whole_number("effort", effort, 1)
     return Review(game, *hindsight(game, effort), *values_and_mistakes(game, _EXACT_SHARE * effort))

@@ -4,20 +4,20 @@ Let R(t) be whether the reference wins from where the policy's turn t began. The
 R(t) - R(t + 1), and after the last turn R is whether the policy won. So a game's costs add up to
 the reference's result less the policy's, exactly.
 
-Some of the turns that lost a game become the *examples* of a diagnosis.
+Some of the turns that lost a game become the *examples* of a diagnosis. An example is a game, so
+stored pickles name `Example` and `Turn` by this module.
 """
 
-import html
-import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from solitario_env.analysis.example_text import example_html, explanation, summary
 from solitario_env.analysis.turn_ratings import JUDGING, deals_of_turn, rate_against_each_other
 from solitario_env.engine.position import after_the_draw, joined, stock_sizes
 from solitario_env.engine.rules import DRAW
 from solitario_env.engine.states import States, deals_of, states_at
-from solitario_env.evaluation.playing import Batch
+from solitario_env.evaluation.playing import DealBatch
 from solitario_env.game.game import Game, after
 from solitario_env.game.moves import DRAW_MOVE, Line, moves_of
 from solitario_env.game.rules import Rules
@@ -26,8 +26,6 @@ from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import Searcher
 from solitario_env.search.afterstates import LAST_CARD, can_be_won, class_keys, distinct_classes
 from solitario_env.search.race import best_of_each
-from solitario_env.support.console import image_html
-from solitario_env.view.text import about, turn_words
 
 #: How a turn compares with the reference's from the same position.
 KINDS = (
@@ -76,9 +74,10 @@ class Costs(NamedTuple):
     costly: list[CostlyTurn]  # of each kind, those with the widest gaps
 
 
-def costs_of(reference: Searcher, rules: Rules, batch: Batch, games: Any) -> Costs:
+def costs_of(reference: Searcher, rules: Rules, batch: DealBatch, games: Any) -> Costs:
     """The costs in a batch of finished games, which have their `results` and `actions`."""
-    results, starts = games.results, batch.starts
+    results = games.results
+    starts = batch.starts
     first = starts if isinstance(starts, States) else States(starts, rules)
     actions = np.array(games.actions)
     turns, begun, drawn_from = _replayed(first, actions, results)
@@ -90,7 +89,8 @@ def costs_of(reference: Searcher, rules: Rules, batch: Batch, games: Any) -> Cos
     _classify(reference, turns, drawn_from, theirs, is_last, results["cut_off"][turns["game"]])
 
     def costly_turn(at: int) -> CostlyTurn:
-        turn, row = turns[at], int(turns["game"][at])
+        turn = turns[at]
+        row = int(turns["game"][at])
         game = first.game(row) if isinstance(starts, States) else Game(starts[row], rules)
         moves = moves_of(actions[actions[:, row] >= 0, row])
         played = moves[turn["move"] : None if is_last[at] else turns["move"][at + 1]]
@@ -112,16 +112,22 @@ def _replayed(first: States, actions: Array, results: Array) -> tuple[Array, Arr
 
     All play with nothing hidden is one turn, a game's last.
     """
-    states, games = states_at(deals_of(first)), np.arange(len(first))
-    begins, ends = [(games, np.zeros_like(games), deals_of(states))], []
+    states = states_at(deals_of(first))
+    games = np.arange(len(first))
+    begins = [(games, np.zeros_like(games), deals_of(states))]
+    ends = []
     scores = np.zeros(len(games), int)
     for move, played in enumerate([*actions, np.full(len(games), -1)]):
-        before, own = deals_of(states), played[games]
+        before = deals_of(states)
+        own = played[games]
         draws = (own == DRAW) & (stock_sizes(before) > LAST_CARD)
         ends.append((games[draws | (own < 0)], before[draws | (own < 0)]))
         scores[games] = states.scores
         live = own >= 0
-        states, games, draws, own = states[live], games[live], draws[live], own[live]
+        states = states[live]
+        games = games[live]
+        draws = draws[live]
+        own = own[live]
         if not states.masks[np.arange(len(own)), own].all():
             break
         states = states.step(own)
@@ -130,8 +136,10 @@ def _replayed(first: States, actions: Array, results: Array) -> tuple[Array, Arr
         raise ValueError("the wrapper changes the actions or the game, so it cannot be diagnosed")
     numbers, moves, begun = zip(*begins, strict=True)
     order = np.concatenate(numbers).argsort(kind="stable")
-    turns, starts = np.zeros(len(order), TURN), joined(begun).take(order)
-    turns["game"], turns["move"] = np.concatenate(numbers)[order], np.concatenate(moves)[order]
+    turns = np.zeros(len(order), TURN)
+    starts = joined(begun).take(order)
+    turns["game"] = np.concatenate(numbers)[order]
+    turns["move"] = np.concatenate(moves)[order]
     turns["stock"] = stock_sizes(starts)
     numbers, ended = zip(*ends, strict=True)
     return turns, starts, joined(ended).take(np.concatenate(numbers).argsort(kind="stable"))
@@ -143,18 +151,24 @@ def _finished(reference: Searcher, starts: Array, games: Array) -> tuple[Array, 
     It plays from the largest stock down. Two lines of one game that reach the same class go on as
     the older one does. So a turn like the reference's costs nothing, and takes no time either.
     """
-    stocks, afterstates = stock_sizes(starts), starts.copy()
-    deals, owners, lines = starts[:0], games[:0], np.full(len(starts), -1)
+    stocks = stock_sizes(starts)
+    afterstates = starts.copy()
+    deals = starts[:0]
+    owners = games[:0]
+    lines = np.full(len(starts), -1)
     for stock in range(max(stocks.max(), LAST_CARD), LAST_CARD - 1, -1):
         new = np.flatnonzero(np.maximum(stocks, LAST_CARD) == stock)
         lines[new] = len(deals) + np.arange(len(new))
-        deals, owners = joined([deals, starts.take(new)]), np.r_[owners, games[new]]
+        deals = joined([deals, starts.take(new)])
+        owners = np.r_[owners, games[new]]
         firsts, merged = distinct_classes(deals, owners)
-        deals, owners = deals.take(firsts), owners[firsts]
+        deals = deals.take(firsts)
+        owners = owners[firsts]
         lines[lines >= 0] = merged[lines[lines >= 0]]
         if stock > LAST_CARD:
             chosen = reference.choose(deals)[0]
-            afterstates[new], deals = chosen.take(lines[new]), after_the_draw(chosen)
+            afterstates[new] = chosen.take(lines[new])
+            deals = after_the_draw(chosen)
     return can_be_won(deals)[lines], afterstates
 
 
@@ -204,42 +218,26 @@ class Example(Game):
 
     __copy__ = copy
 
-    def chance_words(self, turn: Turn) -> str:
-        return about(turn.chance, exact=len(self.before.table.stock) <= _EXACT_STOCK)
+    @property
+    def is_exact(self) -> bool:
+        """Whether the chances of its two turns are exact, and not estimates."""
+        return len(self.before.table.stock) <= _EXACT_STOCK
 
     def summary(self) -> str:
         """Where the turn was played, and what it cost."""
-        deal = f"deal {self.start}" if isinstance(self.start, int) else "a given start"
-        return (
-            f"On {deal}, after {len(self.before.history)} moves, the agent {self.kind}. The chance"
-            f" of winning is {self.chance_words(self.played)} after its turn, and"
-            f" {self.chance_words(self.better)} after the reference's."
-        )
+        return summary(self)
 
     def __str__(self) -> str:
-        return f"{super().__str__()}\n\n{self._explanation()}"
+        return f"{super().__str__()}\n\n{explanation(self)}"
 
     def _repr_html_(self) -> str:
-        picture = image_html(self._repr_png_(), "The table")
-        return f"{picture}<pre>{html.escape(self._explanation())}</pre>"
-
-    def _explanation(self) -> str:
-        waste = list(reversed(self.before.table.waste))
-        lines = [self.summary(), f"The waste, from its top down: {' '.join(map(str, waste))}"]
-        for who, turn in (("agent", self.played), ("reference", self.better)):
-            then = after(self.before, turn.moves).table
-            taken = [card for card in waste if card not in then.waste]
-            lines += [
-                f"The {who} plays: {turn_words(self.before, turn.moves, None)}.",
-                f"  That takes {' '.join(map(str, taken)) or 'nothing'} from the waste. The work"
-                f" piles are then: {' | '.join(str(pile) or 'empty' for pile in then.work)}",
-            ]
-        return "\n".join(textwrap.fill(line, 88, subsequent_indent="  ") for line in lines)
+        return example_html(self)
 
 
 def confirmed_example(value: Value, turn: CostlyTurn) -> Example | None:
     """The turn as an example, if a far longer search than the reference's confirms its loss."""
-    game, lines = turn.game, (turn.played, turn.better)
+    game = turn.game
+    lines = (turn.played, turn.better)
     chances = [float(after(game, line).is_won) for line in lines]
     # With a card still hidden, a turn ends in a draw, unless the step limit cut it off.
     if len(game.table.stock) > LAST_CARD:

@@ -68,7 +68,8 @@ def evaluate(
     timeout: Annotated[float | None, Option(metavar="SECONDS", help=_TIMEOUT)] = None,
 ) -> None:
     """Rate agents on the same deals, and compare them. If one fails, the others still finish."""
-    source, named = options.chosen_deals(deals, validation, first_deal), _conditions(conditions)
+    source = options.chosen_deals(deals, validation, first_deal)
+    named = _conditions(conditions)
     if timeout is not None and not 0 < timeout < _LONGEST_TIMEOUT:
         raise ValueError(
             f"--timeout must be more than 0 seconds, and less than a million, not {timeout:g}"
@@ -76,36 +77,39 @@ def evaluate(
     files = [own.get("deals") for own in (named or {}).values()]
     with options.outputs(csv_path, plot, overwrite, deals, *files, *names):
         from solitario_env.evaluation import reports
-        from solitario_env.evaluation.agents import agents_of
-        from solitario_env.evaluation.rating import prepare, rate
+        from solitario_env.evaluation.agents import lineup_of
+        from solitario_env.evaluation.rating import rate
+        from solitario_env.evaluation.study import prepare
 
-        agents = agents_of(names, trust, timeout)
+        lineup = lineup_of(names, trust, timeout)
         if plot:  # A missing extra or a damaged log is named before the games, not after.
             from solitario_env.evaluation.chart import comparison_chart
             from solitario_env.runs.curves import validation_curves
 
-            validation_curves(agent.folder for agent in agents)
+            validation_curves(agent.folder for agent in lineup.agents)
         shared = given(deals=source, games=games, first_deal=first_deal)
         shared |= given(ranks=ranks, work_piles=work_piles, view=view)
         with computing(workers, cluster) as pool, redirect_stdout(sys.stderr):
-            table = rate(prepare(agents, shared, named, guard=pool), pool)
+            board = rate(prepare(lineup, shared, named, isolating_pool=pool), pool)
         # Shown before any file is written, so that a failure there hides no figure.
         if as_json:
-            print_json(**reports.as_json(table))
+            print_json(**reports.as_json(board))
         else:
-            out.print(text_of(reports.report(table)))
+            out.print(text_of(reports.report(board)))
         if csv_path:
-            reports.write_csv(table, csv_path)
+            reports.write_csv(board, csv_path)
         if plot:
-            comparison_chart(table).save(plot)
-    if table.failures:
-        raise RuntimeError("; ".join(table.reasons.values()))
+            comparison_chart(board).save(plot)
+    if board.failures:
+        raise RuntimeError("; ".join(board.labelled_failures.values()))
 
 
 def _conditions(texts: list[str] | None) -> dict[str, dict[str, Any]] | None:
     """One with no name is called as it was typed. A path may hold colons and commas."""
+    if not texts:
+        return None
     conditions = {}
-    for text in texts or ():
+    for text in texts:
         name, colon, settings = text.partition(":")
         if not colon or "=" in name:
             name = settings = text
@@ -115,7 +119,7 @@ def _conditions(texts: list[str] | None) -> dict[str, dict[str, Any]] | None:
         conditions[name] = dict(map(_setting, parts))
         if len(conditions[name]) < len(parts):
             raise ValueError(f"--condition {text!r} gives one key twice")
-    return conditions or None
+    return conditions
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -156,6 +160,7 @@ def diagnose(
     with options.outputs(csv_path, plot, overwrite, deals, agent, value):
         from solitario_env.analysis.diagnose import diagnosis_of, prepare_diagnosis, summary_of
         from solitario_env.evaluation.agents import Agent
+        from solitario_env.evaluation.study import NO_CONDITION
         from solitario_env.policies.loading import imported, is_code, load_value
 
         if plot:  # A missing extra is named before the games, not after.
@@ -169,7 +174,7 @@ def diagnose(
                 study = prepare_diagnosis(Agent.of(agent, trust), named)
                 found = diagnosis_of(study, read(value) if value else None, pool, write)
             if as_json:
-                print_json(**study.deals[""].variant.env_kwargs, **summary_of(found))
+                print_json(**study.deals[NO_CONDITION].variant.env_kwargs, **summary_of(found))
             else:
                 out.print(str(found))
         if plot:

@@ -65,7 +65,9 @@ def solve(
     with sole_writer(csv_path) if csv_path else nullcontext():
         from solitario_env.solver.surveys import Survey, VerdictFile, solve_each
 
-        survey, seconds, moves = Survey(), 0.0, ""
+        survey = Survey()
+        seconds = 0.0
+        moves = ""
         file = VerdictFile(csv_path, rules, effort) if csv_path else None
         if file and not overwrite:
             for verdict, line in file.earlier_rows(iter(asked)):
@@ -85,7 +87,8 @@ def solve(
                     if write:
                         write(game, solution)
                     survey.counts[solution.verdict] += 1
-                    seconds, moves = seconds + taken / len(left), notation_of(solution.moves)
+                    seconds = seconds + taken / len(left)
+                    moves = notation_of(solution.moves)
                     progress(survey.deals, f"decided {survey.decided:.1%}")
 
     if as_json:

@@ -11,16 +11,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from solitario_env.engine import kernels
+from solitario_env.engine.checksums import damaged, sealed, unsealed
 from solitario_env.engine.fields import row_size
 from solitario_env.engine.kernels import EPISODE, SETTINGS, Memory, Outputs, Shown
 from solitario_env.engine.pool import (
     NO_POOL,
     Pool,
-    damaged,
     game_at,
     pool_of_deals,
-    sealed,
-    unsealed,
 )
 from solitario_env.engine.position import DEAL
 from solitario_env.engine.rules import ACTION_COUNT, as_masks, new_scratch

@@ -1,15 +1,13 @@
-"""What enters the engine from outside: packed tables, pools of starts, and pickles.
+"""What enters the engine from outside: packed tables, and pools of starts.
 
-Compiled code trusts its arrays, so all of these are checked first.
+Compiled code trusts its arrays, so both are checked first.
 
 In a pool, a game in progress is packed as its position after the last irreversible move, and its
 *trail*, the work-to-work actions since. That is all the history that the repeat rule needs.
 """
 
-import hashlib
-import pickle
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +21,6 @@ from solitario_env.game.table import Table, check_table
 from solitario_env.jit import Array, Record
 
 _CARDS = [Card(number % 4, number // 4 + 1) for number in range(CARDS)]
-
-_PICKLE_FORMAT = 2
 
 
 def _card_number(card: Card) -> int:
@@ -124,23 +120,3 @@ def _padded(trails: Sequence[list[int]]) -> Array:
     for row, trail in zip(array, trails, strict=True):
         row[: len(trail)] = trail
     return array
-
-
-def sealed(**contents: Any) -> dict[str, Any]:
-    """A state to pickle, with a checksum, for anything that compiled code will trust."""
-    data = pickle.dumps(contents)
-    return {"format": _PICKLE_FORMAT, "data": data, "checksum": hashlib.sha256(data).digest()}
-
-
-def unsealed(state: dict[str, Any], what: str) -> dict[str, Any]:
-    if state.get("format") != _PICKLE_FORMAT:
-        raise ValueError(f"the pickled {what} is damaged, or of a newer release's format")
-    data = state.get("data")
-    if not isinstance(data, bytes) or hashlib.sha256(data).digest() != state.get("checksum"):
-        raise damaged(what, "its checksum does not match")
-    contents: dict[str, Any] = pickle.loads(data)
-    return contents
-
-
-def damaged(what: str, cause: str) -> ValueError:
-    return ValueError(f"the pickled {what} is damaged: {cause}")

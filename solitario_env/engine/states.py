@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from solitario_env.engine import state_kernels as kernels
+from solitario_env.engine.checksums import sealed, unsealed
 from solitario_env.engine.decode import decode, legal_sets, rules_of
 from solitario_env.engine.fields import OPEN, TABLE, as_given, row_size
 from solitario_env.engine.kernels import EPISODE
-from solitario_env.engine.pool import Pool, game_at, pool_of, pool_of_deals, sealed, unsealed
+from solitario_env.engine.pool import Pool, game_at, pool_of, pool_of_deals
 from solitario_env.engine.position import CARDS, joined
 from solitario_env.engine.rules import ACTION_COUNT, DRAW, as_masks, as_sets, new_scratch
 from solitario_env.engine.state_kernels import STATE

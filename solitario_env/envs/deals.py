@@ -26,9 +26,9 @@ from solitario_env.jit import Array
 from solitario_env.support.checks import quoted, whole_number
 from solitario_env.support.files import FilePath, existing_path
 
-BENCHMARK = Path(__file__).with_name("endgames_benchmark.npz")
-TRAINING = Path(__file__).with_name("endgames_training.npz")
-PUZZLES = Path(__file__).with_name("puzzles.npz")
+BENCHMARK_ENDGAMES_FILE = Path(__file__).with_name("endgames_benchmark.npz")
+TRAINING_ENDGAMES_FILE = Path(__file__).with_name("endgames_training.npz")
+PUZZLES_FILE = Path(__file__).with_name("puzzles.npz")
 
 Starts = Sequence[Game | Start] | States
 #: What a user may give: starts, a set's name, a range such as "0..99", or a file's path.
@@ -57,7 +57,9 @@ class Endgames(NamedTuple):
 def load_endgames(path: Path) -> Endgames:
     with np.load(path) as stored:
         deals = np.zeros(len(stored["wins"]), DEAL)
-        deals["number"], deals["deck"], deals["piles"] = -1, ALL_CARDS, PILES
+        deals["number"] = -1
+        deals["deck"] = ALL_CARDS
+        deals["piles"] = PILES
         deals["talon"], deals["spots"] = stored["talon"], stored["spots"]
         for name in Position._fields:
             deals["start"][name] = stored[name]
@@ -67,8 +69,9 @@ def load_endgames(path: Path) -> Endgames:
 @functools.cache
 def benchmark_games() -> Array:
     """Each position of the benchmark with every order of its stock, as an array of `DEAL`."""
-    endgames = load_endgames(BENCHMARK)
-    deals, row = endgames.deals.repeat(endgames.orders), 0
+    endgames = load_endgames(BENCHMARK_ENDGAMES_FILE)
+    deals = endgames.deals.repeat(endgames.orders)
+    row = 0
     for deal in endgames.deals:
         stock = slice(deal["start"]["drawn"], deal["spots"])
         orders = np.array(list(permutations(deal["talon"][stock])))
@@ -80,7 +83,7 @@ def benchmark_games() -> Array:
 #: The named sets of positions, as arrays of `DEAL`.
 POSITION_SETS: dict[str, Callable[[], Array]] = {
     "endgames": benchmark_games,
-    "puzzles": lambda: load_endgames(PUZZLES).deals,
+    "puzzles": lambda: load_endgames(PUZZLES_FILE).deals,
 }
 
 

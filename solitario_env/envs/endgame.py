@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from solitario_env.engine.pool import Pool, pool_of_deals
 from solitario_env.engine.states import States, pool_of_states, states_of
-from solitario_env.envs.deals import TRAINING, Starts, load_endgames
+from solitario_env.envs.deals import TRAINING_ENDGAMES_FILE, Starts, load_endgames
 from solitario_env.envs.shared import SharedEnv
 from solitario_env.envs.single import SolitarioEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
@@ -23,7 +23,7 @@ class _KnownValues(SharedEnv):
             self._pool = super()._pool_of(starts)
             vars(self).pop("values", None)
         elif (rules := self._batch.rules) == STANDARD:
-            endgames = load_endgames(TRAINING)
+            endgames = load_endgames(TRAINING_ENDGAMES_FILE)
             self._pool = pool_of_deals(endgames.deals)
             self.values = endgames.values
         else:

@@ -73,7 +73,8 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
         self._returns += rewards
         self._lengths += 1
         dones = terminated | truncated
-        infos, rows = _by_env(columns_of(shown)), dones.nonzero()[0]
+        infos = _by_env(columns_of(shown))
+        rows = dones.nonzero()[0]
         if len(rows):
             seconds = round(time.time() - self._began, 6)
             ended = zip(
@@ -89,7 +90,8 @@ class SolitarioVecEnv(FixedArguments, VecEnv):
                 info["terminal_observation"] = observation
                 info["TimeLimit.truncated"] = not is_terminated
                 info["episode"] = {"r": total, "l": length, "t": seconds}
-                self.reset_infos[row], infos[row] = infos[row], info
+                self.reset_infos[row] = infos[row]
+                infos[row] = info
             self._returns[rows] = self._lengths[rows] = 0
         for info in infos:
             info.setdefault("TimeLimit.truncated", False)

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from gymnasium import spaces
@@ -52,7 +52,8 @@ def checked_starts(options: Mapping[str, Any], batch: Batch) -> Pool | None:
         raise ValueError(f'options has both "{given[0]}" and "{given[1]}": give one')
     if not given:
         return None
-    name, value = f'options["{given[0]}"]', options[given[0]]
+    name = f'options["{given[0]}"]'
+    value = options[given[0]]
     if "deal" in options:
         return checked_pool(name, [value], batch.rules, batch.allow_repeats)
     if "states" in options:
@@ -139,8 +140,10 @@ class SpecWithDeals(EnvSpec):
 
 
 def _plain_deals(deals: Any, rules: Rules) -> Any:
-    if deals is None or isinstance(deals, str | os.PathLike):
-        return deals and os.fspath(deals)
+    if deals is None:
+        return None
+    if isinstance(deals, str | os.PathLike):
+        return os.fspath(deals)
     if isinstance(deals, range) and deals.step == 1:
         return f"{deals[0]}..{deals[-1]}"
     listed = map(deals.game, range(len(deals))) if isinstance(deals, States) else deals
@@ -181,13 +184,35 @@ class FixedArguments:
     allow_repeats = on_illegal = deals = afterstates = card_style = ranks
 
 
+class Provenance(NamedTuple):
+    """What an env tells of itself, for `make_ppo` and for those who rate a model.
+
+    SB3 reaches an env only by the name of an attribute, which is `provenance`. Unlike a wrapper's
+    `spec`, this can be sent between processes.
+    """
+
+    #: Its `env_id` and its arguments.
+    arguments: dict[str, Any]
+    #: The latest seed that a reset was given.
+    seed: int | None = None
+    #: In words, what its deals hold of a benchmark.
+    benchmark: str | None = None
+
+
+def provenances(envs: Any) -> list[Provenance]:
+    """That of each env of an SB3 `VecEnv`. If the envs are not ours, it is one empty record."""
+    if envs is None or not envs.has_attr("provenance"):
+        return [Provenance({})]
+    return list(envs.get_attr("provenance"))
+
+
 class SharedEnv(FixedArguments):
     """The base of the single and the vector env. It checks the arguments, and owns the batch."""
 
     # Further arguments for `Batch`. A vector env sets its own before it calls this constructor.
     _batching: Mapping[str, Any] = {"size": 1}
     spec: Any = property(_get_spec, _set_spec)
-    # `make_ppo` reads these two: the latest seed of a reset, and what `benchmark_among` found.
+    # These two are for `provenance`.
     _given_seed: int | None = None
     _benchmark: str | None = None
     # For each env, its latest masked action and how many times in a row that has come.
@@ -220,7 +245,8 @@ class SharedEnv(FixedArguments):
             **self._batching,
         )
         self.set_deals(deals)
-        self._renderer, self.render_mode = Renderer(render_mode, card_style), render_mode
+        self._renderer = Renderer(render_mode, card_style)
+        self.render_mode = render_mode
         self._raises = on_illegal == "raise"
         self.observation_space: Any = observation_space(observation)
         self.action_space: Any = spaces.Discrete(ACTION_COUNT)
@@ -232,11 +258,12 @@ class SharedEnv(FixedArguments):
         return states_of(self._batch.snapshot(), self._batch.rules, self._batch.allow_repeats)
 
     @property
-    def _arguments(self) -> dict[str, Any]:
-        """Its id and its game. Unlike a wrapper's `spec`, this can be sent between processes."""
-        batch, named = self._batch, {"env_id": self.spec.id} if self.spec else {}
-        others = {"reward": batch.reward, "allow_repeats": batch.allow_repeats}
-        return named | batch.variant.env_kwargs | others
+    def provenance(self) -> Provenance:
+        batch = self._batch
+        arguments: dict[str, Any] = {"env_id": self.spec.id} if self.spec else {}
+        arguments |= batch.variant.env_kwargs
+        arguments |= {"reward": batch.reward, "allow_repeats": batch.allow_repeats}
+        return Provenance(arguments, self._given_seed, self._benchmark)
 
     def set_deals(self, deals: Deals | None) -> None:
         """From the next episode on, draw from these deals. None restores the env's default."""

@@ -75,7 +75,8 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
             self._given_seed = seed
         seeds = implied_seeds(self, 1) if seed is None else [seed]
         out = self._batch.reset(seeds, start)
-        self._deal, self._playing = int(out.deals[0]), True
+        self._deal = int(out.deals[0])
+        self._playing = True
         if self.render_mode == "human":
             self.render()
         return as_given(out.observations[0]), {

@@ -110,14 +110,16 @@ class TurnBatch(Batch):
         raise IllegalMoveError(f"action {action}{where} is masked: there are {count} afterstates")
 
     def _prepare(self, room: int, paid: Array | int) -> None:
-        self.action_count, self._offers = room, np.empty((self.size, room), OFFERED)
+        self.action_count = room
+        self._offers = np.empty((self.size, room), OFFERED)
         self._rows = np.zeros(self.size, ROW)
         self._rows["paid"] = paid  # A reset's own moves earn their reward at the first step.
         self._turns = [new_turn(FIRST_ROOM, new_listings()) for _ in self._scratches]
 
     def _run(self, stage: int, actions: Array, autoreset: int) -> tuple[Outputs, Shown]:
         """Take every row from that stage to the end of its step."""
-        (out, final), self._rows["stage"] = self._outputs(autoreset), stage
+        out, final = self._outputs(autoreset)
+        self._rows["stage"] = stage
         job = self.pool, self._rows, self._offers, actions, autoreset, out, final
         while not self._has_room_for(job):
             self._turns = [new_turn(GROWTH * len(x.nodes), x.listings) for x in self._turns]
@@ -133,7 +135,8 @@ class TurnBatch(Batch):
             space = Workspace(self._turns[thread], self._scratches[thread], *spare)
             step_turns(memory, space, *job, counters)
 
-        memory, counters = self._memory, np.zeros(3, np.int64)
+        memory = self._memory
+        counters = np.zeros(3, np.int64)
         self._threads.share(work, is_done=lambda: counters[kernels.DONE] == self.size)
         return not counters[kernels.FULL]
 
@@ -146,7 +149,8 @@ class TurnBatch(Batch):
 
     def _play_log(self, game: Game, deal: Array, log: Array) -> None:
         """The single moves of a turn are traced only here, by searching it again."""
-        states, entries = None, iter(log.tolist())
+        states = None
+        entries = iter(log.tolist())
         for entry in entries:
             if entry != TURN:
                 game.play(ACTIONS[entry])

@@ -31,7 +31,7 @@ from solitario_env.engine.position import POSITION, load, stock_size, store, sto
 from solitario_env.engine.rules import DRAW, play
 from solitario_env.jit import Array, Record, called, inlined, kernel, record_type
 from solitario_env.jit.bits import fetch_and_add, index, popcount
-from solitario_env.search.turns import DEFAULT_LIMIT, NO_ROOM, Turn, afterstate, search_turn
+from solitario_env.search.turns import DEFAULT_LIMIT, NO_ROOM, TurnSearch, afterstate, search_turn
 
 #: In a log, this is no action.
 TURN = 255
@@ -47,7 +47,7 @@ _BLOCK = 8  # rows that a thread takes at a time
 class Workspace(NamedTuple):
     """What one thread needs."""
 
-    turn: Turn
+    turn: TurnSearch
     scratch: Array  # for `renew_mask`
     games: Array  # (1,) of STATE: the row that is being searched
     trail: Array
@@ -68,14 +68,17 @@ def _rounds_kept(found: Array, room: int) -> tuple[int, int]:
 
 
 @inlined
-def _fill_offer(turn: Turn, game: Record, trail: Array, groups: Array, offer: Array) -> int:
+def _fill_offer(turn: TurnSearch, game: Record, trail: Array, groups: Array, offer: Array) -> int:
     """Search the turn of a `STATE`. Return how many afterstates its offer has, or `NO_ROOM`.
 
     They may not all fit. They are then grouped by the size of their waste, and each round takes the
     nearest one that is left in each group.
     """
-    count, kept = search_turn(turn, game, trail, DEFAULT_LIMIT, 0), 0
-    found, passed, groups[:, :] = groups[0], groups[1], 0
+    count = search_turn(turn, game, trail, DEFAULT_LIMIT, 0)
+    kept = 0
+    found = groups[0]
+    passed = groups[1]
+    groups[:, :] = 0
     for choice in range(count):
         found[popcount(afterstate(turn, choice).waste)] += 1
     rounds, spare = _rounds_kept(found, len(offer)) if count > len(offer) else (count, 0)
@@ -85,14 +88,16 @@ def _fill_offer(turn: Turn, game: Record, trail: Array, groups: Array, offer: Ar
         if passed[group] <= rounds + (spare > 0):
             spare -= passed[group] > rounds
             store(offer[index(kept)].position, afterstate(turn, choice))
-            offer[index(kept)].choice, kept = choice, kept + 1
+            offer[index(kept)].choice = choice
+            kept += 1
     return kept or NO_ROOM
 
 
 @inlined
 def _search(memory: Memory, row: int, space: Workspace, offer: Array) -> int:
     """Fill the offer of a game that is not over. Return its size, or `NO_ROOM`."""
-    episode, game = memory.episodes[row], space.games[0]
+    episode = memory.episodes[row]
+    game = space.games[0]
     game.deal, game.allowed = episode.deal, episode.allowed
     store_work(game.work, load(episode.position).work)
     snapshot_row(memory, row, game.deal, space.trail)
@@ -101,12 +106,15 @@ def _search(memory: Memory, row: int, space: Workspace, offer: Array) -> int:
 
 @inlined
 def _play_turn(memory: Memory, row: int, scratch: Array, offered: Record) -> None:
-    episode, position = memory.episodes[row], load(offered.position)
+    episode = memory.episodes[row]
+    position = load(offered.position)
     if stock_size(episode.deal, position):
         position = play(episode.deal, position, DRAW)
     store(episode.position, position)
-    memory.logs[row, episode.moves], memory.logs[row, episode.moves + 1] = TURN, offered.choice
-    episode.moves, episode.seen = episode.moves + 2, 0
+    memory.logs[row, episode.moves] = TURN
+    memory.logs[row, episode.moves + 1] = offered.choice
+    episode.moves += 2
+    episode.seen = 0
     renew_mask(memory, row, scratch)
 
 
@@ -164,11 +172,14 @@ def step_turns(
 
     A row whose ending needs more room than `space` has stays at its stage, and sets `FULL`.
     """
-    settings, start = memory.settings[0], fetch_and_add(counters, TAKEN, _BLOCK)
+    settings = memory.settings[0]
+    start = fetch_and_add(counters, TAKEN, _BLOCK)
     while start < len(rows):
         stop = min(start + _BLOCK, len(rows))
         for row in range(start, stop):
-            own, episode, offer = rows[row], memory.episodes[row], offers[row]
+            own = rows[row]
+            episode = memory.episodes[row]
+            offer = offers[row]
             if own.stage == ACT:
                 is_live = episode.allowed != 0 and episode.steps < settings.step_limit
                 out.rewards[row], out.terminated[row], out.truncated[row] = 0, False, False
@@ -181,7 +192,8 @@ def step_turns(
                 if own.stage == BEGIN:
                     begin_next(memory, row, pool)
                     renew_mask(memory, row, space.scratch)
-                    own.stage, own.paid = SHOW, score(episode)
+                    own.stage = SHOW
+                    own.paid = score(episode)
                 has_played = own.stage == GO_ON and not out.shown.illegal[row]
                 own.count = _go_to_a_choice(memory, row, space, offer, has_played)
                 if own.count == NO_ROOM:
@@ -192,7 +204,8 @@ def step_turns(
                     own.paid = score(episode)
                 if own.stage == GO_ON and report_end(memory, row, out) and autoreset == SAME_STEP:
                     _report(episode, row, offer, own.count, final)
-                    final.illegal[row], out.shown.illegal[row] = out.shown.illegal[row], False
+                    final.illegal[row] = out.shown.illegal[row]
+                    out.shown.illegal[row] = False
                     own.stage = BEGIN
                 else:
                     _report(episode, row, offer, own.count, out.shown)
@@ -203,7 +216,7 @@ def step_turns(
 
 @kernel
 def write_offers(
-    turn: Turn,
+    turn: TurnSearch,
     games: Array,
     trails: Array,
     groups: Array,

@@ -41,14 +41,7 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
     """
 
     #: The attributes that all the envs have in common.
-    _shared: tuple[str, ...] = (
-        "render_mode",
-        "metadata",
-        "spec",
-        "_given_seed",
-        "_benchmark",
-        "_arguments",
-    )
+    _shared: tuple[str, ...] = ("render_mode", "metadata", "spec", "provenance")
     copy = True  # Pickles of release 0.1 lack it.
 
     def __init__(
@@ -115,7 +108,8 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         """Play one action in each env."""
         with self._batch.lock:
             (shown, rewards, terminated, truncated), final = self._step(actions)
-            observations, infos = as_given(shown.observations), _infos(shown, True)
+            observations = as_given(shown.observations)
+            infos = _infos(shown, True)
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
                 _add_final(infos, final, terminated | truncated)
         if not self.copy:  # The next step relies on the values that its moves leave as they are.
@@ -185,7 +179,8 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
                 f"actions must be integers of shape ({self.num_envs},),"
                 f" not {actions.dtype} of shape {actions.shape}"
             )
-        checked, count = actions.astype(np.int64), self._batch.action_count
+        checked = actions.astype(np.int64)
+        count = self._batch.action_count
         if not 0 <= checked[checked.view(np.uint64).argmax()] < count:
             for row, action in enumerate(actions.tolist()):
                 whole_number(f"the action of env {row}", action, 0, count - 1)
@@ -261,5 +256,6 @@ def _add_final(infos: dict[str, Any], final: Shown, ended: Array) -> None:
     if len(rows := ended.nonzero()[0]):
         infos["final_obs"] = final_obs = np.empty(len(ended), object)
         final_obs[rows] = np.fromiter(as_given(final.observations.take(rows, 0)), object, len(rows))
-        infos["_final_obs"], infos["_final_info"] = ended, ended.copy()
+        infos["_final_obs"] = ended
+        infos["_final_info"] = ended.copy()
         infos["final_info"] = _infos(final, ended)

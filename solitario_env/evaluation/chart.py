@@ -3,7 +3,8 @@
 import textwrap
 from typing import Any
 
-from solitario_env.evaluation.results import Table, run_win_rates, summary_of
+from solitario_env.evaluation.results import Scoreboard, run_win_rates, summary_of
+from solitario_env.evaluation.scoring import WHOLE_GAMES
 from solitario_env.runs.curves import draw_band, label_curves, validation_curves
 from solitario_env.support.charts import Chart, literal
 from solitario_env.support.checks import needs_extra
@@ -17,15 +18,15 @@ _MOST_NOTES = 4
 _HATCHES = ("", "///", "...", "xxx", "\\\\\\", "ooo", "|||", "+++")
 
 
-def comparison_chart(table: Table) -> Chart:
+def comparison_chart(board: Scoreboard) -> Chart:
     """One panel of curves for each unit of work that the runs logged, and one of results."""
-    notes = table.all_notes
+    notes = board.all_notes
     curves = {
-        method: validation_curves(map(table.folders.get, runs))
-        for method, runs in table.methods.items()
+        method: validation_curves(map(board.folders.get, runs))
+        for method, runs in board.methods.items()
     }
     units = sorted({curve.unit for runs in curves.values() for curve in runs})
-    height = max(3.8, 1.2 + 0.22 * len(curves) * len(table.deals))
+    height = max(3.8, 1.2 + 0.22 * len(curves) * len(board.deals))
     figure = Chart(figsize=(5.5 * (len(units) + 1), height), dpi=100, layout="constrained")
     *panels, results = figure.subplots(1, len(units) + 1, squeeze=False)[0]
     for unit, axes in zip(units, panels, strict=True):
@@ -38,7 +39,7 @@ def comparison_chart(table: Table) -> Chart:
         )
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
         label_curves(axes, unit, "Validation games won")
-    _draw_results(results, table)
+    _draw_results(results, board)
     if notes:
         lines = (textwrap.fill(note, 70 * (len(units) + 1)) for note in notes[:_MOST_NOTES])
         more = ["The report has more notes."] if notes[_MOST_NOTES:] else []
@@ -46,23 +47,25 @@ def comparison_chart(table: Table) -> Chart:
     return figure
 
 
-def _draw_results(axes: Axes, table: Table) -> None:
+def _draw_results(axes: Axes, board: Scoreboard) -> None:
     """A method keeps its colour, and its conditions are told apart by hatching."""
-    thickness, keys = 0.7 / len(table.deals), list[Any]()
-    for index, (name, deals) in enumerate(table.deals.items()):
+    thickness = 0.7 / len(board.deals)
+    keys = list[Any]()
+    for index, (name, deals) in enumerate(board.deals.items()):
         look: dict[str, Any] = {"hatch": _HATCHES[index % len(_HATCHES)], "edgecolor": "0.3"}
-        for row, (method, runs) in enumerate(table.methods.items()):
-            found, y = summary_of(table, runs, name), row - 0.35 + (index + 0.5) * thickness
+        for row, (method, runs) in enumerate(board.methods.items()):
+            found = summary_of(board, runs, name)
+            y = row - 0.35 + (index + 0.5) * thickness
             axes.barh(y, found.win_rate, thickness, color=f"C{row}", alpha=0.5, **look)
             axes.plot(found.interval, [y, y], "k|-")
             if len(runs) > 1:
-                rates = run_win_rates(table, method, name)
+                rates = run_win_rates(board, method, name)
                 axes.plot(rates, [y + thickness / 4] * len(runs), "k.", markersize=4)
         if name:
             keys.append(Patch(facecolor="white", label=literal(f"{name}: {deals.title}"), **look))
-        if found.optimum and not deals.is_puzzles:
+        if found.optimum and deals.scoring.plays_to_the_end:
             keys.append(axes.axvline(found.optimum, color="k", linestyle="--", label="the optimum"))
-    if table.has_conditions:
+    if board.has_conditions:
         axes.legend(
             handles=keys, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=8
         )
@@ -70,10 +73,16 @@ def _draw_results(axes: Axes, table: Table) -> None:
         axes.set_title(textwrap.fill(deals.title, 45))
         if keys:
             axes.legend(handles=keys, loc="lower right")
-    axes.set_yticks(range(len(table.methods)), list(map(literal, table.methods)))
+    axes.set_yticks(range(len(board.methods)), list(map(literal, board.methods)))
     axes.invert_yaxis()
-    dots = " and a dot for each run" * (len(table.runs) > len(table.methods))
-    puzzles = " or puzzles solved" * any(deals.is_puzzles for deals in table.deals.values())
-    axes.set_xlabel(f"Games won{puzzles}, with the 95% interval{dots}")
+    axes.set_xlabel(_results_label(board))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", alpha=0.3)
+
+
+def _results_label(board: Scoreboard) -> str:
+    distinct_labels = dict.fromkeys(
+        [WHOLE_GAMES.axis_label, *(deals.scoring.axis_label for deals in board.deals.values())]
+    )
+    label = f"{' or '.join(distinct_labels).capitalize()}, with the 95% interval"
+    return f"{label} and a dot for each run" if board.has_seeds else label

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from solitario_env.engine.pool import Pool
 from solitario_env.envs.deals import (
-    BENCHMARK,
+    BENCHMARK_ENDGAMES_FILE,
     POSITION_SETS,
-    PUZZLES,
+    PUZZLES_FILE,
     Deals,
     Starts,
     checked_pool,
@@ -21,14 +22,15 @@ from solitario_env.envs.deals import (
     load_endgames,
     read_starts,
 )
-from solitario_env.evaluation.playing import PUZZLE, Batch, seed_of
+from solitario_env.evaluation.playing import DealBatch, seed_of
+from solitario_env.evaluation.scoring import ENDGAMES, PUZZLES, WHOLE_GAMES, Scoring
 from solitario_env.game.cards import LAST_DEAL, NAMED_SETS
 from solitario_env.game.rules import DEFAULT, STANDARD, Variant
 from solitario_env.jit import Array
 from solitario_env.support.checks import whole_number
-from solitario_env.support.intervals import effective_size
+from solitario_env.support.intervals import Interval, across_runs, clipped, effective_size, wilson
 
-#: Of one rating, over all its runs and conditions. Its table takes 17 bytes a game.
+#: The most games of one rating, over all its runs and conditions. Each takes 17 bytes.
 MOST_GAMES = 100_000_000
 TOO_MANY = f"one rating may have at most {MOST_GAMES:,} games, over all its agents and conditions"
 
@@ -39,26 +41,23 @@ class DealSet:
 
     variant: Variant
     starts: Starts
-    #: The deal's number; ~row for a start with no number; and for a set of positions, the row.
+    #: The deal's number. A start with no number has `~index`, which is negative. In a set of
+    #: positions, each game has its index.
     numbers: Sequence[int]
     #: Equal for the games that count as one sample: those of one deal, or of one endgame position.
     keys: Sequence[object]
-    #: For a set of positions alone: each one's exact value.
+    #: In a set of positions, the exact chance of winning from each.
     best: Array | None = None
     #: What to call deals that were listed.
     name: str = "given deals"
-    #: What one game is called: a deal, an endgame or a puzzle.
-    noun: str = "deal"
-    #: The games of a batch. The workers play no part in it, so they change no result.
+    scoring: Scoring = WHOLE_GAMES
+    #: How many games are played side by side. It does not depend on the workers, and so they
+    #: change no result.
     batch_size: int = 100
 
     @property
     def size(self) -> int:
         return len(self.numbers)
-
-    @property
-    def is_puzzles(self) -> bool:
-        return self.noun == PUZZLE
 
     @cached_property
     def samples(self) -> int:
@@ -66,44 +65,57 @@ class DealSet:
         return self.size if isinstance(self.keys, range) else len(set(self.keys))
 
     @cached_property
-    def _clusters(self) -> Array:
-        numbers: dict[object, int] = {}
-        return np.array([numbers.setdefault(key, len(numbers)) for key in self.keys])
+    def sample_indices(self) -> Array:
+        """For each game, which of the different deals or positions it has, counted from 0."""
+        indices: dict[object, int] = {}
+        return np.array([indices.setdefault(key, len(indices)) for key in self.keys])
 
     def effective_size(self, values: Array, variance: float | None = None) -> float:
         """How many independent games the mean of `values`, one for each game, is worth."""
         if self.samples == self.size:
             return self.size
-        return effective_size(
-            values, self._clusters, values.var() if variance is None else variance
-        )
+        if variance is None:
+            variance = values.var()
+        return effective_size(values, self.sample_indices, variance)
+
+    def interval_of(self, shares: Array) -> Interval:
+        """The interval for the mean of an array by run and game. That mean lies from 0 to 1."""
+        total = float(max(shares.sum(), 0))
+        mean = total / shares.size
+        size = self.effective_size(shares.mean(axis=0), mean * (1 - mean))
+        if len(shares) > 1:
+            return clipped(across_runs([[shares]], [size]), 0, 1)
+        return wilson(total * (size / self.size), size)
 
     def is_same(self, other: "DealSet") -> bool:
-        """Whether game i of one is game i of the other."""
-        is_alike = (self.variant.rules.ranks, self.size) == (other.variant.rules.ranks, other.size)
-        return is_alike and (self.keys == other.keys or all(map(eq, self.keys, other.keys)))
+        """Whether each game of this set has the deal of the same game of the other."""
+        if self.variant.rules.ranks != other.variant.rules.ranks or self.size != other.size:
+            return False
+        # Two ranges compare at once, but a range never equals a list.
+        return self.keys == other.keys or all(map(eq, self.keys, other.keys))
 
-    def batches(self) -> Iterator[Batch]:
-        """A policy gets a new seed each time that it meets a deal."""
-        met: Counter[int] = Counter()
+    def batches(self) -> Iterator[DealBatch]:
+        """Its games in order. A policy gets a new seed each time that it meets a deal."""
+        times_met: Counter[int] = Counter()
         for first in range(0, self.size, self.batch_size):
             rows = slice(first, first + self.batch_size)
-            numbers, seeds = self.numbers[rows], []
+            numbers = self.numbers[rows]
+            seeds = []
             for number in numbers:
-                seeds.append(seed_of(number, met[number]))
-                if not isinstance(numbers, range):
-                    met[number] += 1
-            yield Batch(self.starts[rows], numbers, seeds, self.noun)
+                seeds.append(seed_of(number, times_met[number]))
+                if not isinstance(numbers, range):  # A range has no repeats, and may be very long.
+                    times_met[number] += 1
+            best = None if self.best is None else self.best[rows]
+            yield DealBatch(self.starts[rows], numbers, seeds, self.scoring.noun, best)
 
     @property
     def title(self) -> str:
-        return str(self) + ("" if self.variant.game == DEFAULT else f", with {self.variant}")
+        """The deals in words, and the game if it is not the default one."""
+        return str(self) if self.variant.game == DEFAULT else f"{self}, with {self.variant}"
 
     def __str__(self) -> str:
-        if self.is_puzzles:
-            return f"{self.size:,} puzzles"
-        if self.best is not None:
-            return f"{self.size:,} games from {self.samples:,} of the endgame benchmark's positions"
+        if words := self.scoring.describe(self.size, self.samples):
+            return words
         if self.samples < self.size:
             return f"{self.size:,} games of {self.samples:,} {self.name}"
         if not isinstance(self.numbers, range):
@@ -123,51 +135,80 @@ def deal_set(
     variant: Variant = DEFAULT,
     may_be_fewer: bool = False,
 ) -> DealSet:
-    """The first `games` of `deals`, or else those from `first_deal` on, or of the benchmark."""
+    """The first `games` of `deals`, or else those from `first_deal` on, or of the benchmark.
+
+    More games than there are deals is an error, unless they `may_be_fewer`.
+    """
     if deals is not None and first_deal is not None:
         raise ValueError("give the deals or a first deal, not both")
-    name = "benchmark" if deals is None else deals if isinstance(deals, str) else None
-    if name in POSITION_SETS:
-        return _positions(name, games, variant, may_be_fewer)
-    starts: Any = read_starts(name or deals, variant.rules)
-    if name in NAMED_SETS:  # More games than the set has go on past its end.
+    if deals is None:
+        deals = "benchmark"
+    if isinstance(deals, str) and deals in POSITION_SETS:
+        return _positions(deals, games, variant, may_be_fewer)
+    starts: Any = read_starts(deals, variant.rules)
+    if isinstance(deals, str) and deals in NAMED_SETS:
+        # More games than the set has go on past its end.
         first = starts.start if first_deal is None else first_deal
         games = len(starts) if games is None else games
         starts = range(whole_number("first_deal", first, 0, LAST_DEAL), LAST_DEAL + 1)
-    is_range = isinstance(starts, range) and starts.step == 1
-    pool = checked_pool(
-        "deals", [*starts[:1], *starts[-1:]] if is_range else starts, variant.rules, True
-    )
-    most = len(starts[: MOST_GAMES + 1])
-    if (most if games is None else whole_number("games", games, 1)) > MOST_GAMES:
-        raise ValueError(TOO_MANY)
-    starts = (
-        starts
-        if games is None
-        else starts[: whole_number("games", games, 1, None if may_be_fewer else most)]
-    )
-    if is_range:
+    if isinstance(starts, range) and starts.step == 1:
+        both_ends = [*starts[:1], *starts[-1:]]
+        checked_pool("deals", both_ends, variant.rules, allow_repeats=True)
+        starts = _first_games(starts, games, may_be_fewer)
         return DealSet(variant, starts, starts, starts)
-    numbers, laid_out = pool.entries[: len(starts)].tolist(), layouts(pool.packed)
-    keys = [laid_out[~entry] if entry < 0 else entry for entry in numbers]
-    for row, entry in enumerate(numbers):
-        if entry < 0:
-            numbers[row] = own if (own := int(pool.packed["number"][~entry])) >= 0 else ~row
-    words = f"deals of {deals}" if isinstance(deals, str | os.PathLike) else "given deals"
-    return DealSet(variant, starts, numbers, keys, name=words)
+    pool = checked_pool("deals", starts, variant.rules, allow_repeats=True)
+    starts = _first_games(starts, games, may_be_fewer)
+    numbers, keys = _numbers_and_keys(pool, len(starts))
+    name = f"deals of {deals}" if isinstance(deals, str | os.PathLike) else "given deals"
+    return DealSet(variant, starts, numbers, keys, name=name)
+
+
+def _first_games(starts: Any, games: int | None, may_be_fewer: bool) -> Any:
+    available = len(starts[: MOST_GAMES + 1])  # A whole range may be too long for `len`.
+    wanted = available if games is None else whole_number("games", games, 1)
+    if wanted > MOST_GAMES:
+        raise ValueError(TOO_MANY)
+    if not may_be_fewer:
+        whole_number("games", wanted, 1, available)
+    return starts[:wanted]
+
+
+def _numbers_and_keys(pool: Pool, games: int) -> tuple[list[int], list[object]]:
+    """The fields of a `DealSet`, for the first games of a pool of starts."""
+    numbers: list[int] = []
+    keys: list[object] = []
+    packed_layouts = layouts(pool.packed)
+    for index, entry in enumerate(pool.entries[:games].tolist()):
+        if entry >= 0:  # It is a deal's number.
+            numbers.append(entry)
+            keys.append(entry)
+        else:
+            number = int(pool.packed["number"][~entry])
+            numbers.append(number if number >= 0 else ~index)
+            keys.append(packed_layouts[~entry])
+    return numbers, keys
 
 
 def _positions(name: str, games: int | None, variant: Variant, may_be_fewer: bool) -> DealSet:
-    """Whole positions only, since an endgame's optimum is known over all the orders of a stock."""
+    """The shipped endgames or puzzles."""
     if variant.rules != STANDARD or variant.view == "open":
         raise ValueError(f"the {name}' optimum is for {STANDARD}, with the stock hidden")
-    noun = name.removesuffix("s")
-    known = load_endgames(PUZZLES if noun == PUZZLE else BENCHMARK)
-    positions = np.arange(len(known.wins)).repeat(1 if noun == PUZZLE else known.orders)
-    if not (games is None or (may_be_fewer and games > len(positions))):
-        last = positions[whole_number("games", games, 1, len(positions)) - 1]
-        positions = positions[positions <= last]
-    starts = read_starts(name, STANDARD)[: len(positions)]
-    keys = [f"{noun} {each}" for each in positions]  # A number would be taken for a deal's.
-    best = known.values[positions]
-    return DealSet(variant, starts, range(len(positions)), keys, best, noun=noun)
+    scoring: Scoring
+    if name == "puzzles":
+        scoring = PUZZLES
+        known = load_endgames(PUZZLES_FILE)
+        position_of_game = np.arange(len(known.wins))
+    else:
+        scoring = ENDGAMES
+        known = load_endgames(BENCHMARK_ENDGAMES_FILE)
+        position_of_game = np.arange(len(known.wins)).repeat(known.orders)
+    if games is not None:
+        # An endgame's optimum is known only over all the orders of its stock, so all are played.
+        last = _first_games(position_of_game, games, may_be_fewer)[-1]
+        position_of_game = position_of_game[position_of_game <= last]
+    size = len(position_of_game)
+    starts = read_starts(name, STANDARD)[:size]
+    # A plain number as a key would be taken for a deal's.
+    keys = [f"{scoring.noun} {position}" for position in position_of_game]
+    best = known.values[position_of_game]
+    return DealSet(variant, starts, range(size), keys, best, scoring=scoring)

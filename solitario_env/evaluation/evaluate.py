@@ -12,31 +12,33 @@ from typing import TYPE_CHECKING, Any
 from solitario_env.engine.states import States
 from solitario_env.envs.deals import Deals
 from solitario_env.envs.observing import action_mask, observe
-from solitario_env.evaluation.agents import Agent, agents_of, check_doubts, game_of
+from solitario_env.evaluation.agents import Agent, Lineup, lineup_of
+from solitario_env.evaluation.loaded import load_alone
 from solitario_env.evaluation.playing import (
-    RESULT,
-    Batch,
+    DealBatch,
     Setup,
     Wrapper,
-    ask,
+    first_actions,
     play,
     seed_of,
     start_of,
 )
-from solitario_env.evaluation.rating import prepare, rate
+from solitario_env.evaluation.rating import rate
 from solitario_env.evaluation.reports import method_row, report
 from solitario_env.evaluation.results import (
     ConditionDifference,
     Difference,
+    Scoreboard,
     Summary,
-    Table,
     condition_differences,
     differences,
     summary_of,
+    with_condition,
 )
+from solitario_env.evaluation.scoring import Scoring
+from solitario_env.evaluation.study import NO_CONDITION, prepare
 from solitario_env.game.game import Game, after
 from solitario_env.game.moves import ACTIONS, Move
-from solitario_env.game.rules import DEFAULT, Variant
 from solitario_env.game.starts import Start
 from solitario_env.jit import Array
 from solitario_env.policies.policy import Policy
@@ -63,22 +65,19 @@ class Evaluation(Summary):
     starts: States | None
     notes: tuple[str, ...]
     _title: str
+    _scoring: Scoring
 
     def __repr__(self) -> str:
-        head = f"{self.win_rate:.1%} of {self.games:,} games"
-        figures = "won ({:.1%} to {:.1%}), mean score {:.1f}".format(
-            *self.interval, self.mean_score
-        )
+        text = self._scoring.headline(self.win_rate, self.games, self.optimum)
         if self.regret_interval:
-            figures = f"won, against an optimum of {self.optimum:.1%}"
-            if self.results.dtype != RESULT:
-                head, figures = f"{self.win_rate:.1%}", "solved"
-            figures += f": regret {self.regret:.2%}"
-            figures += " ({:.1%} to {:.1%} over positions)".format(*self.regret_interval)
+            low, high = self.regret_interval
+            text += f": regret {self.regret:.2%} ({low:.1%} to {high:.1%} over positions)"
+        else:
+            low, high = self.interval
+            text += f" ({low:.1%} to {high:.1%}), mean score {self.mean_score:.1f}"
         if cut_off := self.results["cut_off"].sum():
-            figures += f", {cut_off:,} cut off at the step limit"
-        first = f"<{head} {figures}, on {self._title}>"
-        return "\n".join([first, *self.notes])
+            text += f", {cut_off:,} cut off at the step limit"
+        return "\n".join([f"<{text}, on {self._title}>", *self.notes])
 
 
 def evaluate(
@@ -119,40 +118,44 @@ def evaluate(
     """
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
     with closing(WorkerPool(workers, executor)) as pool:
-        table = rate(prepare([Agent.of(policy, trust)], env_kwargs), pool)
-    (run,), played = table.runs, table.deals[""]
+        board = rate(prepare(Lineup([Agent.of(policy, trust)]), env_kwargs), pool)
+    (run,) = board.runs
+    played = board.deals[NO_CONDITION]
     return Evaluation(
-        **vars(summary_of(table, [run], "")),
-        results=table.played[run][""].games,
+        **vars(summary_of(board, [run], NO_CONDITION)),
+        results=board.played[run][NO_CONDITION].rows,
         starts=played.starts if isinstance(played.starts, States) else None,
-        notes=tuple(table.notes),
+        notes=tuple(board.notes),
         _title=played.title,
+        _scoring=played.scoring,
     )
 
 
 class Comparison:
     """What `compare` found. It prints as `solitario eval` does, and is a table in a notebook."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, board: Scoreboard) -> None:
+        self._board = board
 
     @property
     def differences(self) -> list[Difference]:
         """Each pair of methods, as `first`, `second`, their `difference` and its `interval`.
 
-        With conditions the pairs come once for each, and the names end in it, as in "ppo (table)".
+        With conditions, each pair is listed once for each condition. The names then end in the
+        condition's name, as in "ppo (table)".
         """
-        return [
-            each._replace(first=each.first + suffix, second=each.second + suffix)
-            for name in self._table.deals
-            for suffix in [name and f" ({name})"]
-            for each in differences(self._table, name)
-        ]
+        found = []
+        for condition in self._board.deals:
+            for each in differences(self._board, condition):
+                first = with_condition(each.first, condition)
+                second = with_condition(each.second, condition)
+                found.append(each._replace(first=first, second=second))
+        return found
 
     @property
     def condition_differences(self) -> list[ConditionDifference]:
         """For each `method` and pair of conditions, the same fields, and whether it is `paired`."""
-        return condition_differences(self._table)
+        return condition_differences(self._board)
 
     def to_dataframe(self) -> Any:
         """Give each method's figures as a pandas table.
@@ -164,26 +167,27 @@ class Comparison:
         """
         with needs_extra("notebook", "to_dataframe"):
             import pandas
-        for note in (table := self._table).notes:
+        board = self._board
+        for note in board.notes:
             warnings.warn(note, stacklevel=2)
         frame = pandas.DataFrame(
-            method_row(table, method, name) | {"condition": name}
-            for name in table.deals
-            for method in table.methods
+            method_row(board, method, condition) | {"condition": condition}
+            for condition in board.deals
+            for method in board.methods
         ).set_index(["name", "condition"])
-        return frame if table.has_conditions else frame.droplevel("condition")
+        return frame if board.has_conditions else frame.droplevel("condition")
 
     def plot(self) -> Figure:
         """A chart of the win rates, beside the learning curves of any run folders."""
         from solitario_env.evaluation.chart import comparison_chart
 
-        return comparison_chart(self._table)
+        return comparison_chart(self._board)
 
     def __repr__(self) -> str:
-        return text_of(report(self._table))
+        return text_of(report(self._board))
 
     def _repr_html_(self) -> str:
-        return html_of(report(self._table))
+        return html_of(report(self._board))
 
 
 def compare(
@@ -230,7 +234,7 @@ def compare(
     """
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
     with closing(WorkerPool(workers, executor)) as pool:
-        return Comparison(rate(prepare(agents_of(policies, trust), env_kwargs, conditions), pool))
+        return Comparison(rate(prepare(lineup_of(policies, trust), env_kwargs, conditions), pool))
 
 
 def record(
@@ -256,30 +260,26 @@ def record(
     Returns:
         The finished `Game`.
     """
-    for name, size in asdict(start.rules).items() if isinstance(start, Game) else ():
-        if env_kwargs.setdefault(name, size) != size:
-            raise ValueError(f"the game has {name} {size}, not {quoted(env_kwargs[name])}")
+    if isinstance(start, Game):
+        for name, size in asdict(start.rules).items():
+            if env_kwargs.setdefault(name, size) != size:
+                raise ValueError(f"the game has {name} {size}, not {quoted(env_kwargs[name])}")
     player, variant, notes = load_alone(Agent.of(policy, trust), env_kwargs | {"wrapper": wrapper})
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    game, setup = Game(start, variant.rules), Setup(wrapper, env_kwargs | variant.env_kwargs)
+    game = Game(start, variant.rules)
+    setup = Setup(wrapper, env_kwargs | variant.env_kwargs)
     return after(game, play(player, setup, _batch_of(start_of(game))).moves(0))
-
-
-def load_alone(agent: Agent, named: Mapping[str, Any]) -> tuple[Policy, Variant, list[str]]:
-    """An agent's policy, the game that it plays with these arguments, and any notes on that."""
-    agent.load(DEFAULT.with_arguments(named))
-    check_doubts(agent, named)
-    variant, notes = game_of([agent], named)
-    return agent.load(variant), variant, notes
 
 
 def suggest(policy: Policy, game: Game, view: str) -> Move:
     """The move that a policy would make now, as if its game began here."""
-    observation, mask = observe(game, view), action_mask(game)
-    return ACTIONS[int(ask(policy, observation[None], mask[None], _batch_of(game.start), 1)[0])]
+    observation = observe(game, view)
+    mask = action_mask(game)
+    (action,) = first_actions(policy, observation[None], mask[None], _batch_of(game.start))
+    return ACTIONS[int(action)]
 
 
-def _batch_of(start: Game | Start) -> Batch:
+def _batch_of(start: Game | Start) -> DealBatch:
     number = start if isinstance(start, int) else None
-    return Batch([start], [number], [seed_of(number)])
+    return DealBatch([start], [number], [seed_of(number)])

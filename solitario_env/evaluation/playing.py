@@ -4,7 +4,8 @@ The games go in lockstep, one a row. A game that has ended keeps its row.
 """
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from solitario_env.envs.deals import Starts
 from solitario_env.envs.turn import TurnEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.game import Game
-from solitario_env.game.moves import ACTIONS, DRAW_MOVE, moves_of
+from solitario_env.game.moves import ACTIONS, moves_of
 from solitario_env.game.rules import DEFAULT
 from solitario_env.game.starts import Start
 from solitario_env.jit import Array, record_type
@@ -37,8 +38,6 @@ _ENV_ARGUMENTS = (
     *("max_episode_steps", "render_mode", "card_style"),
 )
 
-#: The noun of a game that ends at its first draw.
-PUZZLE = "puzzle"
 # On the bare rules a policy may shuffle cards for ever, so even "no limit" has one.
 _LONGEST_GAME = 10_000
 
@@ -72,6 +71,7 @@ class VectorLockstep:
         self.results["score"][live] = infos["score"][live]
 
     def moves(self, row: int) -> Any:
+        """The moves that one game has had."""
         return moves_of(step[row] for step in self.actions if step[row] >= 0)
 
 
@@ -91,7 +91,9 @@ class WrappedLockstep:
             if not isinstance(self.envs[0], gymnasium.Env):
                 raise ValueError(f"wrapper must return an env, not {self.envs[0]!r}")
         self.results: Array = np.zeros(len(starts), RESULT)
-        self._observations, self._known, self._chosen = [], [], list[Array]()
+        self._observations = []
+        self._known = []
+        self._chosen = list[Array]()
         for row, (env, seed) in enumerate(zip(self.envs, seeds, strict=True)):
             start = start_of(starts.game(row)) if isinstance(starts, States) else starts[row]
             self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
@@ -121,7 +123,8 @@ class WrappedLockstep:
     def step(self, actions: Array) -> None:
         self._chosen.append(np.where(self.masks.any(axis=1), actions.astype(np.int64), -1))
         for row in np.flatnonzero(self.masks.any(axis=1)).tolist():
-            env, result = self.envs[row], self.results[row]
+            env = self.envs[row]
+            result = self.results[row]
             self._observations[row], _, terminated, truncated, _ = env.step(int(actions[row]))
             result["steps"] += 1
             self.masks[row] = False if terminated or truncated else _mask(env)
@@ -132,6 +135,9 @@ class WrappedLockstep:
                 if isinstance(env.unwrapped, TurnEnv):  # Results count single moves.
                     result["steps"] = len(self.moves(row))
                 env.close()
+
+
+Lockstep = VectorLockstep | WrappedLockstep
 
 
 def start_of(game: Game) -> Game | Start:
@@ -156,25 +162,29 @@ class Setup:
         one_of("on_illegal", env_kwargs.get("on_illegal", "raise"), ("ignore", "raise"))
         if wrapper is not None and not callable(wrapper):
             raise ValueError(f"wrapper must be a function of an env, not {quoted(wrapper)}")
-        self.env_kwargs, self.variant = dict(env_kwargs), DEFAULT.with_arguments(env_kwargs)
+        self.env_kwargs = dict(env_kwargs)
+        self.variant = DEFAULT.with_arguments(env_kwargs)
         if env_kwargs.get("allow_repeats") and env_kwargs.get("max_episode_steps", 1) in (None, -1):
             self.env_kwargs["max_episode_steps"] = _LONGEST_GAME
         self.wrapper = wrapper
 
     def begin(
         self, policy: Policy, starts: Starts, seeds: Sequence[int]
-    ) -> tuple[Policy, VectorLockstep | WrappedLockstep]:
+    ) -> tuple[Policy, Lockstep]:
         """The games, and what plays them. A wrapper of a model of turns needs the env of turns."""
-        make, wrapper = partial(gymnasium.make, "Solitario-v0", **self.env_kwargs), self.wrapper
+        make = partial(gymnasium.make, "Solitario-v0", **self.env_kwargs)
+        wrapper = self.wrapper
         by_turns = False
         if isinstance(policy, TurnPolicy) and (wrapper or policy.has_memory):
             of_turns: Any = self.env_kwargs | {"observation": "cards", "afterstates": policy.room}
             make = partial(gymnasium.make, "Solitario-Turn-v0", **of_turns)
-            policy, by_turns = policy.chooser, True
+            policy = policy.chooser
+            by_turns = True
         if wrapper and _wants_vec_env(wrapper, make()):
             from solitario_env.policies.sb3_wrappers import behind_wrapper
 
-            policy, wrapper = behind_wrapper(policy, wrapper, make().observation_space), None
+            policy = behind_wrapper(policy, wrapper, make().observation_space)
+            wrapper = None
         if wrapper or by_turns:
             return policy, WrappedLockstep(starts, make, wrapper, seeds)
         return policy, VectorLockstep(starts, self.env_kwargs)
@@ -195,28 +205,32 @@ def _wants_vec_env(wrapper: Wrapper, env: Any) -> bool:
     return False
 
 
-class Batch(NamedTuple):
-    """Games that are played side by side."""
+class DealBatch(NamedTuple):
+    """Some games of a `DealSet`, which are played side by side. Its fields mean the same here."""
 
     starts: Starts
-    #: As in `DealSet`. A start that `record` was given has None if it has no number.
+    #: A start that `record` was given has None if it has no number.
     numbers: Sequence[int | None]
+    #: What the policy's `reset` gets.
     seeds: Sequence[int]
     noun: str = "deal"
+    best: Array | None = None
 
-    def game(self, row: int) -> "Batch":
+    def game(self, row: int) -> "DealBatch":
+        """One of its games, as a batch of its own."""
         rows = slice(row, row + 1)
-        return Batch(self.starts[rows], self.numbers[rows], self.seeds[rows], self.noun)
+        best = None if self.best is None else self.best[rows]
+        return DealBatch(self.starts[rows], self.numbers[rows], self.seeds[rows], self.noun, best)
 
     def __str__(self) -> str:
-        def named(number: int | None) -> str:
-            if number is None:
-                return "the start given"
-            return f"{self.noun} {number}" if number >= 0 else f"deals[{~number}]"
-
+        first, last = self._name_of(self.numbers[0]), self._name_of(self.numbers[-1])
         size = len(self.numbers)
-        rest = f" (in a batch of {size}, up to {named(self.numbers[-1])})" if size > 1 else ""
-        return named(self.numbers[0]) + rest
+        return first if size == 1 else f"{first} (in a batch of {size}, up to {last})"
+
+    def _name_of(self, number: int | None) -> str:
+        if number is None:
+            return "the start given"
+        return f"{self.noun} {number}" if number >= 0 else f"deals[{~number}]"
 
 
 class BatchError(PolicyError):
@@ -225,49 +239,75 @@ class BatchError(PolicyError):
 
 def seed_of(number: int | None, repeats: int = 0) -> int:
     """A game's seed is a hash of its deal's number, and so the same in any batch."""
-    label = ("" if number is None else str(number)) + (f"/{repeats}" if repeats else "")
+    label = "" if number is None else str(number)
+    if repeats:
+        label += f"/{repeats}"
     return int.from_bytes(hashlib.blake2b(label.encode(), digest_size=4).digest())
 
 
-def play(policy: Policy, setup: Setup, batch: Batch) -> VectorLockstep | WrappedLockstep:
-    """Play each game of the batch to its end, or each puzzle to its first draw."""
+def play(
+    policy: Policy,
+    setup: Setup,
+    batch: DealBatch,
+    stop_early: Callable[[Lockstep], None] | None = None,
+) -> Lockstep:
+    """Play each game of the batch to its end. `stop_early` may end games after each step."""
     policy, games = setup.begin(policy, batch.starts, batch.seeds)
     step = 0
     while games.masks.any():
         step += 1
-        games.step(ask(policy, games.observations, games.masks, batch, step))
-        if batch.noun == PUZZLE:
-            live = np.flatnonzero(games.masks.any(axis=1)).tolist()
-            games.masks[[row for row in live if DRAW_MOVE in games.moves(row)]] = False
+        observations = games.observations
+        with _naming_the_deal(batch, step, games.masks):
+            if step == 1:
+                reset(policy, batch.seeds)
+            actions = np.asarray(policy(observations, games.masks.copy()))
+        _check_actions(actions, games.masks, batch, step)
+        games.step(actions)
+        if stop_early:
+            stop_early(games)
     return games
 
 
-def ask(policy: Policy, observations: Any, masks: Array, batch: Batch, step: int) -> Array:
-    """The policy's checked actions for one step. Step 1 resets it first."""
-
-    def words(what: str, games: Batch = batch) -> str:
-        return f"on {games}, at step {step}, the policy {what}"
-
-    try:
-        if step == 1:
-            reset(policy, batch.seeds)
+def first_actions(policy: Policy, observations: Any, masks: Array, batch: DealBatch) -> Array:
+    """The policy's checked actions at the first step of some games."""
+    with _naming_the_deal(batch, 1, masks):
+        reset(policy, batch.seeds)
         actions = np.asarray(policy(observations, masks.copy()))
+    _check_actions(actions, masks, batch, 1)
+    return actions
+
+
+@contextmanager
+def _naming_the_deal(batch: DealBatch, step: int, masks: Array) -> Iterator[None]:
+    """Turn whatever the policy raises into a `BatchError`."""
+    try:
+        yield
     except Stopped:
         raise
     except SystemExit as error:
-        raise BatchError(words(f"called sys.exit({error.code!r})")) from error
+        raise BatchError(_failure(batch, step, f"called sys.exit({error.code!r})")) from error
     except Exception as error:
-        note = "" if masks.any(axis=1).all() else " (games that have ended get all-false masks)"
-        raise BatchError(words(f"raised {type(error).__name__}: {error}{note}")) from error
-    if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-        found = f"{actions.dtype} of shape {actions.shape}"
-        raise PolicyError(words(f"returned {found}, not integers of shape ({len(masks)},)"))
-    known = (actions >= 0) & (actions < masks.shape[1])
-    allowed = known & masks[np.arange(len(masks)), np.where(known, actions, 0)]
-    if (wrong := masks.any(axis=1) & ~allowed).any():
-        row = int(wrong.argmax())
-        played = f"played {'the masked' if known[row] else 'the unknown'} action {actions[row]}"
-        raise PolicyError(
-            words(f"{played}; the mask allowed {masks[row].nonzero()[0].tolist()}", batch.game(row))
-        )
-    return actions
+        what = f"raised {type(error).__name__}: {error}"
+        if not masks.any(axis=1).all():
+            what += " (games that have ended get all-false masks)"
+        raise BatchError(_failure(batch, step, what)) from error
+
+
+def _check_actions(actions: Array, masks: Array, batch: DealBatch, step: int) -> None:
+    size, action_count = masks.shape
+    if actions.shape != (size,) or actions.dtype.kind not in "iu":
+        what = f"returned {actions.dtype} of shape {actions.shape}, not integers of shape ({size},)"
+        raise PolicyError(_failure(batch, step, what))
+    is_known = (actions >= 0) & (actions < action_count)
+    is_allowed = is_known & masks[np.arange(size), np.where(is_known, actions, 0)]
+    is_wrong = masks.any(axis=1) & ~is_allowed
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        kind = "masked" if is_known[row] else "unknown"
+        allowed = masks[row].nonzero()[0].tolist()
+        what = f"played the {kind} action {actions[row]}; the mask allowed {allowed}"
+        raise PolicyError(_failure(batch.game(row), step, what))
+
+
+def _failure(batch: DealBatch, step: int, what: str) -> str:
+    return f"on {batch}, at step {step}, the policy {what}"

@@ -1,26 +1,22 @@
-"""Finding puzzles, and scoring the one turn that an agent plays of each.
+"""Finding puzzles: those that we ship, and others to train on.
 
 A puzzle is a late position in which the choice of turn changes the exact value.
 """
 
 from __future__ import annotations
 
-from itertools import cycle, islice, takewhile
+from itertools import cycle, islice
 from math import factorial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solitario_env.engine.pool import pack, pool_of_deals
+from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.position import stock_sizes, waste_sizes
 from solitario_env.engine.rules import DRAW
 from solitario_env.engine.states import States, deals_of, states_of
-from solitario_env.envs.deals import PUZZLES, Endgames, load_endgames
-from solitario_env.evaluation.playing import RESULT
-from solitario_env.game.game import after
-from solitario_env.game.moves import DRAW_MOVE
-from solitario_env.game.rules import EXACT_EFFORT, STANDARD
+from solitario_env.envs.deals import Endgames
+from solitario_env.game.rules import STANDARD
 from solitario_env.jit import Array, Record
 from solitario_env.policies.loading import load_policy, load_value
 from solitario_env.policies.policy import Policy
@@ -35,9 +31,6 @@ _GAMES_AT_ONCE = 100
 _MOST_AFTERSTATES, _EFFORT = 64, 300_000  # These keep a turn short, and a rating quick.
 _SMALLEST_LOSS = 0.05  # of drawing at the worst afterstate
 _FIRST_TRAINING_DEAL, _DEALS_OF_A_SEED = 2**62, 2**30
-
-#: For a puzzle, `won` tells whether the turn was a best one, and `loss` is what it cost.
-PUZZLE_RESULT = np.dtype([*RESULT.descr, ("loss", "f8")])
 
 
 def make_puzzles(count: int, seed: int = 0) -> tuple[States, NDArray[np.float64]]:
@@ -83,7 +76,8 @@ def find_puzzles(count: int, first_deal: int) -> Endgames:
 
 def _late_turns(agent: Policy, numbers: list[int]) -> dict[int, list[Record]]:
     """By the size of the stock, the `DEAL` where each game's turn began, with the game's number."""
-    states, turns = States(numbers), {stock: list[Record]() for stock in _STOCKS}
+    states = States(numbers)
+    turns = {stock: list[Record]() for stock in _STOCKS}
     while (is_live := stock_sizes(deals_of(states)) > min(_STOCKS)).any():
         actions = agent(states.observe(), states.masks)
         states = states.step(actions)
@@ -107,22 +101,8 @@ def _value_of_puzzle(deal: Array, most_rules: int) -> float | None:
     if not (best := solver.value(deal[0])):
         return None
     values = np.array([solver.value(child, DRAW) for child in children], float)
-    waste, work = waste_sizes(children), children["start"]["work"]
+    waste = waste_sizes(children)
+    work = children["start"]["work"]
     by_rules = values[np.array([0, waste.argmin(), (work == 0).sum(axis=1).argmax()])]
     is_puzzle = np.ptp(values) >= _SMALLEST_LOSS and (by_rules == float(best)).sum() <= most_rules
     return float(best) if is_puzzle else None
-
-
-def puzzle_results(batch: Any, games: Any) -> Array:
-    """A turn that the step limit cut off before its draw loses the whole of the puzzle's value."""
-    puzzles, results = load_endgames(PUZZLES), np.zeros(len(batch.numbers), PUZZLE_RESULT)
-    for row, best in enumerate(puzzles.values[batch.numbers]):
-        moves = games.moves(row)
-        game = after(batch.starts.game(row), takewhile(lambda move: move != DRAW_MOVE, moves))
-        deal, drew = pack(game.table, game.rules), DRAW_MOVE in moves
-        value = ExactSolver(deal, EXACT_EFFORT).value(deal, DRAW) if drew else 0
-        if value is None:
-            raise RuntimeError(f"the exact search ran out of effort on {batch.game(row)}")
-        loss, steps = best - float(value), len(game.history) + drew
-        results[row] = batch.numbers[row], loss == 0, game.score, steps, not drew, False, loss
-    return results

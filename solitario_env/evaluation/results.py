@@ -1,4 +1,4 @@
-"""A rating's table of games, and the figures that are plain functions of it."""
+"""A rating's `Scoreboard`, and the figures that are plain functions of it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,33 +10,34 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.evaluation.study import NO_CONDITION
 from solitario_env.jit import Array
 from solitario_env.runs.folders import have_other_weights
 from solitario_env.support.intervals import (
     Interval,
     across_runs,
     clipped,
-    of_differences,
     paired,
     unpaired,
-    wilson,
 )
 
 
 class Played(NamedTuple):
     """The games of one run under one condition."""
 
-    games: Array  # of RESULT
+    #: One for each game, as the scoring of the deals defines it.
+    rows: Array
     #: The `seconds` that they took, and for a text policy its `answers` and `fallbacks`.
     totals: Counter[str]
 
 
 @dataclass
-class Table:
+class Scoreboard:
     """A row for each run, condition and game, with what a reader must know of them."""
 
     #: Each condition's games, by its name.
     deals: dict[str, DealSet]
+    #: What a reader must know of the games that were played. `notes` adds the runs left out.
     remarks: list[str]
     #: The runs that do not count, and those that failed, each with why.
     left_out: dict[str, str]
@@ -52,41 +53,42 @@ class Table:
         runs = self.methods.setdefault(method, [])
         for other in runs:
             theirs = self.played[other]
-            is_alike = all(np.array_equal(theirs[x].games, played[x].games) for x in played)
+            is_alike = all(np.array_equal(theirs[x].rows, played[x].rows) for x in played)
             if is_alike and not have_other_weights(folder, self.folders[other]):
                 self.left_out[run] = f"played the same games as {other}, so it counts only once"
                 return
         runs.append(run)
         self.folders[run], self.played[run] = folder, played
-        for name, (_, totals) in played.items():
+        for condition, (_, totals) in played.items():
             if totals["answers"]:
-                self.remarks.append(
-                    f"{run or 'The policy'}{name and f' ({name})'} gave no allowed move in"
-                    f" {totals['fallbacks']:,} of {totals['answers']:,} answers."
-                    + " The first allowed action was played for those."
-                    * bool(totals["fallbacks"])
-                )
+                self.remarks.append(_fallback_note(run or "The policy", condition, totals))
 
-    def column(self, name: str, runs: Sequence[str], condition: str) -> Array:
-        """One field of `RESULT`, by run and game."""
-        return np.array([self.played[run][condition].games[name] for run in runs])
+    def add_failure(self, run: str, error: Exception) -> None:
+        self.failures[run] = " ".join(str(error).split())
+
+    def rows(self, runs: Sequence[str], condition: str) -> Array:
+        """The rows of the games, by run and game."""
+        return np.array([self.played[run][condition].rows for run in runs])
 
     def outcomes(self, runs: Sequence[str], condition: str) -> Array:
-        """What a difference compares: the wins, or for puzzles the negatives of the losses."""
-        if self.deals[condition].is_puzzles:
-            return -self.column("loss", runs, condition)
-        return self.column("won", runs, condition)
+        """What a difference compares, by run and game."""
+        return self.deals[condition].scoring.outcomes(self.rows(runs, condition))
 
     @property
     def runs(self) -> list[str]:
         return list(self.folders)
 
     @property
-    def has_conditions(self) -> bool:
-        return "" not in self.deals
+    def has_seeds(self) -> bool:
+        """Whether any method has several runs."""
+        return len(self.runs) > len(self.methods)
 
     @property
-    def reasons(self) -> dict[str, str]:
+    def has_conditions(self) -> bool:
+        return NO_CONDITION not in self.deals
+
+    @property
+    def labelled_failures(self) -> dict[str, str]:
         return {run: f"{run}: {cause}" for run, cause in self.failures.items()}
 
     @property
@@ -96,7 +98,23 @@ class Table:
     @property
     def all_notes(self) -> list[str]:
         """For a report in which a failure has no row."""
-        return self.notes + [f"Failed, and left out: {each}." for each in self.reasons.values()]
+        return self.notes + [
+            f"Failed, and left out: {each}." for each in self.labelled_failures.values()
+        ]
+
+
+def with_condition(name: str, condition: str) -> str:
+    return name if condition == NO_CONDITION else f"{name} ({condition})"
+
+
+def _fallback_note(run: str, condition: str, totals: Counter[str]) -> str:
+    note = (
+        f"{with_condition(run, condition)} gave no allowed move in {totals['fallbacks']:,} of"
+        f" {totals['answers']:,} answers."
+    )
+    if totals["fallbacks"]:
+        note += " The first allowed action was played for those."
+    return note
 
 
 @dataclass(eq=False, repr=False)
@@ -153,98 +171,101 @@ class ConditionDifference(NamedTuple):
     paired: bool  # whether the two have the same deals
 
 
-def summary_of(table: Table, runs: Sequence[str], condition: str) -> Summary:
-    won, winnable = (table.column(name, runs, condition) for name in ("won", "known_winnable"))
-    deals, wins = table.deals[condition], int(won.sum())
-    totals = sum((table.played[run][condition].totals for run in runs), Counter[str]())
+def summary_of(board: Scoreboard, runs: Sequence[str], condition: str) -> Summary:
+    deals = board.deals[condition]
+    rows = board.rows(runs, condition)
+    won, winnable = rows["won"], rows["known_winnable"]
+    totals: Counter[str] = Counter()
+    for run in runs:
+        totals.update(board.played[run][condition].totals)
     found = Summary(
         games=won.size,
-        wins=wins,
-        win_rate=wins / won.size,
-        interval=_interval(won, deals),
+        wins=int(won.sum()),
+        win_rate=float(won.mean()),
+        interval=deals.interval_of(won),
         known_winnable=int(winnable.sum()),
         winnable_win_rate=float(won[winnable].mean()) if winnable.any() else None,
-        mean_score=float(table.column("score", runs, condition).mean()),
-        cut_off_rate=float(table.column("cut_off", runs, condition).mean()),
+        mean_score=float(rows["score"].mean()),
+        cut_off_rate=float(rows["cut_off"].mean()),
         seconds_per_game=totals["seconds"] / won.size,
         fallback_rate=totals["fallbacks"] / totals["answers"] if totals["answers"] else None,
     )
-    if deals.best is not None and deals.is_puzzles:
-        losses = table.column("loss", runs, condition)
-        found.optimum, found.regret = float(deals.best.mean()), float(losses.mean())
-        found.regret_interval, found.positions = clipped(_of_losses(losses), 0, 1), deals.size
-    elif deals.best is not None:
-        best_wins = len(runs) * round(deals.best.sum())
-        found.optimum, found.regret = best_wins / won.size, (best_wins - wins) / won.size
-        found.regret_interval, found.positions = _interval(deals.best - won, deals), deals.samples
+    if regret := deals.scoring.regret(rows, deals.best, deals.interval_of):
+        found.optimum, found.regret, found.regret_interval = regret
+        found.positions = deals.samples
     return found
 
 
-def run_win_rates(table: Table, method: str, condition: str) -> list[float]:
-    return list(map(float, table.column("won", table.methods[method], condition).mean(axis=1)))
+def run_win_rates(board: Scoreboard, method: str, condition: str) -> list[float]:
+    """The win rate of each of a method's runs."""
+    won = board.rows(board.methods[method], condition)["won"]
+    return list(map(float, won.mean(axis=1)))
 
 
-def difference(table: Table, first: str, second: str, condition: str) -> Difference:
-    """Of two methods."""
-    ours, theirs = (table.outcomes(table.methods[each], condition) for each in (first, second))
-    return Difference(first, second, *_gap(ours, theirs, [table.deals[condition]], same_runs=False))
+def difference(board: Scoreboard, first: str, second: str, condition: str) -> Difference:
+    """The difference between two methods."""
+    ours, theirs = (board.outcomes(board.methods[each], condition) for each in (first, second))
+    interval = _paired_interval(ours, theirs, board.deals[condition], same_runs=False)
+    return Difference(first, second, float(ours.mean() - theirs.mean()), clipped(interval, -1, 1))
 
 
-def differences(table: Table, condition: str) -> list[Difference]:
-    return [difference(table, *pair, condition) for pair in combinations(table.methods, 2)]
+def differences(board: Scoreboard, condition: str) -> list[Difference]:
+    return [difference(board, *pair, condition) for pair in combinations(board.methods, 2)]
 
 
-def condition_differences(table: Table) -> list[ConditionDifference]:
+def condition_differences(board: Scoreboard) -> list[ConditionDifference]:
     found = []
-    for method, runs in table.methods.items():
-        for pair in combinations(table.deals, 2):
-            one, other = (table.deals[condition] for condition in pair)
-            if one.is_puzzles != other.is_puzzles:  # A regret and a win rate do not compare.
-                continue
-            first, second = (table.outcomes(runs, condition) for condition in pair)
-            gap = _gap(
-                first, second, [one] if (is_paired := one.is_same(other)) else [one, other], True
+    for method, runs in board.methods.items():
+        for pair in combinations(board.deals, 2):
+            one, other = (board.deals[condition] for condition in pair)
+            if one.scoring.outcome_field != other.scoring.outcome_field:
+                continue  # A regret and a win rate do not compare.
+            first, second = (board.outcomes(runs, condition) for condition in pair)
+            is_paired = one.is_same(other)
+            if is_paired:
+                interval = _paired_interval(first, second, one, same_runs=True)
+            else:
+                interval = _unpaired_interval(first, second, one, other)
+            gap = float(first.mean() - second.mean())
+            found.append(
+                ConditionDifference(method, *pair, gap, clipped(interval, -1, 1), is_paired)
             )
-            found.append(ConditionDifference(method, *pair, *gap, is_paired))
     return found
 
 
-def _interval(shares: Array, deals: DealSet) -> Interval:
-    """For the mean of an array by run and game, which is a share from 0 to 1."""
-    share = max(shares.sum() / shares.size, 0)
-    size = deals.effective_size(shares.mean(axis=0), share * (1 - share))
-    if len(shares) > 1:
-        return clipped(across_runs([[shares]], [size]), 0, 1)
-    return wilson(float(max(shares.sum(), 0)) * (size / deals.size), size)
+def _paired_interval(first: Array, second: Array, deals: DealSet, same_runs: bool) -> Interval:
+    """The interval of one mean minus another on the same deals. Outcomes are by run and game."""
+    added, subtracted = _signed(first, second)
+    # Each array holds runs that are independent of those in any other.
+    groups = [added + subtracted] if same_runs else [added, subtracted]
+    gap_by_game = np.sum([group.mean(axis=0) for group in groups], axis=0)
+    size = deals.effective_size(gap_by_game)
+    if not _are_wins_of_single_runs(first, second):
+        return across_runs([groups], [size])
+    cases = first & second, first & ~second, ~first & second, ~first & ~second
+    weight = size / deals.size
+    return paired(*(int(case.sum()) * weight for case in cases))
 
 
-def _of_losses(losses: Array) -> Interval:
-    """For the mean of an array by run and puzzle, whose items lie from -1 to 1."""
-    if len(losses) > 1:
-        return across_runs([[losses]], [losses.shape[1]])
-    return of_differences(losses.sum(), np.square(losses).sum(), losses.size)
+def _unpaired_interval(
+    first: Array, second: Array, first_deals: DealSet, second_deals: DealSet
+) -> Interval:
+    """The interval of one mean minus another, for the same runs on different deals."""
+    added, subtracted = _signed(first, second)
+    first_size = first_deals.effective_size(added.mean(axis=0))
+    second_size = second_deals.effective_size(subtracted.mean(axis=0))
+    if not _are_wins_of_single_runs(first, second):
+        return across_runs([[added], [subtracted]], [first_size, second_size])
+    first_wins = int(first.sum()) * (first_size / first.size)
+    second_wins = int(second.sum()) * (second_size / second.size)
+    return unpaired((first_wins, first_size), (second_wins, second_size))
 
 
-def _gap(
-    first: Array, second: Array, sets: list[DealSet], same_runs: bool
-) -> tuple[float, Interval]:
-    """One win rate minus another, on one set of deals or on two. The wins are by run and game."""
-    ours, theirs = first * np.int8(1), second * np.int8(-1)
-    # `parts` has a list for each set of deals, with an array for each group of independent runs.
-    if len(sets) == 2:
-        parts = [[ours], [theirs]]
-    else:
-        parts = [[ours + theirs] if same_runs else [ours, theirs]]
-    sizes = [
-        deals.effective_size(np.sum([each.mean(axis=0) for each in part], axis=0))
-        for deals, part in zip(sets, parts, strict=True)
-    ]
-    if len(first) > 1 or len(second) > 1 or sets[0].is_puzzles:
-        interval = across_runs(parts, sizes)
-    elif len(sets) == 1:
-        counts = first & second, first & ~second, ~first & second, ~first & ~second
-        interval = paired(*(int(each.sum()) * (sizes[0] / first.size) for each in counts))
-    else:
-        shares = zip((first, second), sizes, strict=True)
-        interval = unpaired(*((int(won.sum()) * (size / won.size), size) for won, size in shares))
-    return float(first.mean() - second.mean()), clipped(interval, -1, 1)
+def _signed(first: Array, second: Array) -> tuple[Array, Array]:
+    """The two terms of a difference, as numbers. Booleans become integers of one byte."""
+    return first * np.int8(1), second * np.int8(-1)
+
+
+def _are_wins_of_single_runs(first: Array, second: Array) -> bool:
+    """Only then do the intervals for two shares apply."""
+    return len(first) == len(second) == 1 and first.dtype == bool

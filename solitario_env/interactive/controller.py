@@ -1,125 +1,24 @@
-"""A person's game: what every way to play can do, and what to tell the player. It holds no rule.
-
-The coach gives hints and chances of winning, in words and as arrows.
-"""
+"""A person's game: what every way to play can do, and what to tell the player. It holds no rule."""
 
 import os
 import secrets
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from solitario_env.game.game import Game, Positions
 from solitario_env.game.moves import IllegalMoveError, Move
 from solitario_env.game.notation import NotationError
-from solitario_env.game.rules import Rules, Variant
+from solitario_env.game.rules import Rules
 from solitario_env.game.starts import Start
-from solitario_env.support.compile_notice import on_compile
-from solitario_env.view.text import line_words, outcome, percent, with_card_names
-
-if TYPE_CHECKING:
-    from solitario_env.analysis.advice import Advice, Option
-
-
-_MOVES_SHOWN = 3
-_LOST = "This game can no longer be won, whatever cards come."
-_COMPILING = "Compiling the coach. That takes a minute, the first time only..."
+from solitario_env.interactive.coach import Coach
+from solitario_env.view.text import line_words, outcome, with_card_names
 
 _GAMES_KEPT, _LONGEST_NAME = 100, 60
 _ENDINGS = {
     "won": "You won!",
     "stuck": "Stuck: no move leads on. Undo, restart or take a new deal.",
 }
-
-
-class Hint(NamedTuple):
-    """What the coach says and draws when it is asked."""
-
-    text: str
-    #: The moves to draw, the advised one first, each with its label.
-    moves: dict[Move, str]
-
-
-class Coach:
-    """With an `agent`, hints lead with its move, for which it sees `view`.
-
-    `on_wait` is told why, before anything that keeps the player waiting.
-    """
-
-    def __init__(self, agent: Any, view: str, style: str | None, trust: bool = False) -> None:
-        self._agent, self._view, self._style, self._trust = agent, view, style, trust
-        self._loaded: dict[Rules, Any] = {}
-        self._advised: tuple[Game, Advice | None] | None = None
-        self.on_wait: Callable[[str], None] = lambda _reason: None
-
-    def chance(self, game: Game) -> str:
-        if outcome(game):
-            return chance_words(game.is_won, exact=True)
-        if advice := self._advice(game):
-            return chance_words(advice.options[0].chance, advice.exact)
-        return "Chance of winning: not known yet"
-
-    def hint(self, game: Game) -> Hint:
-        """For a game that is not over."""
-        from solitario_env.policies.policy import PolicyError
-
-        self.on_wait("Working out a hint...")
-        advice = self._advice(game)
-        try:
-            own, lead = (None, "Hint:") if advice and self._agent is None else self._ask_agent(game)
-        except (ValueError, ImportError, PolicyError) as error:
-            own, lead = None, f"No hint from the agent: {error}."
-        moves, listed = {own: "hint"} if own else {}, []
-        if advice is None:
-            return Hint(lead, moves)
-        options, is_lost = _one_of_equals(advice), advice.exact and not advice.options[0].chance
-        for line, chance in options[:_MOVES_SHOWN]:
-            moves[line[0]] = label = percent(chance, advice.exact)
-            listed.append(line_words(game, line, self._style) + f", {label}" * (not is_lost))
-        if is_lost:
-            lead = lead * (self._agent is not None)
-            return Hint(f"{lead} {_LOST} To play it out: {listed[0]}.".strip(), moves)
-        lead += " By the odds:" if self._agent is not None else ""
-        kind = "The chances are exact" if advice.exact else "The chances are estimates"
-        alike = " Other moves are as good." * (options[1:] == [] and advice.options[1:] != [])
-        return Hint(f"{lead} {'; or '.join(listed)}.{alike} {kind}.", moves)
-
-    def _advice(self, game: Game) -> "Advice | None":
-        from solitario_env.analysis.advice import advice_for
-
-        if self._advised is None or self._advised[0].table != game.table:
-            with on_compile(lambda: self.on_wait(_COMPILING)):
-                self._advised = game.copy(), advice_for(game)
-        return self._advised[1]
-
-    def _ask_agent(self, game: Game) -> tuple[Move, str]:
-        """Its move, and that in words."""
-        from solitario_env.evaluation.agents import Agent
-        from solitario_env.evaluation.evaluate import load_alone, suggest
-
-        with on_compile(lambda: self.on_wait(_COMPILING)):
-            if game.rules not in self._loaded:
-                source = "greedy" if self._agent is None else self._agent
-                agent = Agent(source, label="The agent", trust=self._trust)
-                named = Variant(game.rules, self._view).env_kwargs
-                self._loaded[game.rules] = load_alone(agent, named)
-            policy, _, notes = self._loaded[game.rules]
-            move = suggest(policy, game, self._view)
-        return move, " ".join([f"Hint: {line_words(game, [move], self._style)}.", *notes])
-
-
-def _one_of_equals(advice: "Advice") -> list["Option"]:
-    """Of options that are equally good, the one with the fewest moves. Estimates go by percent."""
-    equals: dict[object, list[Option]] = {}
-    for option in advice.options:
-        key = option.chance if advice.exact else percent(option.chance, exact=False)
-        equals.setdefault(key, []).append(option)
-    return [min(each, key=lambda option: len(option.line)) for each in equals.values()]
-
-
-def chance_words(chance: float, exact: bool) -> str:
-    return f"Chance of winning: {percent(chance, exact)} ({'exact' if exact else 'an estimate'})"
 
 
 def random_deal() -> int:
@@ -156,7 +55,9 @@ class Controller:
         file: Path | None = None,
         trust: bool = False,
     ) -> None:
-        self.game, self.style, self.coach = game, style, Coach(agent, view, style, trust)
+        self.game = game
+        self.style = style
+        self.coach = Coach(agent, view, style, trust)
         self.shows_chance = False
         #: The name to offer at Save or Load: that of the last file that was saved or loaded.
         self.file_name = str(file or "solitario.json")
@@ -203,7 +104,8 @@ class Controller:
         except ValueError as error:
             self.say(_sentence(error))
         else:
-            self.say(f"{title_of(self.game)}.{' Undo brings the last game back.' * is_kept}")
+            way_back = " Undo brings the last game back." if is_kept else ""
+            self.say(f"{title_of(self.game)}.{way_back}")
 
     def hint(self) -> None:
         text, moves = ("", {}) if outcome(self.game) else self.coach.hint(self.game)
@@ -245,7 +147,8 @@ class Controller:
 
     def say(self, message: str) -> None:
         self.message = f"{message} {_ENDINGS.get(outcome(self.game), '')}".strip()
-        self.hinted, self.in_the_way = {}, ""
+        self.hinted = {}
+        self.in_the_way = ""
 
     def _begin(self, game: Game) -> bool:
         """Return whether the present game is another, and so is kept for `undo`."""

@@ -55,7 +55,8 @@ class Pointer:
 
     def pick(self, place: Place) -> None:
         """Choose a pile's top card, play the chosen one there, or let that go again."""
-        chosen, game = self._chosen, self._controller.game
+        chosen = self._chosen
+        game = self._controller.game
         self.let_go()
         if place is Place.STOCK:
             self._controller.play(DRAW_MOVE)
@@ -67,9 +68,11 @@ class Pointer:
             self._chosen = place if pile_at(game.table, place) else None
 
     def press(self, x: float, y: float, seconds: float) -> None:
-        place, chosen = self._place(x, y), self._chosen
+        place = self._place(x, y)
+        chosen = self._chosen
         is_double = seconds - self._pressed_at < _DOUBLE_CLICK_SECONDS
-        self._pressed_at, self._carried = seconds, None
+        self._pressed_at = seconds
+        self._carried = None
         if place is None:
             self.let_go()
         elif place is Place.STOCK:
@@ -77,9 +80,12 @@ class Pointer:
         elif place is chosen and is_double and self._can_lift(place, y):
             self.pick(Place.FOUNDATION)
         elif chosen is not None:
-            self._held, self._is_first_click = (place, x, y), False
+            self._held = (place, x, y)
+            self._is_first_click = False
         elif self._can_lift(place, y):
-            self._chosen, self._held, self._is_first_click = place, (place, x, y), True
+            self._chosen = place
+            self._held = (place, x, y)
+            self._is_first_click = True
         else:
             self._refuse_covered(place, y)
 
@@ -91,7 +97,8 @@ class Pointer:
             return
         if self._can_lift(place, from_y):
             left, top = layout.top_spot(self._controller.game.table, place)
-            self._chosen, self._carried = place, (left + x - from_x, top + y - from_y)
+            self._chosen = place
+            self._carried = (left + x - from_x, top + y - from_y)
         elif self._place(x, y) is not place:  # Within its pile it is only an unsteady click.
             self.let_go()
             self._refuse_covered(place, from_y)
@@ -100,7 +107,9 @@ class Pointer:
         self.drag(x, y)
         if self._held is None:
             return
-        pressed, place, self._held = self._held[0], self._place(x, y), None
+        pressed = self._held[0]
+        place = self._place(x, y)
+        self._held = None
         if self._carried:
             self.let_go()
             if place is not None and place is not pressed:
@@ -128,7 +137,9 @@ class PlayMode(Mode):
     questions: ClassVar = {"s": "Save", "l": "Load"}
 
     def __init__(self, controller: Controller, replay: Mode | None = None) -> None:
-        self.controller, self._pointer, self._replay = controller, Pointer(controller), replay
+        self.controller = controller
+        self._pointer = Pointer(controller)
+        self._replay = replay
         self.file_name = controller.file_name
         controller.message = controller.message or _HOW
 
@@ -137,7 +148,8 @@ class PlayMode(Mode):
         return self.controller.game.copy()
 
     def picture(self, scale: float) -> Image.Image:
-        controller, marks = self.controller, self._pointer.marks
+        controller = self.controller
+        marks = self._pointer.marks
         if marks.chosen is None:
             hinted = enumerate(controller.hinted.items())
             moves = tuple(ShownMove(*each, OTHER if rank else BEST) for rank, each in hinted)
@@ -166,7 +178,8 @@ class PlayMode(Mode):
             "n": controller.new_deal,
             REPLACE_KEY: controller.replace_file,
         }
-        self.asking, self.file_name = self.questions.get(key, ""), controller.file_name
+        self.asking = self.questions.get(key, "")
+        self.file_name = controller.file_name
         if key in _PILES:
             self._pointer.pick(_PILES[key])
         elif key in (*commands, *self.questions, "Escape"):

@@ -6,7 +6,8 @@ from PIL import Image
 
 from solitario_env.game.game import Game, Positions, after
 from solitario_env.game.moves import DRAW_MOVE, Line
-from solitario_env.interactive.controller import Controller, chance_words, title_of
+from solitario_env.interactive.coach import chance_words
+from solitario_env.interactive.controller import Controller, title_of
 from solitario_env.interactive.mode import TICK_SECONDS, Mode
 from solitario_env.interactive.play_mode import PlayMode
 from solitario_env.view.layout import HEIGHT
@@ -19,7 +20,14 @@ from solitario_env.view.panels import (
     with_timeline,
 )
 from solitario_env.view.picture import BAD, BEST, Marks, ShownMove, table_picture
-from solitario_env.view.text import line_words, move_words, percent, turn_words, with_card_names
+from solitario_env.view.text import (
+    about,
+    line_words,
+    move_words,
+    percent,
+    turn_words,
+    with_card_names,
+)
 
 if TYPE_CHECKING:
     from solitario_env.analysis.mistakes import Mistake
@@ -52,7 +60,9 @@ class ReplayMode(Mode):
     """`position` is the number of moves shown, of `moves`."""
 
     def __init__(self, game: Game, review: "Review | None", style: str) -> None:
-        self._played, self._review, self._style = game.copy(), review, style
+        self._played = game.copy()
+        self._review = review
+        self._style = style
         self._is_scrubbing, self._ticked_at = False, 0.0
         #: The games that were begun with Take over, by the moves before them.
         self._taken_up: dict[Line, PlayMode] = {}
@@ -90,7 +100,8 @@ class ReplayMode(Mode):
             Button("Run", " ", self.is_running),
             Button("Take over", "p"),
         ]
-        jumps, shown = self._jumps(), self._branch and self._branch.key
+        jumps = self._jumps()
+        shown = self._branch.key if self._branch else None
         if self._named_position is not None:
             buttons.append(Button("Show why", _VERDICT))
         if self._review and self._review.line:
@@ -105,7 +116,8 @@ class ReplayMode(Mode):
         return Toolbar(title_of(self._played), self._chance(), self._message(), tuple(buttons))
 
     def key(self, key: str) -> Mode:
-        jumps, branches = self._jumps(), self._branches()
+        jumps = self._jumps()
+        branches = self._branches()
         if key == " ":
             self.is_running = not self.is_running
             self.go(0 if self.is_running and self.position == self.moves else self.position)
@@ -127,7 +139,8 @@ class ReplayMode(Mode):
     def tick(self, seconds: float) -> None:
         if self.is_running and abs(seconds - self._ticked_at) > 0.9 * TICK_SECONDS:
             self.go(self.position + 1)
-            self.is_running, self._ticked_at = self.position < self.moves, seconds
+            self.is_running = self.position < self.moves
+            self._ticked_at = seconds
 
     def press(self, x: float, y: float, seconds: float) -> None:
         self._is_scrubbing = self._review is not None and is_on_timeline(y - HEIGHT)
@@ -143,10 +156,13 @@ class ReplayMode(Mode):
 
     def _follow(self, branch: Branch | None) -> None:
         """Show the game as it was played, or with a branch."""
-        game, review, self._branch = self._played, self._review, branch
+        game = self._played
+        review = self._review
+        self._branch = branch
         if branch:
             game = after(Positions(game)[branch.moves], branch.line)
-        self._history, self._positions = game.history, Positions(game)
+        self._history = game.history
+        self._positions = Positions(game)
         shared = branch.moves if branch else self.moves
         self._chances = review.values[: shared + 1] if review else ()
         self._first_lost = review.first_lost if review and not branch else None
@@ -162,7 +178,8 @@ class ReplayMode(Mode):
 
     def _branches(self) -> dict[str, Branch]:
         """Those that a key would follow now."""
-        branches, review = [], self._review
+        branches = []
+        review = self._review
         if review and review.line and review.last_winnable is not None:
             branches.append(Branch(_WINNING, review.last_winnable, review.line))
         if mistake := self._mistakes.get(self.position):
@@ -194,8 +211,9 @@ class ReplayMode(Mode):
         at = min(self.position, len(self._chances) - 1) if is_better else self.position
         if not self._review or at >= len(self._chances) or (chance := self._chances[at]) is None:
             return ""
+        words = chance_words(chance, self._review.exact[at])
         has_drawn = DRAW_MOVE in self._history[at : self.position]
-        return chance_words(chance, self._review.exact[at]) + ", before this draw" * has_drawn
+        return f"{words}, before this draw" if has_drawn else words
 
     def _message(self) -> str:
         here, review, branch = self.position, self._review, self._branch
@@ -210,7 +228,8 @@ class ReplayMode(Mode):
         elif branch and branch.key == _BETTER and here == self.moves:
             notes.append("The better line ends here. Take over, to play on from it.")
         elif review and not branch and review.first_lost is not None and here >= review.first_lost:
-            notes.append(_ALREADY_LOST * bool(self._chances[here]))
+            if self._chances[here]:
+                notes.append(_ALREADY_LOST)
         elif review and not branch and here == review.last_winnable:
             notes.append("This is the last position that is proven winnable, with the stock known.")
         return " ".join(filter(None, notes))
@@ -219,7 +238,8 @@ class ReplayMode(Mode):
         return f"{self.position} of {self.moves} moves played."
 
     def _mistake_words(self, mistake: "Mistake") -> str:
-        game, before = self.game, self._chances[self.position] or 0
+        game = self.game
+        before = self._chances[self.position] or 0
         chances = (percent(each, mistake.exact) for each in (before, max(before - mistake.loss, 0)))
         return (
             f"Move {mistake.number} is a mistake: {move_words(game, mistake.played, self._style)}."
@@ -233,12 +253,14 @@ class ExampleMode(ReplayMode):
     """An example of a diagnosis. It opens before the agent's turn, and can show the reference's."""
 
     def __init__(self, example: "Example", style: str) -> None:
-        self._example, self._start = example, len(example.before.history)
+        self._example = example
+        self._start = len(example.before.history)
         super().__init__(after(example.before, example.played.moves), None, style)
         self.position = self._start
 
     def toolbar(self) -> Toolbar:
-        toolbar, button = super().toolbar(), Button("Reference's turn", _BETTER, bool(self._branch))
+        toolbar = super().toolbar()
+        button = Button("Reference's turn", _BETTER, bool(self._branch))
         return toolbar._replace(buttons=(*toolbar.buttons, button))
 
     def _arrows(self) -> tuple[ShownMove, ...]:
@@ -251,7 +273,7 @@ class ExampleMode(ReplayMode):
 
     def _chance(self) -> str:
         turn = self._example.better if self._branch else self._example.played
-        return f"Chance of winning after this turn: {self._example.chance_words(turn)}"
+        return f"Chance of winning after this turn: {about(turn.chance, self._example.is_exact)}"
 
     def _message(self) -> str:
         example = self._example

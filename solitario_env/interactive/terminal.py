@@ -56,7 +56,8 @@ def play_in_terminal(controller: Controller, console: Console) -> None:
         console.print("> ", end="")
         line = sys.stdin.readline()
         word, _, rest = line.strip().partition(" ")
-        word, rest = word.lower(), rest.strip().strip("\"'")
+        word = word.lower()
+        rest = rest.strip().strip("\"'")
         if not line or word in ("quit", "q", "exit"):
             console.print()
             return

@@ -36,7 +36,8 @@ class PlayWidget(anywidget.AnyWidget):
 
     def __init__(self, mode: Mode) -> None:
         super().__init__()
-        self._mode, self._lock = mode, threading.RLock()
+        self._mode = mode
+        self._lock = threading.RLock()
         self._stills: list[Any] = []
         self._still_of: Game | None = None
         self._prompts = 0  # how often the browser has been told to open or close its prompt
@@ -79,9 +80,11 @@ class PlayWidget(anywidget.AnyWidget):
 
     def _refresh(self) -> None:
         mode = self._mode
-        toolbar, picture = mode.toolbar(), mode.picture(_SCALE)
+        toolbar = mode.toolbar()
+        picture = mode.picture(_SCALE)
         with self.hold_sync():
-            self._frame, self.message = encoded(picture, "JPEG"), toolbar.message
+            self._frame = encoded(picture, "JPEG")
+            self.message = toolbar.message
             self._controls = {
                 "width": WIDTH,
                 "aspect": picture.width / picture.height,

@@ -33,7 +33,8 @@ class Window:
     """Shows a mode on the screen, and passes it the player's keys and clicks."""
 
     def __init__(self, mode: Mode) -> None:
-        self.mode, self._screen = mode, Screen()
+        self.mode = mode
+        self._screen = Screen()
         self._kept_waiting = self._has_typed = False
         self._show()
 
@@ -60,9 +61,11 @@ class Window:
 
     def _show(self) -> None:
         mode = self.mode
-        self._table, self._toolbar = mode.picture(1), mode.toolbar()
+        self._table = mode.picture(1)
+        self._toolbar = mode.toolbar()
         prompt = f"{mode.asking}: {mode.file_name[-_NAME_SHOWN:]}|\nEnter confirms, Esc cancels.\n"
-        self._show_message(prompt * bool(mode.asking) + self._toolbar.message)
+        message = self._toolbar.message
+        self._show_message(prompt + message if mode.asking else message)
 
     def _show_wait(self, reason: str) -> None:
         self._kept_waiting = True
@@ -98,9 +101,11 @@ class Window:
         if key in (pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_ESCAPE):
             mode.answer("" if key == pygame.K_ESCAPE else mode.file_name)
         elif key == pygame.K_BACKSPACE:
-            mode.file_name, self._has_typed = mode.file_name[:-1], True
+            mode.file_name = mode.file_name[:-1]
+            self._has_typed = True
         elif letter and letter.isprintable():  # The first one replaces the name that was offered.
-            mode.file_name, self._has_typed = mode.file_name * self._has_typed + letter, True
+            mode.file_name = mode.file_name * self._has_typed + letter
+            self._has_typed = True
 
 
 def show_frames(frames: Iterable[tuple[Image.Image, float]], title: str) -> None:

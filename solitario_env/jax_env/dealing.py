@@ -99,7 +99,7 @@ def _in_random_order(cards: CardSet, key: Array) -> Array:
     return jnp.where(cards.has(numbers), numbers, NO_CARD).astype(jnp.int8)
 
 
-class Start(NamedTuple):
+class DeviceStart(NamedTuple):
     """A position that an episode can begin from, with its masks worked out."""
 
     position: Position
@@ -111,7 +111,7 @@ class Start(NamedTuple):
 @with_usual_promotion
 def starts_on_device(
     pool: Pool, rules: Rules, view: str, allow_repeats: bool
-) -> tuple[Start, np.ndarray]:
+) -> tuple[DeviceStart, np.ndarray]:
     """A batch with a row for each of the pool's entries, and the engine's observations of them."""
     if len(pool.entries) > MOST_STARTS:
         raise ValueError(f"the JAX env takes at most {MOST_STARTS:,} starts")
@@ -136,7 +136,7 @@ def starts_on_device(
     )
     masks = shown.observations[:, OBSERVATION_FIELDS["legal"].slice] > 0, shown.masks
     legal, allowed = (jnp.asarray(as_sets(each), jnp.int32) for each in masks)
-    return Start(position, trail, legal, allowed), shown.observations
+    return DeviceStart(position, trail, legal, allowed), shown.observations
 
 
 @jax.jit

@@ -17,7 +17,7 @@ from solitario_env.envs.observing import card_observations
 from solitario_env.game.rules import Rules
 from solitario_env.jax_env import dealing
 from solitario_env.jax_env.bitboards import CardSet, as_mask
-from solitario_env.jax_env.dealing import LONGEST_TRAIL, Dealer, Start, starts_on_device
+from solitario_env.jax_env.dealing import LONGEST_TRAIL, Dealer, DeviceStart, starts_on_device
 from solitario_env.jax_env.observation import by_cards, observation
 from solitario_env.jax_env.position import (
     NO_PLACE,
@@ -84,7 +84,7 @@ class JaxEnv:
     _settings: Settings = field(metadata={"static": True})
     _sizes: Sizes
     _table: StuckTable = field(repr=False)
-    _pool: Start | None = field(repr=False)
+    _pool: DeviceStart | None = field(repr=False)
 
     num_actions: ClassVar = ACTION_COUNT
     num_players: ClassVar = 1
@@ -177,16 +177,18 @@ class JaxEnv:
         is_cornered = (legal & ~REARRANGEMENTS == 0) & ((exits == 0) | (allowed == 0))
         return legal, jnp.where(is_cornered, exits, allowed)
 
-    def _next_start(self, dealer: Dealer) -> tuple[Start, Dealer]:
+    def _next_start(self, dealer: Dealer) -> tuple[DeviceStart, Dealer]:
         if self._pool is None:
             position = dealing.dealt(dealer.deck, self._sizes)
             # A new deal has a draw, no empty pile and no history, so all that is legal is allowed.
             legal = legal_actions(position, self._sizes.work_piles)
-            return Start(position, NO_TRAIL, legal, legal), dealer._replace(swaps=jnp.int32(0))
+            return DeviceStart(position, NO_TRAIL, legal, legal), dealer._replace(
+                swaps=jnp.int32(0)
+            )
         row, dealer = dealing.random_below(dealer, len(self._pool.legal))
         return jax.tree.map(lambda column: jnp.asarray(column)[row], self._pool), dealer
 
-    def _begun(self, start: Start, dealer: Dealer) -> State:
+    def _begun(self, start: DeviceStart, dealer: Dealer) -> State:
         """It has no observation yet."""
         settings, no = self._settings, jnp.bool_(False)
         room = 0 if settings.allow_repeats else settings.step_limit + LONGEST_TRAIL
@@ -218,7 +220,7 @@ class JaxEnv:
 
 
 @jax.jit
-def _begun_each(env: JaxEnv, starts: Start, observations: Array) -> Any:
+def _begun_each(env: JaxEnv, starts: DeviceStart, observations: Array) -> Any:
     keys = jax.random.split(jax.random.key(0), len(observations))
     dealers = jax.vmap(dealing.new_dealer, (0, None))(keys, env._sizes)
     return jax.vmap(env._begun)(starts, dealers).replace(observation=observations)
@@ -244,7 +246,7 @@ def _checked_action(action: Any) -> Array:
 
 def _make_serialisable() -> None:
     """`jax.export` needs a lasting name for each kind of node in a state or an env."""
-    for kind in (Dealer, Position, Sizes, Start, StuckTable, Trail, Waste):
+    for kind in (Dealer, Position, Sizes, DeviceStart, StuckTable, Trail, Waste):
         export.register_namedtuple_serialization(kind, serialized_name=f"solitario.{kind.__name__}")
     for node in (CardSet, State, JaxEnv):
         export.register_pytree_node_serialization(

@@ -18,7 +18,8 @@ class FeatureSet:
     """Families, numbered one after another. Together they index one table of weights."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.size = name, 0
+        self.name = name
+        self.size = 0
         self.families: list[Family] = []
 
     def family(self, **parts: int) -> Family:

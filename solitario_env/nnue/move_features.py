@@ -102,8 +102,11 @@ def _stock_bucket(summary: Record) -> int:
 def _card_features(
     kind: int, card: CardSet, after: Position, summary: Record, out: Array, size: int
 ) -> int:
-    stock, below, distance = summary.stock, children(card), _distance(card, after.home)
-    deepest, awaited = deepest_of(summary, lsb(card)), awaited_by(summary, lsb(card))
+    stock = summary.stock
+    below = children(card)
+    distance = _distance(card, after.home)
+    deepest = deepest_of(summary, lsb(card))
+    awaited = awaited_by(summary, lsb(card))
     size = append(out, size, CARD_DEPTH, kind, lowest_rank(card), deepest)
     size = append(out, size, CARD_WAIT, kind, deepest, awaited)
     size = append(out, size, CARD_DISTANCE, kind, distance, _stock_bucket(summary))
@@ -141,8 +144,12 @@ def _waste_features(
     kind: int, deal: Record, after: Position, burying: CardSet, out: Array, size: int
 ) -> int:
     """How near each of the top three waste cards is to a place."""
-    tops, ready, held = work_tops(after.work), wanted(after.home), work_cards(after.work)
-    empty, needed, spots = deal.piles - popcount(tops), fewest_piles(held), after.waste
+    tops = work_tops(after.work)
+    ready = wanted(after.home)
+    held = work_cards(after.work)
+    empty = deal.piles - popcount(tops)
+    needed = fewest_piles(held)
+    spots = after.waste
     for depth in range(min(popcount(spots), 3)):
         card = waste_top(deal, spots)
         spots ^= highest_bit(spots)
@@ -152,7 +159,8 @@ def _waste_features(
                 cover = min(cover, _cover(pile, pile & parents(card), tops))
         held |= card & ~ready
         needed_with_it = fewest_piles(held)
-        buries, fits = popcount(card & burying), as_int(needed_with_it <= deal.piles)
+        buries = popcount(card & burying)
+        fits = as_int(needed_with_it <= deal.piles)
         size = append(out, size, WASTE_PLACE, depth, buries, fits, cover, empty)
         if not depth:
             size = append(out, size, WASTE_TOP, kind, cover, empty)
@@ -166,7 +174,8 @@ def _pile_features(
     kind: int, action: int, empty: int, after: Position, stock: CardSet, out: Array, size: int
 ) -> int:
     """Which piles could be joined, which hold a wanted card, and what their tops take."""
-    tops, ready = work_tops(after.work), wanted(after.home)
+    tops = work_tops(after.work)
+    ready = wanted(after.home)
     target = kind % TARGETS if SOURCE[action] < PILES else 0
     for place in range(PILES):
         pile = pile_at(after.work, place)
@@ -188,13 +197,17 @@ def move_features(
     deal: Record, position: Position, action: int, summary: Record, out: Array, size: int
 ) -> int:
     """Add the features of a legal action to the first `size`, and return the total."""
-    source, destination, home = SOURCE[action], DESTINATION[action], position.home
+    source = SOURCE[action]
+    destination = DESTINATION[action]
+    home = position.home
     giver, taker = pile_at(position.work, source), pile_at(position.work, destination)
-    card, from_work = top(giver) or waste_top(deal, position.waste), as_int(source < PILES)
+    card = top(giver) or waste_top(deal, position.waste)
+    from_work = as_int(source < PILES)
     target = 0 if destination == FOUNDATION else 1 if taker else 2
     kind = DRAWING if action == DRAW else TARGETS * from_work + target
     after = position if action == DRAW else play(deal, position, action)
-    tops, rest = work_tops(after.work), giver & ~card
+    tops = work_tops(after.work)
+    rest = giver & ~card
     empty = deal.piles - popcount(tops)
 
     size = append(out, size, ROOM, kind, empty, as_int(giver == card), _stock_bucket(summary))

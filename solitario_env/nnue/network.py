@@ -95,7 +95,8 @@ class Layout(NamedTuple):
 def layout_of(weights: Array) -> Layout:
     width = index(_width_of(weights))
     second_bias = width * _FOR_EACH_UNIT
-    output, second = second_bias + BUCKETS * NARROW, (FEATURE_COUNT + 1) * width
+    output = second_bias + BUCKETS * NARROW
+    second = (FEATURE_COUNT + 1) * width
     return Layout(
         width, FEATURE_COUNT * width, second, second_bias, output, output + BUCKETS * NARROW
     )
@@ -249,7 +250,8 @@ def log_odds(evaluator: Evaluator, deal: Record, position: Position) -> float:
     weights, features, units = evaluator.weights, evaluator.features, evaluator.units
     key = mix(talon_state(position) ^ evaluator.salt[0])
     slot = slot_of(key, _CACHE_SLOTS)
-    summary, cached = evaluator.summaries[slot], evaluator.accumulators[slot]
+    summary = evaluator.summaries[slot]
+    cached = evaluator.accumulators[slot]
     if evaluator.keys[slot] != key:
         evaluator.keys[slot] = key
         size = stock_and_waste_features(deal, position, summary, features)

@@ -119,7 +119,8 @@ def fewest_piles(cards: CardSet) -> int:
     """
     counts = count_by_rank(cards)
     unpaired = _sum_of_nibbles(_subtract_nibbles(counts, counts >> SUITS))
-    not_single, unlike_next_rank = counts ^ CLUBS, cards ^ cards >> SUITS
+    not_single = counts ^ CLUBS
+    unlike_next_rank = cards ^ cards >> SUITS
     return unpaired + popcount(~any_by_rank(not_single | unlike_next_rank) & CLUBS)
 
 
@@ -202,7 +203,9 @@ def _locate_cards(deal: Record, position: Position, summary: Record) -> None:
             summary.deepest[number], summary.awaited[number] = deepest, awaited
             deepest = max(deepest, depth_of(summary, number))
             awaited = min(awaited + has(stock, number), GRADES - 1)
-    summary.stock, summary.waste, summary.burying = stock, waste, 0
+    summary.stock = stock
+    summary.waste = waste
+    summary.burying = 0
 
 
 @inlined
@@ -216,7 +219,8 @@ def _waste_card_features(
     size: int,
 ) -> int:
     """The card lies directly on `under`, and above all of `beneath`."""
-    card, rank = 1 << number, rank_of(number)
+    card = 1 << number
+    rank = rank_of(number)
     buried = popcount(lower_in_suit(card) & beneath)
     size = append(out, size, WASTE_DEPTH, rank, buried, depth_of(summary, number))
     size = append(out, size, WASTE_WAIT, rank, buried, awaited_by(summary, number))
@@ -238,7 +242,8 @@ def _waste_card_features(
 
 @inlined
 def append_sizes(out: Array, size: int, deal: Record, position: Position) -> int:
-    stock_size, waste_size = deal.spots - position.drawn, popcount(position.waste)
+    stock_size = deal.spots - position.drawn
+    waste_size = popcount(position.waste)
     return append(out, size, SIZES, stock_size, waste_size // 3)
 
 
@@ -246,7 +251,8 @@ def append_sizes(out: Array, size: int, deal: Record, position: Position) -> int
 def stock_and_waste_features(deal: Record, position: Position, summary: Record, out: Array) -> int:
     """Fill in `summary`, list the features in `out`, and return how many there are."""
     _locate_cards(deal, position, summary)
-    stock, stock_size = summary.stock, popcount(summary.stock)
+    stock = summary.stock
+    stock_size = popcount(summary.stock)
     size = append_sizes(out, 0, deal, position)
 
     # Walk up the waste. To dig down to the cards `beneath`, the work piles must hold every other
@@ -254,7 +260,8 @@ def stock_and_waste_features(deal: Record, position: Position, summary: Record, 
     beneath = held = under = most_held = 0
     above = popcount(position.waste)
     for spot in members(position.waste):
-        number, above = card_at(deal, spot), above - 1
+        number = card_at(deal, spot)
+        above -= 1
         size = _waste_card_features(number, under, beneath, held, summary, out, size)
         summary.order[index(above)], summary.waiting[index(above)] = number, held
         under = 1 << number
@@ -263,7 +270,8 @@ def stock_and_waste_features(deal: Record, position: Position, summary: Record, 
         if not under & summary.burying:
             summary.held[suit_of(number)] = held & ~stock
             most_held = held if popcount(held) > popcount(most_held) else most_held
-            piles, depth = fewest_piles(held & ~stock), depth_of(summary, number)
+            piles = fewest_piles(held & ~stock)
+            depth = depth_of(summary, number)
             filled = max(fewest_piles_with(held, deal.deck & ~beneath) - 2, 0)
             size = append(out, size, PRESSURE, piles, fewest_piles(held), filled)
             size = append(out, size, PRESSURE_DEPTH, piles, depth, stock_size // 8)
@@ -302,24 +310,30 @@ def _pile_features(
 ) -> int:
     pile_deepest = pile_awaited = 0
     for number in members(pile):
-        deepest, awaited = deepest_of(summary, number), awaited_by(summary, number)
+        deepest = deepest_of(summary, number)
+        awaited = awaited_by(summary, number)
         pile_deepest, pile_awaited = max(pile_deepest, deepest), max(pile_awaited, awaited)
         size = append(out, size, WORK_CARD, rank_of(number), deepest, awaited)
 
-    top_rank, bottom_rank = lowest_rank(pile), highest_rank(pile)
+    top_rank = lowest_rank(pile)
+    bottom_rank = highest_rank(pile)
     ready = pile & wanted(position.home)
     playable = (ready != 0) + (ready & top(pile) != 0)
     size = append(out, size, PILE_SPAN, bottom_rank, top_rank, playable)
     size = append(out, size, PILE_WAIT, bottom_rank, pile_deepest, pile_awaited)
 
-    below, above = children(top(pile)), parents(highest_bit(pile))
-    child, to_come = nearest(summary, below & summary.waste), popcount(below & summary.stock)
+    below = children(top(pile))
+    above = parents(highest_bit(pile))
+    child = nearest(summary, below & summary.waste)
+    to_come = popcount(below & summary.stock)
     size = append(out, size, PILE_TOP, top_rank, child, to_come)
-    child, in_work = nearest(summary, below & summary.burying), below & work_cards(position.work)
+    child = nearest(summary, below & summary.burying)
+    in_work = below & work_cards(position.work)
     size = append(out, size, PILE_TAKES, top_rank, child, popcount(in_work))
     distance = _join_distance(pile, position.work)
     size = append(out, size, PILE_JOIN, bottom_rank, popcount(pile) - 1, distance)
-    parent, to_come = nearest(summary, above & summary.waste), popcount(above & summary.stock)
+    parent = nearest(summary, above & summary.waste)
+    to_come = popcount(above & summary.stock)
     return append(out, size, PILE_BOTTOM, bottom_rank, parent, to_come)
 
 
@@ -349,8 +363,11 @@ def _digging_features(position: Position, summary: Record, out: Array, size: int
 @inlined
 def _prospect_features(position: Position, summary: Record, out: Array, size: int) -> int:
     """What the next draws may do, and how far the top of the waste is from a place."""
-    stock, tops, taken = summary.stock, work_tops(position.work), taken_by(position.work)
-    ready, thirds = wanted(position.home), popcount(stock) // 3
+    stock = summary.stock
+    tops = work_tops(position.work)
+    taken = taken_by(position.work)
+    ready = wanted(position.home)
+    thirds = popcount(stock) // 3
     outs = popcount(stock & ready), popcount(stock & taken & ~ready)
     size = append(out, size, OUTS, *outs, thirds)
     risks = popcount(stock & higher_in_suit(summary.waste) & ~taken)
@@ -401,7 +418,8 @@ def _unwinding_features(
 
     Each burying card takes the pile that suits it best. All other cards go to their foundations.
     """
-    work, left = position.work, summary.burying
+    work = position.work
+    left = summary.burying
     gaps = failures = first_gap = first_failure = 0
     for depth in range(CARDS):
         if not left:
@@ -417,11 +435,13 @@ def _unwinding_features(
         trouble = 2 if failures else min(gaps, 1)
         size = append(out, size, UNWOUND_CARD, rank_of(number), gap, trouble)
         if gap == _NO_PLACE:
-            failures, first_failure = failures + 1, first_failure or depth_of(summary, number)
+            failures += 1
+            first_failure = first_failure or depth_of(summary, number)
         else:
             work = moved(staying, 1 << number, place)
             if gap > 1:
-                gaps, first_gap = gaps + gap - 1, first_gap or depth_of(summary, number)
+                gaps += gap - 1
+                first_gap = first_gap or depth_of(summary, number)
     size = append(out, size, UNWOUND, gaps, failures, popcount(summary.stock) // 3)
     return append(out, size, FIRST_TROUBLE, first_gap, first_failure)
 
@@ -431,7 +451,9 @@ def tableau_features(
     deal: Record, position: Position, summary: Record, out: Array, size: int
 ) -> int:
     """Add the features of the work piles and foundations to the first `size`; return the total."""
-    stock, waste, work = summary.stock, summary.waste, work_cards(position.work)
+    stock = summary.stock
+    waste = summary.waste
+    work = work_cards(position.work)
     for rank in range(RANKS):
         counts = count_of_rank(stock, rank), count_of_rank(waste, rank), count_of_rank(work, rank)
         size = append(out, size, RANK_COUNTS, rank, *counts)

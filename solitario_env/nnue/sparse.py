@@ -56,7 +56,8 @@ def sparse_features(observations: "ArrayLike", impute_waste: bool = False) -> Sp
         `move_rows` and `move_actions` tell the observation and the action of each move.
     """
     deals, views = decode(observations)
-    rows, most_moves = len(deals), len(deals) * ACTION_COUNT
+    rows = len(deals)
+    most_moves = len(deals) * ACTION_COUNT
     sizes = (rows + 1) * MOST_FEATURES, rows, most_moves * MOST_MOVE_FEATURES, *[most_moves] * 3
     out = SparseFeatures._make([*(np.empty(size, np.int64) for size in sizes), 0, 0])
     of_positions, of_moves, moves = _list_features(
@@ -77,7 +78,8 @@ def _with_covered_waste_unseen(deal: Record, position: Position) -> Position:
     """Count the cards under the top of the waste as part of the stock. This changes the talon."""
     if position.drawn < 2:
         return position
-    talon, top = deal.talon, position.drawn - 1
+    talon = deal.talon
+    top = position.drawn - 1
     talon[0], talon[top] = talon[top], talon[0]
     return Position(position.work, position.home, 1, 1)
 
@@ -89,7 +91,9 @@ def _list_features(
     """Return the numbers of features of positions, of features of moves, and of moves."""
     of_positions = of_moves = move = 0
     for row in range(len(deals)):
-        deal, summary, features = deals[row], summaries[0], out.position_indices[of_positions:]
+        deal = deals[row]
+        summary = summaries[0]
+        features = out.position_indices[of_positions:]
         position = known = load(deal.start)
         legal = legal_actions(deal, position)
         is_imputed = imputes and views[row] == TABLE

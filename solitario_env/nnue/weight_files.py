@@ -44,7 +44,8 @@ def read_header(path: Path) -> dict[str, Any]:
 def read_weights(path: Path) -> tuple[Tensors, dict[str, Any]]:
     """The tensors and the header, or a ValueError that says what is wrong with the file."""
     with _opened(path) as file:
-        header, names = _header(file.metadata(), path), list(file.keys())
+        header = _header(file.metadata(), path)
+        names = list(file.keys())
         for name in names:
             if (kind := file.get_slice(name).get_dtype()) not in _FLOATS:
                 raise ValueError(
@@ -52,7 +53,8 @@ def read_weights(path: Path) -> tuple[Tensors, dict[str, Any]]:
                 )
         tensors = {name: file.get_tensor(name) for name in names}
     for name in [name for name in names if name + _KEPT_ROWS in tensors]:
-        kept, is_kept = tensors[name], tensors.pop(name + _KEPT_ROWS) != 0
+        kept = tensors[name]
+        is_kept = tensors.pop(name + _KEPT_ROWS) != 0
         tensors[name] = np.zeros((len(is_kept), *kept.shape[1:]), kept.dtype)
         tensors[name][is_kept] = kept
     if "checksum" in header and header["checksum"] != _checksum(tensors):

@@ -18,7 +18,7 @@ from typing import Any, cast
 
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import DEFAULT, STANDARD, Rules, Variant
-from solitario_env.policies.policy import Converting, Doubts, Policy, Value, needs_trust
+from solitario_env.policies.policy import Converting, Policy, RequiredArguments, Value, needs_trust
 from solitario_env.runs.folders import MODELS, WEIGHTS, RunFolder, Sweep
 from solitario_env.search.value_network import read_network, shipped_network
 from solitario_env.support.checks import checked_flag, quoted
@@ -76,7 +76,8 @@ def load_policy(
         return cast("Policy", _plugins("agents")[str(name)].load()(rules, view))
     if is_code(name):
         return as_policy(imported(name), variant, trust)
-    path, trust = model_file(name), checked_flag("trust", trust)
+    path = model_file(name)
+    trust = checked_flag("trust", trust)
     if path.suffix.lower() == ".pkl":
         return _pickled_policy(path, variant, trust)
     if path.suffix.lower() == ".zip":
@@ -143,9 +144,11 @@ def _pickled_policy(path: Path, variant: Variant, trust: bool) -> Policy:
     if getattr(policy, "trained_for", None) or not (run := RunFolder.at(path.parent)).kind:
         return policy
     own = DEFAULT.with_arguments(run.settings)
-    doubts = {"it trained behind a wrapper: in Python, pass that as wrapper=": ("wrapper",)}
+    required = RequiredArguments()
+    if "has_wrapper" in run.settings:
+        required["it trained behind a wrapper: in Python, pass that as wrapper="] = ("wrapper",)
     convert = partial(as_kind, kind=own.observation)
-    return Converting(policy, convert, own, Doubts(doubts if "has_wrapper" in run.settings else {}))
+    return Converting(policy, convert, own, required)
 
 
 def model_file(name: FilePath) -> Path:
@@ -221,7 +224,8 @@ def _import_from(folder: Path) -> None:
     for earlier, known in _latest.items():
         sys.path[:] = [each for each in sys.path if each != f"{earlier}/"]
         for name in list(sys.modules):
-            package, file = name.partition(".")[0], getattr(sys.modules[name], "__file__", None)
+            package = name.partition(".")[0]
+            file = getattr(sys.modules[name], "__file__", None)
             if package not in known and str(file).startswith(str(earlier / package)):
                 del sys.modules[name]
     _latest.clear()

@@ -18,7 +18,7 @@ from solitario_env.envs.turn import offer
 from solitario_env.game.rules import Variant
 from solitario_env.jit import Array, Record, inlined, kernel, record_type
 from solitario_env.jit.bits import has, lsb, mix, popcount
-from solitario_env.policies.policy import Doubts, Policy
+from solitario_env.policies.policy import Policy, RequiredArguments
 from solitario_env.search.afterstates import lines_to
 
 LONGEST_PLAN = 250
@@ -49,22 +49,27 @@ def is_on_plan(deal: Record, allowed: ActionSet, plan: Record) -> bool:
 def renew_plans(deals: Array, masks: Array, plans: Array) -> None:
     """Give each game that is off its plan an empty one for its present position."""
     for row in range(len(deals)):
-        deal, plan = deals[row], plans[row]
+        deal = deals[row]
+        plan = plans[row]
         if not is_on_plan(deal, masks[row], plan):
-            plan.next, plan.length, plan.expects = 0, 0, signature(deal, load(deal.start))
+            plan.next = 0
+            plan.length = 0
+            plan.expects = signature(deal, load(deal.start))
 
 
 @kernel
 def follow_plans(deals: Array, masks: Array, plans: Array, actions: Array) -> None:
     """Where the mask bars a plan's action, any allowed one is played. The next call plans anew."""
     for row in range(len(deals)):
-        deal, plan = deals[row], plans[row]
+        deal = deals[row]
+        plan = plans[row]
         if is_on_plan(deal, masks[row], plan):
             actions[row] = plan.actions[plan.next]
             plan.next += 1
             plan.expects = signature(deal, play(deal, load(deal.start), actions[row]))
         elif masks[row]:
-            actions[row], plan.length = lsb(masks[row]), 0
+            actions[row] = lsb(masks[row])
+            plan.length = 0
 
 
 def known_deals(observations: Array, action_masks: Array) -> tuple[Array, Array]:
@@ -119,7 +124,8 @@ class TurnPolicy(Planner):
     ) -> None:
         super().__init__()
         self.chooser, self.room, self.has_memory = chooser, room, has_memory
-        self.trained_for, self.doubts = trained_for, Doubts()
+        self.trained_for = trained_for
+        self.required_arguments = RequiredArguments()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TurnPolicy, (self.chooser, self.room, self.trained_for, self.has_memory)
@@ -127,7 +133,8 @@ class TurnPolicy(Planner):
     def lines(self, roots: Array) -> tuple[Array, Array]:
         if self.has_memory:
             raise ValueError("a model of Solitario-Turn-v0 with a memory plays only whole games")
-        (observations, choices), chosen = offer(roots, self.room), np.zeros(len(roots), np.int64)
+        observations, choices = offer(roots, self.room)
+        chosen = np.zeros(len(roots), np.int64)
         masks = observations[:, :, 0, 0] > 0
         if len(rows := np.flatnonzero(masks[:, 1])):
             chosen[rows] = self.chooser(observations[rows], masks[rows])

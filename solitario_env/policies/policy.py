@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 Policy = Callable[[Any, Any], Any]
 #: From a batch of observations to each one's chance of winning, for a player who draws now.
 Value = Callable[[Any], ArrayLike]
-#: A policy's attribute `doubts`: why it cannot be rated, and the arguments that must be given
-#: to settle that.
-Doubts = dict[str, tuple[str, ...]]
+#: A policy's attribute `required_arguments`: each reason why it cannot be rated as it is, with
+#: the arguments that the user must then give.
+RequiredArguments = dict[str, tuple[str, ...]]
 
 
 class PolicyError(RuntimeError):
@@ -38,7 +38,7 @@ class Converting:
     policy: Policy
     convert: Callable[[Any], Any]
     trained_for: Any = None
-    doubts: Doubts = field(default_factory=dict)
+    required_arguments: RequiredArguments = field(default_factory=dict)
 
     def reset(self, seeds: Sequence[int]) -> None:
         reset(self.convert, seeds)

@@ -13,6 +13,7 @@ import numpy as np
 from solitario_env.engine.decode import decode, rules_of
 from solitario_env.engine.fields import CARDS_SHAPE, OBSERVATION_SIZE
 from solitario_env.envs.observing import converted
+from solitario_env.envs.shared import provenances
 from solitario_env.game.rules import DEFAULT, VIEWS, Variant
 from solitario_env.migrations import record_of_old_model
 
@@ -33,9 +34,11 @@ class Evidence(NamedTuple):
 
 def evidence_in(fields: dict[str, Any]) -> Evidence:
     """`fields` holds the attributes of a model, live or saved."""
-    record, envs = _record_in(fields), fields.get("env")
+    record = _record_in(fields)
+    envs = fields.get("env")
     last, raw = fields.get("_last_obs"), fields.get("_last_original_obs")
-    shown, env = variant_shown(last), record.get("env") or arguments_of(envs)
+    shown = variant_shown(last)
+    env = record.get("env") or arguments_of(envs)
     if last is not None:
         is_plain = shown is not None
     else:
@@ -61,7 +64,7 @@ def _record_in(fields: dict[str, Any]) -> dict[str, Any]:
 
 def arguments_of(envs: Any) -> dict[str, Any]:
     """The id and the arguments of an SB3 `VecEnv`, if it is one of ours."""
-    return envs.get_attr("_arguments", 0)[0] if envs and envs.has_attr("_arguments") else {}
+    return dict(provenances(envs)[0].arguments)
 
 
 def variant_shown(observations: Any) -> Variant | None:

@@ -86,7 +86,8 @@ def read_model(path: Path, trust: bool) -> tuple[Fields, Any]:
     """A saved model's fields, less the pickled ones that we do not need, and its parameters."""
     if not zipfile.is_zipfile(path):
         raise ValueError(f"cannot load {path}: it is not a zip file, or it is cut short")
-    unpickler, fields = pickle.Unpickler if trust else SafeUnpickler, {}
+    unpickler = pickle.Unpickler if trust else SafeUnpickler
+    fields = {}
     try:
         with zipfile.ZipFile(path) as archive:
             stored = json.loads(archive.read("data"))

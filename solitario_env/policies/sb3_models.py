@@ -16,7 +16,7 @@ from solitario_env.engine.rules import ACTION_COUNT
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import Variant
 from solitario_env.policies.planners import TurnPolicy
-from solitario_env.policies.policy import Doubts, Policy, reset
+from solitario_env.policies.policy import Policy, RequiredArguments, reset
 from solitario_env.policies.sb3_evidence import (
     evidence_in,
     has_unknown_wrapper,
@@ -56,12 +56,14 @@ class ModelPolicy:
         if not any(hasattr(network, head) for head in ("q_net", "quantile_net", "action_net")):
             raise ValueError(f"a {type(network).__name__} rates no actions: write a policy for it")
         self.network, self._preprocessing = network, preprocessing
-        self.trained_for, self.doubts = trained_for, Doubts()
+        self.trained_for = trained_for
+        self.required_arguments = RequiredArguments()
         self._lstm = _LstmState(network) if hasattr(network, "lstm_actor") else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels without its optimiser, and arrives on the CPU: a worker may have no GPU."""
-        network, saved = copy.copy(self.network), io.BytesIO()
+        network = copy.copy(self.network)
+        saved = io.BytesIO()
         network.optimizer = None
         torch.save(network, saved, pickle_module=cloudpickle)
         return _unpickled, (saved.getvalue(), self._preprocessing, self.trained_for)
@@ -99,7 +101,8 @@ class _LstmState(threading.local):
         self.state: Any = None
 
     def ratings(self, observations: Any, size: int) -> Any:
-        network, lstm = self._network, self._network.lstm_actor
+        network = self._network
+        lstm = self._network.lstm_actor
         if self.state is None or self.state[0].shape[1] != size:
             shape = lstm.num_layers, size, lstm.hidden_size
             self.state = (torch.zeros(shape, device=network.device),) * 2
@@ -140,7 +143,8 @@ def live_model(model: Any) -> Policy:
     """The policy of a model in memory, with the `VecNormalize` and `VecFrameStack` of its env."""
     if not hasattr(model, "policy"):
         return _policy_of(model, vars(model), None, False)
-    normaliser, raw = model.get_vec_normalize_env(), model._last_original_obs
+    normaliser = model.get_vec_normalize_env()
+    raw = model._last_original_obs
     is_own = raw is not None and hasattr(normaliser, "old_obs")  # A new one has seen nothing.
     is_repeated = is_own and variant_shown(raw) and not has_unknown_wrapper(model.env)
     return _policy_of(model.policy, vars(model), preprocessing_of(model.env, is_own), is_repeated)
@@ -178,16 +182,17 @@ def _policy_of(
     variant, is_plain, _ = evidence_in(fields)
     if preprocessing is None and _was_normalised(fields):
         # Without the statistics it refuses raw observations, and says exactly what is missing.
-        preprocessing, is_repeated = Preprocessing([], None, normalises=True), True
+        preprocessing = Preprocessing([], None, normalises=True)
+        is_repeated = True
     policy: ModelPolicy | TurnPolicy = ModelPolicy(network, preprocessing, variant)
     if room := room_of(fields):
         is_stacked = without_mask(network.observation_space).shape != (room, *CARDS_SHAPE)
         has_memory = hasattr(network, "lstm_actor") or bool(preprocessing and is_stacked)
         policy = TurnPolicy(ModelPolicy(network, preprocessing), room, variant, has_memory)
     if variant is None and fields.get("num_timesteps") != 0:  # An untrained one plays any game.
-        policy.doubts[_UNKNOWN_GAME] = "ranks", "work_piles"
+        policy.required_arguments[_UNKNOWN_GAME] = "ranks", "work_piles"
     if not (is_plain or is_repeated):
-        policy.doubts[_UNKNOWN_WRAPPER] = ("wrapper",)
+        policy.required_arguments[_UNKNOWN_WRAPPER] = ("wrapper",)
     return policy
 
 

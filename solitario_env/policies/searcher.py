@@ -54,7 +54,9 @@ class Searcher(Planner):
     def __init__(self, value: Value, race: Race, exact: int) -> None:
         super().__init__()
         self._arguments = value, race, exact
-        self._value, self._race, self._exact = _on_deals(value), race, exact
+        self._value = _on_deals(value)
+        self._race = race
+        self._exact = exact
         self._effort = _EXACT_EFFORT * _EFFORT_GROWTH ** max(exact - _USUAL_STOCK, 0)
         self.trained_for = getattr(value, "trained_for", None)
 
@@ -79,7 +81,8 @@ class Searcher(Planner):
 
     def rate_deals(self, children: Array, parents: Array) -> Array:
         """`rate`, for afterstates that are listed already, as `DEAL` records."""
-        values, is_known = np.full(len(children), np.nan), stock_sizes(children) <= LAST_CARD
+        values = np.full(len(children), np.nan)
+        is_known = stock_sizes(children) <= LAST_CARD
         values[is_known] = wins_by_drawing(children[is_known])
         for turn in np.unique(parents[self._is_exact(children)]):
             rows = slice(*parents.searchsorted([turn, turn + 1]))
@@ -93,7 +96,8 @@ class Searcher(Planner):
     def choose(self, roots: Array) -> tuple[Array, Array]:
         """Without the exact search: each `DEAL`'s best afterstate, and its index among its own."""
         children, parents = afterstates_of(roots)
-        values, rows = np.zeros(len(children)), _with_siblings(parents)
+        values = np.zeros(len(children))
+        rows = _with_siblings(parents)
         values[rows] = self._estimates(children.take(rows), parents[rows], fewest_entrants=2)
         if self._race.depth:  # Where even a race finds no difference, take the shorter waste.
             values -= _TIE_BREAK * waste_sizes(children)
@@ -111,9 +115,11 @@ class Searcher(Planner):
             # A lost game has no best line, and is played on by the estimates.
             best = ExactSolver(roots[row], self._effort).best_line(roots[row]) or []
             line = best[:LONGEST_PLAN]
-            lines[row, : len(line)], lengths[row] = line, len(line)
+            lines[row, : len(line)] = line
+            lengths[row] = len(line)
         rows = np.flatnonzero(lengths == 0)
-        left, indices = roots.take(rows), np.zeros(len(rows), np.int64)
+        left = roots.take(rows)
+        indices = np.zeros(len(rows), np.int64)
         is_hidden = stock_sizes(left) > LAST_CARD
         indices[is_hidden] = self.choose(left[is_hidden])[1]
         lines[rows], lengths[rows] = lines_to(states_at(left), indices, LONGEST_PLAN)

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from solitario_env.envs.observing import describe, sample_game
+from solitario_env.envs.observing import sample_game
+from solitario_env.envs.prompt import describe
 from solitario_env.game.answers import Step, move_of, steps_in
 from solitario_env.game.moves import ACTIONS
 from solitario_env.jit import Array
@@ -52,9 +53,12 @@ class TextPolicy(threading.local):
         self.counts: Counter[str] = Counter()
 
     def __call__(self, observations: Array, action_masks: Array) -> Array:
-        actions, plans = np.zeros(len(action_masks), np.int64), {}
+        actions = np.zeros(len(action_masks), np.int64)
+        plans = {}
         for row in np.flatnonzero(np.any(action_masks, axis=1)).tolist():
-            seen, mask, plan = observations[row], action_masks[row], self._plans.get(row, [])
+            seen = observations[row]
+            mask = action_masks[row]
+            plan = self._plans.get(row, [])
             if (action := _first_action(plan, seen, mask)) is None:
                 plan = steps_in(_checked_answer(self._ask(describe(seen, mask))))
                 action = _first_action(plan, seen, mask)

@@ -5,12 +5,14 @@ A folder's record is its `settings.json`. Without one, the header of the weights
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from solitario_env.migrations import with_unit
 from solitario_env.nnue.weight_files import read_header
+from solitario_env.runs.staging import finish_replacing
 from solitario_env.support.files import decoded, write_json
 from solitario_env.support.version import __version__
 
@@ -28,6 +30,7 @@ LOGS = (METRICS, DEALS_COPY, RECORD)
 OWN = "own"
 
 _FORMAT = 1
+_PLAIN_NAME = re.compile(r"\w([\w .=+-]{0,98}\w)?")
 _SEED_FOLDER = re.compile(r"seed-(0|[1-9][0-9]*)")
 
 
@@ -47,28 +50,26 @@ class _Recorded:
         """How much work a run is."""
         return int(self.settings[self.unit])
 
-    def files(self) -> list[Path]:
-        """All that training wrote straight into the folder. The record comes last."""
-        paths = [self.folder / name for name in RESULTS]
-        if self.has_record:
-            paths += [*self.folder.glob(EVENT_FILES), *(self.folder / name for name in LOGS)]
-        return [path for path in paths if path.exists()]
+    @property
+    def all_settings(self) -> dict[str, Any]:
+        return {"kind": self.kind, **self.settings}
 
-    def write_record(self, **state: Any) -> None:
-        """`state` has the work `done` by a run, or the `seeds` of a sweep."""
+    def _record_with(self, **state: Any) -> dict[str, Any]:
+        """What its `settings.json` holds."""
         record = {"format": _FORMAT, "version": __version__, "kind": self.kind, "unit": self.unit}
-        write_json(self.folder / RECORD, record | {"settings": self.settings, **state})
+        return record | {"settings": self.settings, **state}
 
-    def difference(self, other: "_Recorded") -> str | None:
-        """In words, the first setting that differs. The length does not count.
+    def differing_setting(self, other: "_Recorded") -> str | None:
+        """The name of the first setting in which the two differ. The length does not count.
 
-        Our trainers gain settings, whose defaults do as before. So there only shared ones count.
+        A later release may give our trainers a new setting, whose default does as before. So for
+        those trainers, only the settings that both have are compared.
         """
-        ours, theirs = ({"kind": each.kind, **each.settings} for each in (self, other))
+        ours, theirs = self.all_settings, other.all_settings
         for name in ours | theirs:
             counts = self.kind == OWN or (name in ours and name in theirs)
             if counts and name != self.unit and theirs.get(name) != ours.get(name):
-                return f"has {name} {theirs.get(name)!r}, where the sweep has {ours.get(name)!r}"
+                return name
         return None
 
 
@@ -78,23 +79,60 @@ class RunFolder(_Recorded):
 
     #: The work that its saved model has had.
     done: int = 0
+    #: The files of its last save whose names are not among `RESULTS`.
+    further_files: tuple[str, ...] = ()
 
     @staticmethod
     def at(folder: Path) -> "RunFolder":
+        with suppress(OSError):  # Until that is possible, the record claims no more than is there.
+            finish_replacing(folder)
         record = _record(folder)
+        if "seeds" in record:  # It is a sweep's.
+            return RunFolder(folder, has_record=True)
+        # The records of releases 0.1 and 0.2 lack the work done, which the weights have.
         known = record if "done" in record else _header(folder) or record
-        if not known or "seeds" in record:
-            return RunFolder(folder, has_record=bool(record))
-        about = known["kind"], known["unit"], known["settings"]
-        return RunFolder(folder, *about, bool(record), known.get("done", 0))
+        if not known:
+            return RunFolder(folder)
+        return RunFolder(
+            folder,
+            known["kind"],
+            known["unit"],
+            known["settings"],
+            has_record=bool(record),
+            done=known.get("done", 0),
+            further_files=tuple(filter(is_plain_name, record.get("files", ()))),
+        )
 
     @property
     def model(self) -> Path | None:
-        return next(filter(Path.is_file, map(self.folder.joinpath, MODELS)), None)
+        """The file that plays, if there is one."""
+        paths = (self.folder / name for name in MODELS)
+        return next((path for path in paths if path.is_file()), None)
+
+    def files(self, *other_names: str) -> list[Path]:
+        """All that training wrote straight into the folder, and any files of the other names.
+
+        The record comes last.
+        """
+        names = dict.fromkeys([*RESULTS, *self.further_files, *other_names])
+        paths = [self.folder / name for name in names]
+        if self.has_record:
+            paths += [*self.folder.glob(EVENT_FILES), *(self.folder / name for name in LOGS)]
+        return [path for path in paths if path.exists()]
+
+    def as_json(self) -> bytes:
+        """The contents of its record."""
+        record = self._record_with(done=self.done)
+        if self.further_files:
+            record["files"] = self.further_files
+        return f"{json.dumps(record, indent=2)}\n".encode()
 
     def shortfall(self, total: int | None = None) -> str | None:
-        """In words, how far it falls short of its own length, or of another."""
-        if not self.kind or self.done >= (total := total or self.total):
+        """In words, how far it falls short of its own length, or of another `total`."""
+        if not self.kind:
+            return None
+        total = total or self.total
+        if self.done >= total:
             return None
         return f"is unfinished, at {self.done:,} of {total:,} {self.unit}"
 
@@ -108,27 +146,40 @@ class Sweep(_Recorded):
     @staticmethod
     def at(folder: Path) -> "Sweep | None":
         """With no record, it has the folders named for seeds, and the first one's settings."""
-        if "seeds" in (record := _record(folder)):
+        record = _record(folder)
+        if "seeds" in record:
             about = record["kind"], record["unit"], record["settings"]
-            return Sweep(folder, *about, True, tuple(record["seeds"]))
-        if record or RunFolder(folder).model or (folder / VALUE_CHECKPOINT).exists():
+            return Sweep(folder, *about, has_record=True, seeds=tuple(record["seeds"]))
+        is_a_run = record or RunFolder(folder).model or (folder / VALUE_CHECKPOINT).exists()
+        if is_a_run:
             return None
         names = (_SEED_FOLDER.fullmatch(each.parent.name) for each in folder.glob("seed-*/model.*"))
-        if not (seeds := tuple(sorted({int(name[1]) for name in names if name}))):
+        seeds = tuple(sorted({int(name[1]) for name in names if name}))
+        if not seeds:
             return None
         first = Sweep(folder).run(seeds[0])
-        return Sweep(folder, first.kind, first.unit, without_seed(first.settings), False, seeds)
+        return Sweep(folder, first.kind, first.unit, without_seed(first.settings), seeds=seeds)
+
+    def write_record(self) -> None:
+        write_json(self.folder / RECORD, self._record_with(seeds=self.seeds))
 
     def run(self, seed: int) -> RunFolder:
         return RunFolder.at(self.folder / f"seed-{seed}")
 
     def foreign_setting(self, seed: int) -> str | None:
-        """In words, how the run in a seed's folder is not this sweep's, its length aside."""
-        ours = _Recorded(self.folder, self.kind, self.unit, {"seed": seed, **self.settings})
-        return ours.difference(run) if (run := self.run(seed)).kind and self.kind else None
+        """In words, a setting in which the run of this seed differs from the sweep."""
+        run = self.run(seed)
+        if not (run.kind and self.kind):
+            return None
+        expected = _Recorded(self.folder, self.kind, self.unit, {"seed": seed, **self.settings})
+        name = expected.differing_setting(run)
+        if name is None:
+            return None
+        found, wanted = run.all_settings.get(name), expected.all_settings.get(name)
+        return f"has {name} {found!r}, where the sweep has {wanted!r}"
 
     def finished_runs(self) -> tuple[list[Path], dict[Path, str]]:
-        """Their folders; and every other run's, with why it does not count."""
+        """The folders of the runs that count, and those of all others with why they do not."""
         faults = {self.run(seed).folder: self._fault(seed) for seed in self.seeds}
         for model in sorted(self.folder.glob("*/model.*")):
             faults.setdefault(model.parent, "is not one of the sweep's runs")
@@ -136,17 +187,26 @@ class Sweep(_Recorded):
         return finished, {folder: fault for folder, fault in faults.items() if fault}
 
     def _fault(self, seed: int) -> str | None:
+        """In words, why the run of this seed does not count."""
         run = self.run(seed)
         if not any(run.folder.glob("model.*")):
-            never_saved = run.shortfall() or "is missing, or has not begun"
-            return "has lost its model" if run.done else never_saved
+            if run.done:
+                return "has lost its model"
+            return run.shortfall() or "is missing, or has not begun"
         if not run.kind:
             return "has no record of its training" if self.has_record else None
         if not self.kind:
             return run.shortfall()
-        longer = f"was trained for {run.total:,} {run.unit}, not for the sweep's {self.total:,}"
-        fault = self.foreign_setting(seed) or run.shortfall(self.total)
-        return fault or (longer if min(run.done, run.total) > self.total else None)
+        if fault := self.foreign_setting(seed) or run.shortfall(self.total):
+            return fault
+        if min(run.done, run.total) > self.total:
+            return f"was trained for {run.total:,} {run.unit}, not for the sweep's {self.total:,}"
+        return None
+
+
+def is_plain_name(name: object) -> bool:
+    """Whether it can name a file in a run's folder on any system, and no file elsewhere."""
+    return isinstance(name, str) and _PLAIN_NAME.fullmatch(name) is not None
 
 
 def have_other_weights(*folders: Path | None) -> bool:
@@ -180,6 +240,7 @@ def _header(folder: Path) -> dict[str, Any]:
 
 
 def _if_sound(record: dict[str, Any]) -> dict[str, Any]:
+    """The record, or nothing if its length, its work done or its seeds are no whole numbers."""
     try:
         numbers = [record["settings"][record["unit"]], record.get("done", 0)]
         numbers += record.get("seeds", [])

@@ -23,7 +23,7 @@ from solitario_env.search.equivalence import Listings, new_listings, settled
 from solitario_env.search.turns import (
     DEFAULT_LIMIT,
     NO_ROOM,
-    Turn,
+    TurnSearch,
     afterstate,
     new_turn,
     room_for,
@@ -42,7 +42,7 @@ class _Memory(threading.local):
     """A class depends on the number of work piles, so each number has its own cache."""
 
     def __init__(self) -> None:
-        self.turn: Callable[[int], Turn] = functools.cache(
+        self.turn: Callable[[int], TurnSearch] = functools.cache(
             lambda _piles: new_turn(FIRST_ROOM, new_listings())
         )
 
@@ -50,7 +50,7 @@ class _Memory(threading.local):
 _memory = _Memory()
 
 
-def own_turn(piles: int) -> Turn:
+def own_turn(piles: int) -> TurnSearch:
     """This thread's memory for searching games with so many work piles."""
     return _memory.turn(piles)
 
@@ -64,7 +64,7 @@ def list_afterstates(
     """
     found = [(np.empty(0, DEAL), np.empty(0, np.int64))]
 
-    def advance(turn: Turn, row: int) -> int:
+    def advance(turn: TurnSearch, row: int) -> int:
         children, parents = np.empty(_CHUNK + limit, DEAL), np.empty(_CHUNK + limit, np.int64)
         row, size = _list(turn, games, trails, row, limit, ending_stock, children, parents)
         found.append((children[:size], parents[:size]))
@@ -88,7 +88,8 @@ def can_be_won(deals: Array) -> Array:
 
 def wins_by_drawing(deals: Array) -> Array:
     """`can_be_won`, for a player who first draws the last card, if it is still in the stock."""
-    drawn, rows = deals.copy(), np.flatnonzero(stock_sizes(deals))
+    drawn = deals.copy()
+    rows = np.flatnonzero(stock_sizes(deals))
     drawn[rows] = after_the_draw(deals.take(rows))
     return can_be_won(drawn)
 
@@ -103,7 +104,7 @@ def lines_to(
     games, trails = rows_of(states)
     lines, lengths = np.zeros((len(games), width), np.uint8), np.zeros(len(games), np.int64)
 
-    def advance(turn: Turn, row: int) -> int:
+    def advance(turn: TurnSearch, row: int) -> int:
         return _trace(turn, games, trails, row, ending_stock, choices, lines, lengths)
 
     _through_rows(advance, games, DEFAULT_LIMIT)
@@ -124,22 +125,24 @@ def distinct_classes(deals: Array, games: Array | int = 0) -> tuple[Array, Array
     return np.sort(firsts), firsts.argsort().argsort()[classes]
 
 
-def _through_rows(advance: Callable[[Turn, int], int], games: Array, limit: int) -> None:
+def _through_rows(advance: Callable[[TurnSearch, int], int], games: Array, limit: int) -> None:
     """`advance` gives the next row to do. If that is the same one, its ending needs more room."""
     if not len(games):
         return
-    turn, row = own_turn(int(games[0]["deal"]["piles"])), 0
+    turn = own_turn(int(games[0]["deal"]["piles"]))
+    row = 0
     if room_for(limit) > len(turn.nodes):
         turn = new_turn(room_for(limit), turn.listings)
     while row < len(games):
-        before, row = row, advance(turn, row)
+        before = row
+        row = advance(turn, row)
         if row == before:
             turn = new_turn(GROWTH * len(turn.nodes), turn.listings)
 
 
 @kernel
 def _list(
-    turn: Turn,
+    turn: TurnSearch,
     games: Array,
     trails: Array,
     row: int,
@@ -151,13 +154,15 @@ def _list(
     """Go on from `row` while the children fit. Return the next row, and how many they are."""
     size = 0
     while row < len(games) and size + limit <= len(children):
-        game, count = games[index(row)], 1
+        game = games[index(row)]
+        count = 1
         if game.allowed:
             count = search_turn(turn, game, trails[index(row)], limit, ending_stock)
         if count == NO_ROOM:
             break
         for choice in range(count):
-            children[index(size)], parents[index(size)] = game.deal, row
+            children[index(size)] = game.deal
+            parents[index(size)] = row
             child = children[index(size)]
             position = afterstate(turn, choice) if game.allowed else position_of(game)
             if position != load(game.deal.start):
@@ -172,7 +177,7 @@ def _list(
 
 @kernel
 def _trace(
-    turn: Turn,
+    turn: TurnSearch,
     games: Array,
     trails: Array,
     first: int,

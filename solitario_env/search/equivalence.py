@@ -52,7 +52,7 @@ _CACHE_SLOTS = 1 << 14
 _NEAR_SLOTS = 1 << 8
 #: For each rearrangement, the one that takes it back, as a set.
 _UNDOING = np.array(
-    [(route[::-1] in ROUTES) and 1 << ROUTES.index(route[::-1]) for route in ROUTES]
+    [1 << ROUTES.index(route[::-1]) if route[::-1] in ROUTES else 0 for route in ROUTES]
 )
 _MEMBER = record_type(work=("i8", PILES), key="i8", legal="i4", parent="i2", action="i2")
 _SLOT = record_type(listing="i4", member="i4")
@@ -121,9 +121,12 @@ def new_listing() -> Listing:
 @inlined
 def in_order(work: Work) -> Work:
     """The piles from the largest number down, which keeps missing piles last."""
-    a, b = max(work[0], work[1]), min(work[0], work[1])
-    c, d = max(work[2], work[3]), min(work[2], work[3])
-    second, third = min(a, c), max(b, d)
+    a = max(work[0], work[1])
+    b = min(work[0], work[1])
+    c = max(work[2], work[3])
+    d = min(work[2], work[3])
+    second = min(a, c)
+    third = max(b, d)
     return max(a, c), max(second, third), min(second, third), min(b, d)
 
 
@@ -131,7 +134,8 @@ def in_order(work: Work) -> Work:
 def _join(listing: Listing, size: int, work: Work, parent: int, action: int) -> int:
     """Add an arrangement unless it is listed, and return the new size."""
     key = slot = arrangement_key(work)
-    turn, at = listing.state[0].listings, slot_of(key, _NEAR_SLOTS)
+    turn = listing.state[0].listings
+    at = slot_of(key, _NEAR_SLOTS)
     while True:
         entry = listing.slots[at]
         if entry.listing != turn:
@@ -160,7 +164,8 @@ def _begin(listing: Listing, work: Work) -> int:
 @inlined
 def _grow(listing: Listing, deal: Record, position: Position, barred: int) -> int:
     """Go on from the first member. Any others that are listed, up to `barred`, get no moves."""
-    size, done = barred, 0
+    size = barred
+    done = 0
     while done < size:
         member = listing.members[index(done)]
         work = load_work(member.work)
@@ -185,10 +190,13 @@ def list_allowed(listing: Listing, deal: Record, position: Position, trail: Arra
 
     The arrangements that the trail or the deal's `barred` rules out are listed with no moves.
     """
-    size, work, length = _begin(listing, position.work), load_work(deal.start.work), 0
+    size = _begin(listing, position.work)
+    work = load_work(deal.start.work)
+    length = 0
     while trail[index(length)]:
         size = _join(listing, size, work, 0, 0)
-        work, length = rearranged(work, trail[index(length)]), length + 1
+        work = rearranged(work, trail[index(length)])
+        length += 1
     for action in members(legal_actions(deal, position) & deal.barred & REARRANGEMENTS):
         size = _join(listing, size, rearranged(position.work, action), 0, 0)
     size = _grow(listing, deal, position, size)
@@ -261,15 +269,19 @@ def write_way(listing: Listing, member: int, action: int, line: Array, length: i
     """
     step = as_int(member)
     while step:
-        step, length = as_int(listing.members[index(step)].parent), length + 1
-    at, step = length, as_int(member)
+        step = as_int(listing.members[index(step)].parent)
+        length += 1
+    at = length
+    step = as_int(member)
     while True:
         if at < len(line):
             line[index(at)] = action
         if not step:
             return length + 1
         listed = listing.members[index(step)]
-        at, action, step = at - 1, as_int(listed.action), as_int(listed.parent)
+        at -= 1
+        action = as_int(listed.action)
+        step = as_int(listed.parent)
 
 
 @inlined
@@ -283,7 +295,8 @@ def write_safe_moves(
             return position, length
         if length < len(line):
             line[index(length)] = lsb(safe)
-        position, length = play(deal, position, lsb(safe)), length + 1
+        position = play(deal, position, lsb(safe))
+        length += 1
 
 
 @inlined

@@ -86,7 +86,8 @@ def _bare(work: Work) -> Position:
 def class_of(classes: Classes, deal: Record, arrangement: Work) -> int:
     """The number of an arrangement's class."""
     work = representative(classes.listings, deal, _bare(arrangement))
-    state, slot = classes.state[0], arrangement_key(work)
+    state = classes.state[0]
+    slot = arrangement_key(work)
     state.is_full |= classes.listings.settling.state[0].overflowed
     while True:
         number = as_int(classes.table[slot_of(slot, len(classes.table))])
@@ -118,7 +119,8 @@ def _link(classes: Classes, start: int, number: int) -> None:
 
 @called
 def _make_links(classes: Classes, deal: Record, number: int, card_number: CardNumber) -> None:
-    start, card = as_int(classes.state[0].links), 1 << card_number
+    start = as_int(classes.state[0].links)
+    card = 1 << card_number
     listing = classes.listings.expanding
     for i in range(list_class(listing, deal, _bare(work_of(classes, number)))):
         work = load_work(listing.members[i].work)
@@ -211,9 +213,11 @@ def after_draw(node: Node, label: int) -> Node:
 def settled(classes: Classes, root: Record, node: Node) -> Node:
     """The node once its safe cards are home. In a work pile, they carry only safe cards."""
     work = work_of(classes, node.number)
-    held, home = work_cards(work), node.home
+    held = work_cards(work)
+    home = node.home
     while True:
-        safe, card = safe_cards(home), _waste_top(root, node)
+        safe = safe_cards(home)
+        card = _waste_top(root, node)
         if card >= 0 and has(safe, card):
             home |= 1 << card
             node = _without_waste_top(node, node.number, home)
@@ -237,7 +241,8 @@ def append_waste_moves(classes: Classes, root: Record, node: Node, out: Array, s
     link = first_link(classes, root.deal, node.number, card)
     while classes.links[index(link)] != NO_CLASS and size < len(out) - 1:
         number = as_int(classes.links[index(link)])
-        size, link = append_node(out, size, _without_waste_top(node, number, node.home)), link + 1
+        size = append_node(out, size, _without_waste_top(node, number, node.home))
+        link += 1
     if has(wanted(node.home), card) and size < len(out):
         size = append_node(out, size, _without_waste_top(node, node.number, node.home | 1 << card))
     classes.state[0].is_full |= size >= len(out) - 1
@@ -248,7 +253,8 @@ def append_waste_moves(classes: Classes, root: Record, node: Node, out: Array, s
 def append_work_moves(classes: Classes, root: Record, node: Node, out: Array, size: int) -> int:
     """The same for each move of a work card to its foundation."""
     for card in members(wanted(node.home) & work_cards(work_of(classes, node.number))):
-        link, home = first_link(classes, root.deal, node.number, card), node.home | 1 << card
+        link = first_link(classes, root.deal, node.number, card)
+        home = node.home | 1 << card
         while classes.links[index(link)] != NO_CLASS and size < len(out):
             number = as_int(classes.links[index(link)])
             size = append_node(out, size, Node(number, home, node.height, node.drawn, node.stock))
@@ -263,7 +269,8 @@ def node_at(classes: Classes, root: Record, deal: Record, position: Position) ->
     height = drawn = stock = 0
     for spot in members(position.waste):
         label = as_int(root.labels[card_at(deal, spot)])
-        height, drawn = height + (label == 0), drawn << _LABEL_BITS | label
+        height = height + (label == 0)
+        drawn = drawn << _LABEL_BITS | label
     for spot in range(position.drawn, deal.spots):
         stock |= 1 << as_int(root.labels[card_at(deal, spot)])
     return Node(class_of(classes, deal, position.work), position.home, height, drawn, stock)
@@ -276,7 +283,8 @@ def node_at(classes: Classes, root: Record, deal: Record, position: Position) ->
 
 ENTRY = record_type(rest="i8", drawn="i8", lower="i8", upper="i8")
 _BUCKET = 4
-_STOCK_BITS, _HEIGHT_BITS = LARGEST_STOCK + 1, 6
+_STOCK_BITS = LARGEST_STOCK + 1
+_HEIGHT_BITS = 6
 _FACTORIALS = np.array([factorial(size) for size in range(LARGEST_STOCK + 1)])
 
 
@@ -330,8 +338,12 @@ def narrow(memo: Array, node: Node, lower: int, upper: int) -> None:
     """Add bounds to those that are known."""
     entry = _place(memo, _rest(node), node.drawn)
     if entry.rest == _rest(node) and entry.drawn == node.drawn:
-        lower, upper = max(lower, entry.lower), min(upper, entry.upper)
-    entry.rest, entry.drawn, entry.lower, entry.upper = _rest(node), node.drawn, lower, upper
+        lower = max(lower, entry.lower)
+        upper = min(upper, entry.upper)
+    entry.rest = _rest(node)
+    entry.drawn = node.drawn
+    entry.lower = lower
+    entry.upper = upper
 
 
 @kernel

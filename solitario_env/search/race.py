@@ -81,13 +81,15 @@ def raced(
     it was behind the leader when it was dropped, or by its value if it did not race.
     """
     leading = values[_leaders(values, parents)]
-    behind, outcomes = leading - values, np.zeros((len(rows), 0))
+    behind = leading - values
+    outcomes = np.zeros((len(rows), 0))
     winning = np.zeros(parents.max(initial=0) + 1)
     winning[parents] = leading
     for round_number in count():
         if not len(rows):
             break
-        racing, turns = children.take(rows), parents[rows]
+        racing = children.take(rows)
+        turns = parents[rows]
         parts = np.split(
             np.arange(len(rows)), turns.searchsorted(np.unique(turns)[::_TURNS_AT_ONCE])
         )
@@ -97,7 +99,8 @@ def raced(
         means = outcomes.sum(axis=1) / trials
         leaders = _leaders(means, turns)
         gaps = means[leaders] - means
-        winning[turns], behind[rows] = means[leaders], gaps
+        winning[turns] = means[leaders]
+        behind[rows] = gaps
 
         squares = ((outcomes[leaders] - outcomes) ** 2).sum(axis=1)
         errors = np.sqrt((squares / trials - gaps**2).clip(0) / trials)
@@ -105,7 +108,8 @@ def raced(
         has_rival = np.bincount(turns, is_close)[turns] > 0
         has_more = (race.depth > 1) & (trials < race.trials)  # One round has every next card.
         stays = has_more & has_rival & (is_close | (leaders == np.arange(len(rows))))
-        rows, outcomes = rows[stays], outcomes[stays]
+        rows = rows[stays]
+        outcomes = outcomes[stays]
     return np.asarray(winning[parents] - behind)
 
 
@@ -125,14 +129,17 @@ def _round(value: DealValue, afterstates: Array, turns: Array, race: Race, seed:
     outcomes = np.zeros((len(afterstates), race.round_size + CARDS))
     has_trial = np.arange(outcomes.shape[1]) < _round_sizes(afterstates, race)[:, None]
     sources, trials = has_trial.nonzero()
-    deals, turns_of_deals = _reordered(afterstates.take(sources), trials, seed), turns[sources]
+    deals = _reordered(afterstates.take(sources), trials, seed)
+    turns_of_deals = turns[sources]
     # Positions that meet on one order of one turn's stock go on as one.
     orders = turns_of_deals * outcomes.shape[1] + trials
-    rows, (chances, returns) = np.arange(len(deals)), np.zeros((2, len(deals)))
+    rows = np.arange(len(deals))
+    chances, returns = np.zeros((2, len(deals)))
     for draw in range(race.depth):
         drawn = after_the_draw(deals.take(rows))
         firsts, merged = distinct_classes(drawn, orders[rows])
-        drawn, drawn_turns = drawn.take(firsts), turns_of_deals[rows[firsts]]
+        drawn = drawn.take(firsts)
+        drawn_turns = turns_of_deals[rows[firsts]]
         later = np.full(len(drawn), np.nan)
         for turn in np.unique(drawn_turns[stock_sizes(drawn) <= race.exact]):
             solver = solver_of_turn(afterstates[turns == turn], _EXACT_EFFORT)
@@ -140,7 +147,8 @@ def _round(value: DealValue, afterstates: Array, turns: Array, race: Race, seed:
         goes_on = np.isnan(later)
         drawn[goes_on], later[goes_on] = best_afterstates(value, drawn[goes_on], _TRIAL_LIMIT)
         returns[rows] += race.trace**draw * (later[merged] - chances[rows])
-        deals[rows], chances[rows] = drawn.take(merged), later[merged]
+        deals[rows] = drawn.take(merged)
+        chances[rows] = later[merged]
         if not len(rows := rows[(goes_on & (stock_sizes(drawn) > 0))[merged]]):
             break
     outcomes[has_trial] = returns

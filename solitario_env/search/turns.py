@@ -64,7 +64,7 @@ _SAME_FOR_ALL = 1 << DRAW | 1 << WASTE_TO_FOUNDATION  # These lead every member 
 _LONGEST_CHAIN = 2 * CARDS + 1  # the last draw, and at most two irreversible moves for each card
 
 
-class Turn(NamedTuple):
+class TurnSearch(NamedTuple):
     """The memory of one search at a time. Node 0 is the root."""
 
     state: Array
@@ -76,8 +76,8 @@ class Turn(NamedTuple):
     listings: Listings
 
 
-def new_turn(room: int, listings: Listings) -> Turn:
-    return Turn(
+def new_turn(room: int, listings: Listings) -> TurnSearch:
+    return TurnSearch(
         np.zeros(1, _STATE),
         np.empty(room, _NODE),
         np.empty(room, np.int64),
@@ -89,17 +89,19 @@ def new_turn(room: int, listings: Listings) -> Turn:
 
 
 @inlined
-def _add(turn: Turn, position: Position, parent: int) -> None:
+def _add(turn: TurnSearch, position: Position, parent: int) -> None:
     node = turn.nodes[index(turn.state[0].size)]
     store(node.position, position)
-    node.parent, node.is_dominated = parent, False
+    node.parent = parent
+    node.is_dominated = False
     turn.state[0].size += 1
 
 
 @inlined
-def _visit(turn: Turn, deal: Record, reached: Position, parent: int) -> int:
+def _visit(turn: TurnSearch, deal: Record, reached: Position, parent: int) -> int:
     """The node of a position's class, new or not; 0 if there is no room for it."""
-    state, position = turn.state[0], with_safe_cards_home(deal, reached)
+    state = turn.state[0]
+    position = with_safe_cards_home(deal, reached)
     key = with_work(position, representative(turn.listings, deal, position))
     slot = position_key(key)
     while True:
@@ -119,22 +121,27 @@ def _visit(turn: Turn, deal: Record, reached: Position, parent: int) -> int:
 
 
 @inlined
-def _begin(turn: Turn, game: Record, room: int) -> None:
-    state, position = turn.state[0], position_of(game)
+def _begin(turn: TurnSearch, game: Record, room: int) -> None:
+    state = turn.state[0]
+    position = position_of(game)
     state.searches += 1
-    state.size, state.room, state.slots, state.is_cut = 0, room, 4 << msb(room), False
+    state.size = 0
+    state.room = room
+    state.slots = 4 << msb(room)
+    state.is_cut = False
     if safe_action(game.deal, position, game.allowed):
         position = with_safe_cards_home(game.deal, position)
     _add(turn, position, 0)
 
 
 @inlined
-def _list_members(turn: Turn, game: Record, trail: Array, node: int) -> int:
+def _list_members(turn: TurnSearch, game: Record, trail: Array, node: int) -> int:
     """List a node's class. The repeat rule holds until the first irreversible move.
 
     Where it leaves no way to one, the env lets the player go back, so there it is ignored.
     """
-    listing, position = turn.listings.expanding, load(turn.nodes[index(node)].position)
+    listing = turn.listings.expanding
+    position = load(turn.nodes[index(node)].position)
     if not node and position.home == game.deal.start.home:
         size = list_allowed(listing, game.deal, position, trail)
         for member in range(size):
@@ -144,20 +151,21 @@ def _list_members(turn: Turn, game: Record, trail: Array, node: int) -> int:
 
 
 @inlined
-def _expand(turn: Turn, game: Record, trail: Array, parent: int, may_draw: bool) -> bool:
+def _expand(turn: TurnSearch, game: Record, trail: Array, parent: int, may_draw: bool) -> bool:
     """Visit all that a node's class reaches in one irreversible move. Return whether it has any."""
-    deal, listing, has_way_on = game.deal, turn.listings.expanding, False
-    position, size = (
-        load(turn.nodes[index(parent)].position),
-        _list_members(turn, game, trail, parent),
-    )
+    deal = game.deal
+    listing = turn.listings.expanding
+    has_way_on = False
+    position = load(turn.nodes[index(parent)].position)
+    size = _list_members(turn, game, trail, parent)
     shown = roomiest_member(listing, size) if position.drawn < deal.spots else 0
     store_work(turn.nodes[index(parent)].shown, member_at(listing, shown, position).work)
     for member in range(size):
         skipped = REARRANGEMENTS | (_SAME_FOR_ALL if member else (not may_draw) << DRAW)
         for action in members(listing.members[member].legal & ~skipped):
             after = play(deal, member_at(listing, member, position), action)
-            child, has_way_on = _visit(turn, deal, after, parent), True
+            child = _visit(turn, deal, after, parent)
+            has_way_on = True
             node = turn.nodes[index(child)]
             if child and not has(FROM_WASTE, action) and node.position.waste == position.waste:
                 node.is_dominated = True
@@ -165,13 +173,17 @@ def _expand(turn: Turn, game: Record, trail: Array, parent: int, may_draw: bool)
 
 
 @inlined
-def _search_ending(turn: Turn, game: Record, trail: Array) -> int:
+def _search_ending(turn: TurnSearch, game: Record, trail: Array) -> int:
     """The won node, or else the stuck one with the most cards at home, or `NO_ROOM`.
 
     It may draw, which is honest with at most one card in the stock.
     """
     _begin(turn, game, len(turn.nodes))
-    state, queued, listed, best, best_score = turn.state[0], 0, 0, NO_ROOM, -1
+    state = turn.state[0]
+    queued = 0
+    listed = 0
+    best = NO_ROOM
+    best_score = -1
     while not state.is_cut:
         for new in range(listed, state.size):
             position = turn.nodes[new].position
@@ -179,13 +191,16 @@ def _search_ending(turn: Turn, game: Record, trail: Array) -> int:
             queued += 1
         if not queued:
             return best
-        listed, node = state.size, as_int(pop(turn.heap, queued))
-        queued, home = queued - 1, turn.nodes[index(node)].position.home
+        listed = state.size
+        node = as_int(pop(turn.heap, queued))
+        queued -= 1
+        home = turn.nodes[index(node)].position.home
         if not _expand(turn, game, trail, node, True):
             if home == game.deal.deck:
                 return node
             if popcount(home) > best_score:
-                best, best_score = node, popcount(home)
+                best = node
+                best_score = popcount(home)
     return NO_ROOM
 
 
@@ -198,7 +213,7 @@ _room_for = inlined(room_for)
 
 
 @called
-def search_turn(turn: Turn, game: Record, trail: Array, limit: int, ending_stock: int) -> int:
+def search_turn(turn: TurnSearch, game: Record, trail: Array, limit: int, ending_stock: int) -> int:
     """Find up to `limit` afterstates of a `STATE`, and return how many they are, or `NO_ROOM`.
 
     With at most `ending_stock` cards in its stock it has just one, which is the end of its game.
@@ -218,26 +233,29 @@ def search_turn(turn: Turn, game: Record, trail: Array, limit: int, ending_stock
 
 
 @inlined
-def afterstate(turn: Turn, choice: int) -> Position:
+def afterstate(turn: TurnSearch, choice: int) -> Position:
     """One of those that `search_turn` has found."""
     stored = turn.nodes[index(turn.found[choice])]
     return with_work(load(stored.position), load_work(stored.shown))
 
 
 @called
-def write_line(turn: Turn, game: Record, trail: Array, choice: int, line: Array) -> int:
+def write_line(turn: TurnSearch, game: Record, trail: Array, choice: int, line: Array) -> int:
     """Write the actions to an afterstate and the draw, or to the end; return their number.
 
     What does not fit is left out, but counted.
     """
-    deal, listing, first = game.deal, turn.listings.expanding, len(turn.chain)
+    deal = game.deal
+    listing = turn.listings.expanding
+    first = len(turn.chain)
     node = turn.found[choice]
     goal = load(turn.nodes[index(node)].position)
     while node:
         first -= 1
         store(turn.chain[index(first)], load(turn.nodes[index(node)].settled))
         node = as_int(turn.nodes[index(node)].parent)
-    position, length = position_of(game), 0
+    position = position_of(game)
+    length = 0
     if position.home != turn.nodes[0].position.home:
         position, length = write_safe_moves(deal, position, line, length)
     size = _list_members(turn, game, trail, 0)

@@ -42,7 +42,9 @@ class ValueNetwork:
     """A trained network, as the function of observations that `load_value` gives."""
 
     def __init__(self, layers: Tensors, trained_for: Variant, name: str = "value") -> None:
-        self._layers, self.trained_for, self.__name__ = dict(layers), trained_for, name
+        self._layers = dict(layers)
+        self.trained_for = trained_for
+        self.__name__ = name
         self._weights = flattened(layers)
         self._rows = quantised(self._weights)
 
@@ -118,12 +120,15 @@ def _best_open(nodes: Array, size: int) -> int:
 @inlined
 def _search(evaluator: Evaluator, nodes: Array, deal: Record) -> int:
     """List positions that deferrable moves lead to, and return the best node. The root is 0."""
-    root, position = nodes[0], load(deal.start)
+    root = nodes[0]
+    position = load(deal.start)
     store(root.position, position)
-    root.key, root.value = position_key(position), log_odds(evaluator, deal, position)
+    root.key = position_key(position)
+    root.value = log_odds(evaluator, deal, position)
     size, parent, best = 1, 0, 0
     while parent >= 0 and size < _POSITIONS:
-        position, nodes[index(parent)].is_open = load(nodes[index(parent)].position), False
+        position = load(nodes[index(parent)].position)
+        nodes[index(parent)].is_open = False
         actions = legal_actions(deal, position) & _DEFERRABLE
         safe = safe_action(deal, position, actions)
         for action in members(safe or actions):
@@ -131,7 +136,8 @@ def _search(evaluator: Evaluator, nodes: Array, deal: Record) -> int:
             if not _is_listed(nodes, size, position_key(after)):
                 node = nodes[index(size)]
                 store(node.position, after)
-                node.key, node.is_open = position_key(after), True
+                node.key = position_key(after)
+                node.is_open = True
                 node.value = log_odds(evaluator, deal, after)
                 if node.value > nodes[index(best)].value or (safe and parent == best):
                     best = size

@@ -46,8 +46,10 @@ def values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDArray[np.
     Returns:
         The chances, of shape (n,). A padding row of `Solitario-Turn-v0` gets 0.
     """
-    (deals, is_position), effort = _checked_deals(observations), whole_number("effort", effort, 1)
-    found, chances = np.full(len(deals), np.nan), np.zeros(len(is_position), np.float32)
+    deals, is_position = _checked_deals(observations)
+    effort = whole_number("effort", effort, 1)
+    found = np.full(len(deals), np.nan)
+    chances = np.zeros(len(is_position), np.float32)
     for row, solver in _solvers(deals, effort):
         found[row] = solver.value(deals[row])  # None becomes NaN.
     for rows in _in_parts(np.isnan(found)):
@@ -67,12 +69,15 @@ def action_values(observations: ArrayLike, effort: int = DEFAULT_EFFORT) -> NDAr
         The chances, of shape (n, 22), with NaN where the rules forbid the action. That of a draw is
         the mean over all the cards that could come. The repeat rule plays no part.
     """
-    (deals, is_position), effort = _checked_deals(observations), whole_number("effort", effort, 1)
+    deals, is_position = _checked_deals(observations)
+    effort = whole_number("effort", effort, 1)
     legal = as_masks(legal_sets(deals))
-    found, left = np.zeros(legal.shape), np.ones(len(deals), bool)
+    found = np.zeros(legal.shape)
+    left = np.ones(len(deals), bool)
     for row, solver in _solvers(deals, effort):
         if exact := solver.action_values(deals[row], legal[row].nonzero()[0].tolist()):
-            found[row, legal[row]], left[row] = exact, False
+            found[row, legal[row]] = exact
+            left[row] = False
     for rows in _in_parts(left):
         found[rows] = _action_estimates(deals[rows], effort)
     chances = np.full((len(is_position), ACTION_COUNT), np.nan, np.float32)
@@ -94,7 +99,8 @@ def exact_action_values(game: Game, effort: int = EXACT_EFFORT) -> dict[Move, Fr
         A dict from each legal `Move` to its chance, as a `Fraction`. It is None if the effort or 1
         GB of memory is not enough, and always with more than 15 cards in the stock.
     """
-    deal, moves = pack(checked_game(game).table, game.rules), game.legal_moves()
+    deal = pack(checked_game(game).table, game.rules)
+    moves = game.legal_moves()
     solver = ExactSolver(deal, whole_number("effort", effort, 1))
     found = solver.action_values(deal, list(map(ACTIONS.index, moves)))
     return None if found is None else dict(zip(moves, found, strict=True))
@@ -123,7 +129,8 @@ def _estimates(deals: Array, effort: int) -> Array:
 
 def _action_estimates(deals: Array, effort: int) -> Array:
     """0 for illegal actions, and for all those of a stuck game."""
-    found, states = np.zeros((len(deals), ACTION_COUNT)), states_at(deals)
+    found = np.zeros((len(deals), ACTION_COUNT))
+    states = states_at(deals)
     rows, actions = (states.masks & (np.arange(ACTION_COUNT) != DRAW)).nonzero()
     found[rows, actions] = _estimates(deals_of(states[rows].step(actions)), effort)
     drawn, parents = states.draws()

@@ -72,7 +72,8 @@ def _visit(search: Search, deal: Record, reached: Position, parent: int) -> int:
         return -1
     state = search.state[0]
     position = settled(search.listings, deal, reached)
-    slot, slots = position_key(position), len(search.table)
+    slot = position_key(position)
+    slots = len(search.table)
     while search.table[slot_of(slot, slots)] >= state.layer:
         twin = as_int(search.table[slot_of(slot, slots)])
         known = search.nodes[index(twin)].position
@@ -124,7 +125,9 @@ def _grade(node: Record) -> int:
 @inlined
 def _close_layer(search: Search, deal: Record) -> None:
     """Set the bar that the `width` best nodes to draw from will pass."""
-    state, nodes, histogram = search.state[0], search.nodes, search.histogram
+    state = search.state[0]
+    nodes = search.nodes
+    histogram = search.histogram
     for i in range(state.layer, state.size):
         root = i
         while nodes[index(root)].dominator >= 0:
@@ -134,12 +137,15 @@ def _close_layer(search: Search, deal: Record) -> None:
         histogram[grade] = 0
     for i in range(state.layer, state.size):
         histogram[_grade(nodes[i])] += nodes[i].dominator == _UNDOMINATED
-    state.bar, state.at_bar = GRADES - 1, state.width
+    state.bar = GRADES - 1
+    state.at_bar = state.width
     while state.bar and histogram[state.bar] <= state.at_bar:
         state.at_bar -= histogram[state.bar]
         state.bar -= 1
     state.left_out |= histogram[state.bar] > state.at_bar
-    state.source, state.layer, state.queued = state.layer, state.size, 0
+    state.source = state.layer
+    state.layer = state.size
+    state.queued = 0
 
 
 @inlined
@@ -153,7 +159,9 @@ def _spent(search: Search) -> int:
 @kernel
 def advance(search: Search, deals: Array, effort: int) -> int:
     """Go on with a pass for about `effort` positions, and return how many it took."""
-    state, deal, before = search.state[0], deals[0], _spent(search)
+    state = search.state[0]
+    deal = deals[0]
+    before = _spent(search)
     if not state.visits:
         _visit(search, deal, load(deal.start), -1)
     while not state.is_over and _spent(search) - before < effort:

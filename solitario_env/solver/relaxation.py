@@ -88,7 +88,8 @@ def _copy_answers(old: Array, new: Array) -> None:
 def _fits_on_top(card: CardSet, others: CardSet, piles: int) -> bool:
     """Whether the piles can hold the card and the others, with nothing on the card."""
     start = rank_start(lsb(card))
-    from_its_rank_up, up_to_its_rank = (others | card) >> start, others & (1 << start + SUITS) - 1
+    from_its_rank_up = (others | card) >> start
+    up_to_its_rank = others & (1 << start + SUITS) - 1
     in_both = count_of_rank(others, lowest_rank(card))
     return fewest_piles(from_its_rank_up) + fewest_piles(up_to_its_rank) - in_both <= piles
 
@@ -109,7 +110,8 @@ def _enter(
             break
         waste ^= only_if(safe & ~work != 0, highest_bit(waste))
         may_draw |= safe & ~work != 0
-        work, home = work & ~safe, home | safe
+        work = work & ~safe
+        home = home | safe
     frame.work, frame.home, frame.waste, frame.drawn = work, home, waste, drawn
     may_draw &= drawn < deal.spots
     frame.untried = wanted(home) & work | waste_top(deal, waste) | _DRAW * may_draw
@@ -123,7 +125,8 @@ def _enter(
 def is_hopeless(relaxation: Relaxation, deal: Record, position: Position, most: int) -> bool:
     """True only if the position is certainly lost. It gives up after `most` positions."""
     answers, stack = relaxation.answers, relaxation.stack
-    depth, budget = 0, most
+    depth = 0
+    budget = most
     work = work_cards(position.work)
     _enter(stack[0], deal, work, position.home, position.waste, position.drawn, True)
     is_new = True
@@ -150,16 +153,20 @@ def is_hopeless(relaxation: Relaxation, deal: Record, position: Position, most: 
         frame.untried ^= card
         lifted = waste ^ highest_bit(waste)
         if card == _DRAW:
-            waste, drawn = waste | 1 << drawn, drawn + 1
+            waste = waste | 1 << drawn
+            drawn = drawn + 1
         elif card & work:
             if not _fits_on_top(card, work ^ card, deal.piles):
                 continue
-            work, home = work ^ card, home | card
+            work = work ^ card
+            home = home | card
         elif _fits_on_top(card, work, deal.piles):
             # If its foundation wants the card, it can go on from the top of its pile.
-            work, waste = work | card, lifted
+            work = work | card
+            waste = lifted
         elif card & wanted(home):
-            home, waste = home | card, lifted
+            home = home | card
+            waste = lifted
         else:
             continue
         depth += 1

@@ -152,10 +152,12 @@ class Attempt:
         )
 
     def _line(self, search: beam.Search) -> list[int] | None:
-        chain, parents = [int(search.state["winner"][0])], search.nodes["parent"]
+        chain = [int(search.state["winner"][0])]
+        parents = search.nodes["parent"]
         while parents[chain[-1]] >= 0:
             chain.append(int(parents[chain[-1]]))
-        line, goals = np.empty(STEP_LIMIT, np.uint8), search.nodes["position"][chain[::-1][1:]]
+        line = np.empty(STEP_LIMIT, np.uint8)
+        goals = search.nodes["position"][chain[::-1][1:]]
         length = _trace(self._listings, self._deals, goals, line)
         return line[:length].tolist() if 0 <= length <= len(line) else None
 

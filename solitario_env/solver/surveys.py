@@ -97,7 +97,8 @@ class VerdictFile:
     def __init__(self, path: Path, rules: Rules, effort: int) -> None:
         self._path = path
         self._settings = {"ranks": rules.ranks, "work_piles": rules.work_piles, "effort": effort}
-        self._whole_bytes, self._columns = 0, COLUMNS
+        self._whole_bytes = 0
+        self._columns = COLUMNS
 
     def earlier_rows(self, games: Iterator[Game | Start]) -> Iterator[tuple[Verdict, str]]:
         """Take from `games` those that the file already holds, and give verdict and line."""

@@ -26,4 +26,5 @@ class Chart(Figure):
 
 def literal(text: str) -> str:
     """Matplotlib reads dollar signs as a formula, and hides a label that begins with `_`."""
-    return " " * text.startswith("_") + text.replace("$", r"\$")
+    escaped = text.replace("$", r"\$")
+    return f" {escaped}" if text.startswith("_") else escaped

@@ -26,7 +26,9 @@ class Cluster(Executor):
     """With no worker left it gives up, or if `waits`, warns: the cluster may be about to grow."""
 
     def __init__(self, client: Any, waits: bool, **options: Any) -> None:
-        self._client, self._waits, self._options = client, waits, options | {"pure": False}
+        self._client = client
+        self._waits = waits
+        self._options = options | {"pure": False}
         self._address = client.scheduler.address
         self._asked_at = self._had_workers_at = time.monotonic()
 

@@ -49,7 +49,8 @@ def _tell_stderr() -> None:
 def _show_in_cell(ended: threading.Event) -> None:
     """It counts the seconds, so as not to seem stuck, and leaves nothing behind."""
     display = importlib.import_module("IPython.display").display
-    began, handle = time.monotonic(), None
+    began = time.monotonic()
+    handle = None
     while not ended.wait(0.5):
         handle = handle or display({"text/html": ""}, raw=True, display_id=True)
         handle.update({"text/html": f"{_NOTICE} {time.monotonic() - began:.0f} s"}, raw=True)

@@ -42,7 +42,8 @@ class _Output(Console):
         try:
             super().print(*args, **kwargs)
         except OSError as error:
-            self.failure, self.quiet = error, True
+            self.failure = error
+            self.quiet = True
 
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError(errno.EPIPE, "Broken pipe")  # Rich itself would end the program.
@@ -100,7 +101,8 @@ def _headers(rows: Rows) -> list[str]:
 
 def _text_table(rows: Rows) -> Table:
     """Figures are aligned to the right, and names and sentences to the left."""
-    table, headers = Table(box=_RULED, pad_edge=False, collapse_padding=True), _headers(rows)
+    table = Table(box=_RULED, pad_edge=False, collapse_padding=True)
+    headers = _headers(rows)
     for header in headers:
         is_text = header == headers[0] or any(len(row.get(header, "")) > _WIDEST for row in rows)
         table.add_column(header, justify="left" if is_text else "right")

@@ -133,7 +133,7 @@ def replacing(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
     with suppress(OSError):  # There may be no old file, or no modes on this file system.
         shutil.copymode(target, scratch)
     try:
-        _patiently(scratch.replace)(target)
+        replace_patiently(scratch, target)
     except OSError as error:
         with suppress(OSError):  # Under this name it is not taken for a leftover.
             scratch = scratch.rename(target.with_name(f"{target.stem}.kept-{ending}"))
@@ -143,16 +143,17 @@ def replacing(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
         ) from None
 
 
-def _patiently(action: Callable[[Path], object]) -> Callable[[Path], object]:
+def replace_patiently(source: Path, target: Path) -> None:
     """Windows refuses to replace a file while a virus scanner or another command is reading it."""
     import tenacity
 
-    return tenacity.retry(
+    patiently = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(PermissionError),
         wait=tenacity.wait_exponential(0.01),
         stop=tenacity.stop_after_delay(_PATIENCE_SECONDS),
         reraise=True,
-    )(action)
+    )
+    patiently(source.replace, target)
 
 
 def write_json(path: FilePath, fields: dict[str, Any]) -> None:

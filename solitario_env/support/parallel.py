@@ -47,7 +47,8 @@ class WorkerPool:
             raise ValueError(f"executor must be a concurrent.futures one, not {quoted(executor)}")
         self.executor: Any = as_cluster(executor)
         self._threads = ThreadPoolExecutor(self.size)  # Each waits for one worker at a time.
-        self._workers, self._idle = [Worker() for _ in range(self.size)], LifoQueue[Worker]()
+        self._workers = [Worker() for _ in range(self.size)]
+        self._idle = LifoQueue[Worker]()
         for worker in self._workers:
             self._idle.put(worker)
 

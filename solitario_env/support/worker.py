@@ -38,11 +38,13 @@ class Worker:
     def __init__(self) -> None:
         self._processes: list[Any] = []  # the worker's, and its guard's
         self._job: bytes | None = None
-        self._lock, self._is_closed = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._is_closed = False
 
     def run(self, job: bytes, piece: Any) -> Any:
         """The result of a pickled function of `piece`. It is sent only if it is a new one."""
-        process, began = self._running(), time.monotonic()
+        process = self._running()
+        began = time.monotonic()
         request = cloudpickle.dumps((None if job == self._job else job, piece))
         try:
             process.stdin.write(request)
@@ -71,10 +73,8 @@ class Worker:
             if not self._processes or self._processes[0].poll() is not None:
                 self._kill()
                 process = _python(_SERVE)
-                self._processes, self._job = (
-                    [process, _python(_GUARD.format(pid=process.pid))],
-                    None,
-                )
+                self._processes = [process, _python(_GUARD.format(pid=process.pid))]
+                self._job = None
             return self._processes[0]
 
     def _kill(self) -> None:
@@ -100,7 +100,8 @@ def serve() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    sys.stdout, folder = sys.stderr, Path.cwd()
+    sys.stdout = sys.stderr
+    folder = Path.cwd()
     with on_compile(lambda: None):
         while requests.peek():
             packed, piece = pickle.load(requests)

@@ -37,7 +37,8 @@ def frames(
     game: Game, style: str, scale: float, speed: float
 ) -> Iterator[tuple[Image.Image, float]]:
     """Pictures of a game from its start, each with the milliseconds that it stays."""
-    move_ms, shown = 1000 / speed, Game(game.start, game.rules)
+    move_ms = 1000 / speed
+    shown = Game(game.start, game.rules)
     glide = (0.35, 0.75) if move_ms >= 4 * _GLIDE_MS else ()
     for move in game.history:
         steps = () if move == DRAW_MOVE else glide
@@ -110,5 +111,6 @@ def write_gif(
         duration = _TICK_MS * round(elapsed_ms / _TICK_MS) - written_ms
         how = {"duration": duration, "transparency": _UNCHANGED, "disposal": _KEEP_LAST_FRAME}
         file.writelines(GifImagePlugin.getdata(patch, box[:2], **how))
-        before, written_ms = pixels, written_ms + duration
+        before = pixels
+        written_ms += duration
     file.write(b";")

@@ -57,7 +57,8 @@ def label_boxes(arrows: Sequence[Arrow], lettered: Sequence[Box]) -> dict[Arrow,
     shafts = (each.at(step / 40) for each in arrows for step in range(41))
     taken = [*lettered, *(_around(spot, _SHAFT + 2, _SHAFT + 2) for spot in shafts)]
     taken += [_around(each.tip, _HEAD, _HEAD) for each in arrows]
-    steps, labels = np.arange(-_FARTHEST, _FARTHEST, _GRID), {}
+    steps = np.arange(-_FARTHEST, _FARTHEST, _GRID)
+    labels = {}
     for arrow in filter(lambda arrow: arrow.label, arrows):
         half = font(_LETTER_SIZE).getlength(arrow.label) / 2 + 7, _LABEL_HEIGHT / 2
         spots = (arrow.at(0.5) + steps + 1j * steps[:, None]).ravel()

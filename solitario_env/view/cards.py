@@ -224,7 +224,8 @@ def _blank(scale: float) -> Pen:
 @functools.cache
 def card_face(card: Card, style: str, scale: float) -> Image.Image:
     """The top strip alone tells rank and suit, since a work pile shows no more of most cards."""
-    art, pen = STYLES[style][card.suit], _blank(scale)
+    art = STYLES[style][card.suit]
+    pen = _blank(scale)
     is_slim = art.size > 1
     if style == "spanish":
         _frame(pen, art)

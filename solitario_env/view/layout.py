@@ -37,7 +37,9 @@ def base_spot(place: Place) -> Spot:
     """The top left corner of the bottom card of the stock, the waste or a work pile."""
     if place in WORK_PLACES:
         return _RIGHT_HALF + WORK_PLACES.index(place) * _PITCH, _WORK_TOP
-    return MARGIN + (place is Place.WASTE) * _PITCH, _TOP
+    if place is Place.WASTE:
+        return MARGIN + _PITCH, _TOP
+    return MARGIN, _TOP
 
 
 def top_spot(table: Table, place: Place, card: Card | None = None) -> Spot:
@@ -59,7 +61,8 @@ def place_at(x: float, y: float, work_piles: int) -> Place | None:
     in_top_row = 0 <= y < (_TOP + CARD_HEIGHT + _WORK_TOP) / 2
     if in_top_row and _RIGHT_HALF - slack <= x < WIDTH:
         return Place.FOUNDATION
-    for place in (Place.STOCK, Place.WASTE) if in_top_row else WORK_PLACES[:work_piles]:
+    places = (Place.STOCK, Place.WASTE) if in_top_row else WORK_PLACES[:work_piles]
+    for place in places:
         if 0 <= x - base_spot(place)[0] + slack < _PITCH and 0 <= y < HEIGHT:
             return place
     return None

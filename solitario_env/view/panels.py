@@ -44,7 +44,8 @@ class Toolbar(NamedTuple):
 
 def button_boxes(buttons: tuple[Button, ...]) -> dict[Button, Box]:
     """Each one's left, top, right and bottom, in two columns to the right of the table."""
-    boxes, width = dict[Button, Box](), (_WIDTH - 2 * _PADDING - _GAP) / 2
+    boxes = dict[Button, Box]()
+    width = (_WIDTH - 2 * _PADDING - _GAP) / 2
     for number, button in enumerate(buttons):
         left = WIDTH + _PADDING + number % 2 * (width + _GAP)
         top = _BUTTONS_TOP + number // 2 * (_BUTTON_HEIGHT + _GAP)
@@ -74,7 +75,8 @@ def _drawn(toolbar: Toolbar, height: int) -> Image.Image:
             y = top + _LINE * (number + 0.5)
             pen.text(WIDTH + _PADDING, y, line, _LETTER_SIZE, colour, "lm")
 
-    pen, boxes = Pen.on_new(_WIDTH, height, 1).at(-WIDTH, 0), button_boxes(toolbar.buttons)
+    pen = Pen.on_new(_WIDTH, height, 1).at(-WIDTH, 0)
+    boxes = button_boxes(toolbar.buttons)
     pen.panel((WIDTH, 0, WIDTH + _WIDTH, height), 0, SHADE)
     pen.text(WIDTH + _PADDING, 20, toolbar.title, _LETTER_SIZE, FADED, "lm", bold=True)
     write(toolbar.chance, 34, _BUTTONS_TOP, GOLD)

@@ -85,7 +85,8 @@ class Pen:
     def disc(
         self, x: float, y: float, radius: float, fill: str | None, edge: str | None = INK
     ) -> None:
-        centre, reach = self._place(x, y), radius * abs(self.unit)
+        centre = self._place(x, y)
+        reach = radius * abs(self.unit)
         box = centre.real - reach, centre.imag - reach, centre.real + reach, centre.imag + reach
         self._draw.ellipse(box, fill, edge, round(self.stroke))
 

@@ -163,7 +163,8 @@ def table_picture(
     game: Game, style: str = "spanish", scale: float = 1, marks: Marks = NO_MARKS
 ) -> Image.Image:
     """What a player at the table sees. It shows nothing of the stock but its size."""
-    table, move = game.table, last_move(game)
+    table = game.table
+    move = last_move(game)
     picture = felt(style, game.rules.work_piles, scale).copy()
 
     def lay(sprite: Image.Image, x: float, y: float, inset: float = 0) -> None:
@@ -234,7 +235,8 @@ def lettered_areas(game: Game) -> Iterator[Box]:
 
 def _arrow(table: Table, shown: ShownMove) -> Arrow:
     source, destination = shown.move.source, shown.move.destination
-    middle, card = complex(CARD_WIDTH, CARD_HEIGHT) / 2, pile_at(table, source).top
+    middle = complex(CARD_WIDTH, CARD_HEIGHT) / 2
+    card = pile_at(table, source).top
     tail, tip = (complex(*layout.top_spot(table, place, card)) for place in (source, destination))
     return Arrow(tail + middle, tip + middle, shown.label, shown.colour)
 

@@ -41,8 +41,10 @@ def move_words(game: Game, move: Move, style: str | None) -> str:
     """What a legal move would do."""
     if move == DRAW_MOVE:
         return "draw"
-    card, place = pile_at(game.table, move.source).top, move.destination
-    return with_card_names(f"{card} to {'its ' * (place is Place.FOUNDATION)}{short(place)}", style)
+    card = pile_at(game.table, move.source).top
+    place = move.destination
+    destination = f"its {short(place)}" if place is Place.FOUNDATION else short(place)
+    return with_card_names(f"{card} to {destination}", style)
 
 
 def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
@@ -57,7 +59,8 @@ def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
 
 def turn_words(game: Game, line: Sequence[Move], style: str | None) -> str:
     """Each of a line's moves, or of a long one its first."""
-    game, words = game.copy(), []
+    game = game.copy()
+    words = []
     for move in line[:_MOVES_SHOWN]:
         words.append(move_words(game, move, style))
         game.play(move)

@@ -79,7 +79,7 @@ def test_the_exported_network_never_favours_an_illegal_action(rated):
 def test_the_buffer_has_two_lambdas_and_skips_only_forced_moves(steps, critics_lambda, forced_kept):
     model = make_ppo(width=8, n_steps=2, gamma=1, gae_lambda=0.5)
     buffer = model.rollout_buffer
-    buffer.warmth = min(steps / 1_000_000, 1)
+    buffer.warm_up_progress = min(steps / 1_000_000, 1)
     buffer.rewards[1], buffer.full = 1, True
     buffer.action_masks[0, :, 1:] = 0
     buffer.compute_returns_and_advantage(torch.zeros(512), np.zeros(512))

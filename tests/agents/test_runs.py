@@ -14,10 +14,10 @@ import pytest
 
 from helpers import command, refusal, succeeds
 from solitario_agents.training.value.trainer import ValueTrainer
-from solitario_env import Run, compare, evaluate
+from solitario_env import compare, evaluate
 from solitario_env.nnue.weight_files import read_weights
 from solitario_env.runs.metrics import read_metrics
-from solitario_env.runs.run import held
+from solitario_env.runs.writer import RunWriter
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_charts")]
 TRAIN = ("solitario-train", "value", "--out", "sweep", "--eval-games", 2)
@@ -112,7 +112,7 @@ def test_a_copy_is_no_run_and_is_never_deleted(sweep):
 
 
 def test_overwriting_respects_a_running_seed(sweep):
-    with held(sweep / "seed-2"):
+    with RunWriter(sweep / "seed-2"):
         before = contents()
         assert "another command" in refusal(*SWEEP, "--overwrite")
         assert contents() == before
@@ -227,14 +227,14 @@ def test_no_sequence_of_commands_loses_weights_or_hides_a_run(sweep, seed):
 
 
 def test_a_checkpoint_that_cannot_be_replaced_does_not_end_the_training(in_tmp, monkeypatch):
-    store, saves = Run._store, iter(range(99))
+    store, saves = RunWriter.store, iter(range(99))
 
     def held_open_once(run, *files):
         if next(saves) == 1:
             raise PermissionError("Access is denied")
         store(run, *files)
 
-    monkeypatch.setattr(Run, "_store", held_open_once)
+    monkeypatch.setattr(RunWriter, "store", held_open_once)
     done = command(*TRAIN, *TINY, "--games", 1100)
     assert (done.returncode, "Training goes on" in done.stderr) == (0, True)
     assert read_weights(Path("sweep/model.safetensors"))[1]["done"] == 1100

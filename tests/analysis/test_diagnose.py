@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import VALIDATION, press, refusal, succeeds, wander
+from helpers import DATA, VALIDATION, press, refusal, succeeds, wander
 from solitario_env import (
     OBSERVATION_FIELDS,
     Game,
@@ -167,12 +167,20 @@ def test_it_plays_the_validation_deals_by_default(of_greedy):
     assert "do not tune" in " ".join(str(diagnose("greedy", 5, deals="benchmark")).split())
 
 
-def test_rows_of_a_policy_that_has_changed_are_refused():
+def test_the_rows_are_kept_and_no_game_is_played_again():
     choose = [lambda masks: masks.argmax(1)]
     found = diagnose(lambda _, masks: choose[0](masks), 20, 0)
-    choose[0] = lambda masks: 21 - masks[:, ::-1].argmax(1)
-    with pytest.raises(ValueError, match="rows=True"):
-        found.to_dataframe()
+    choose.clear()
+    frame = pickle.loads(pickle.dumps(found)).to_dataframe()
+    assert frame["loss"].sum() == round(20 * (found.reference_win_rate - found.win_rate)) > 0
+    with pytest.raises(ValueError, match="rows=False"):
+        diagnose("greedy", 1, rows=False).to_dataframe()
+
+
+def test_an_example_that_release_4_pickled_is_still_that_game():
+    example = pickle.loads((DATA / "release_0.4_example.pickle").read_bytes())
+    assert example.history == example.before.history
+    assert "The reference plays" in str(example)
 
 
 def test_it_is_the_same_however_it_is_played(of_greedy):

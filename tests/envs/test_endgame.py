@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from helpers import DATA, assert_same, pick
 from solitario_env import Game, Rules, States, Table, exact_action_values, make_sb3_env
 from solitario_env.engine.pool import unpack
-from solitario_env.envs.deals import BENCHMARK, TRAINING, load_endgames
+from solitario_env.envs.deals import BENCHMARK_ENDGAMES_FILE, TRAINING_ENDGAMES_FILE, load_endgames
 
 ID = "Solitario-Endgame-v0"
 KNOWN = json.loads((DATA / "endgames.json").read_text())
@@ -21,7 +21,9 @@ def test_gymnasiums_checker_passes():
     check_env(gymnasium.make(ID).unwrapped, skip_render_check=True)
 
 
-@pytest.mark.parametrize("path", [BENCHMARK, TRAINING], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [BENCHMARK_ENDGAMES_FILE, TRAINING_ENDGAMES_FILE], ids=lambda path: path.stem
+)
 def test_the_shipped_positions_are_undecided_and_have_their_values(path):
     endgames = load_endgames(path)
     assert ((endgames.wins > 0) & (endgames.wins < endgames.orders)).all()
@@ -37,7 +39,7 @@ def test_the_env_has_none_of_the_benchmarks_positions():
             (deal["start"]["home"], *sorted(deal["start"]["work"]))
             for deal in load_endgames(path).deals
         }
-        for path in (BENCHMARK, TRAINING)
+        for path in (BENCHMARK_ENDGAMES_FILE, TRAINING_ENDGAMES_FILE)
     )
     assert len(gymnasium.make(ID).unwrapped.values) >= 10_000
     assert len(training) > 9900

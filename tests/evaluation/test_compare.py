@@ -13,7 +13,7 @@ from solitario_env.evaluation.deal_sets import deal_set
 from solitario_env.evaluation.playing import RESULT
 from solitario_env.evaluation.results import (
     Played,
-    Table,
+    Scoreboard,
     condition_differences,
     difference,
     summary_of,
@@ -82,7 +82,7 @@ def simulated(rng, runs, seed_spread, luck, games=300):
     A game is won if its deal's ease, its run's skill and its own luck add up to more than 0. A
     method finds some deals easier than the other does, and a run is better under some condition.
     """
-    table, skill = Table(SETS, [], {}), rng.normal(0, seed_spread, (2 * runs, 1))
+    table, skill = Scoreboard(SETS, [], {}), rng.normal(0, seed_spread, (2 * runs, 1))
     results = np.zeros((3, 2 * runs, games), RESULT)
     for won, ease in zip(results["won"], rng.normal(size=(2, games))[[0, 0, 1]], strict=True):
         taste = rng.normal(0, 0.3, (2, games)).repeat(runs, axis=0)

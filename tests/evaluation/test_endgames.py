@@ -11,7 +11,7 @@ import pytest
 from helpers import command, refusal, succeeds
 from solitario_env import PolicyError, compare, evaluate, make_searcher, record
 from solitario_env.evaluation.deal_sets import deal_set
-from solitario_env.evaluation.results import Played, Table, summary_of
+from solitario_env.evaluation.results import Played, Scoreboard, summary_of
 
 EVAL = ("solitario", "eval", "greedy", "--workers", 1, "--deals")
 
@@ -73,7 +73,9 @@ def test_the_regrets_interval_covers_that_of_all_positions(size, greedy):
     for _ in range(300):
         chosen = [rows_of[position] for position in rng.integers(330, size=size)]
         rows, keys = np.concatenate(chosen), np.arange(size).repeat([*map(len, chosen)]).tolist()
-        table = Table({"": replace(whole, numbers=rows, keys=keys, best=whole.best[rows])}, [], {})
+        table = Scoreboard(
+            {"": replace(whole, numbers=rows, keys=keys, best=whole.best[rows])}, [], {}
+        )
         table.add("", "", None, {"": Played(greedy.results[rows], Counter())})
         low, high = summary_of(table, [""], "").regret_interval
         covered.append(low <= greedy.regret <= high)

@@ -1,6 +1,7 @@
 import csv
 import json
 from collections import Counter
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -19,6 +20,8 @@ from solitario_env import (
     make_searcher,
     record,
 )
+from solitario_env.evaluation.deal_sets import deal_set
+from solitario_env.evaluation.results import Played, Scoreboard, summary_of
 from solitario_env.game.game import Positions
 
 DRAW = ACTIONS[0]
@@ -126,3 +129,34 @@ def test_puzzles_to_train_on_have_exact_values_and_turns_that_matter(of_greedy):
         assert rated[parents == row].min() < rated[parents == row].max() == np.float32(value)
     assert set(positions.keys).isdisjoint(of_greedy.starts.keys)
     assert make_puzzles(1, seed=2)[0].keys[0] != positions.keys[0]
+
+
+@pytest.fixture(scope="module")
+def all_rows():
+    """The rows of all the puzzles, for an agent that is often wrong and for one that is less so."""
+    return np.array([evaluate(name, deals="puzzles").results for name in ("greedy", "ppo")])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runs", [1, 3, 5])
+@pytest.mark.parametrize("size", [20, 100, 1000])
+def test_the_regrets_interval_covers_the_truth(runs, size, all_rows):
+    """A simulated run plays a share of the puzzles as ppo does, and the others as greedy does.
+
+    Each of several runs draws that share anew, so their truth is the mean of the two agents.
+    """
+    whole, rng = deal_set("puzzles", None, None), np.random.default_rng(0)
+    truth, covered, widths = all_rows["loss"].mean(), [], []
+    for _ in range(500):
+        chosen = rng.integers(whole.size, size=size)
+        deals = replace(whole, numbers=range(size), keys=range(size), best=whole.best[chosen])
+        board = Scoreboard({"": deals}, [], {})
+        for run in range(runs):
+            share = 0.5 if runs == 1 else rng.normal(0.5, 0.15)
+            rows = all_rows[(rng.random(size) < share).astype(int), chosen]
+            board.add("", str(run), None, {"": Played(rows, Counter())})
+        low, high = summary_of(board, board.runs, "").regret_interval
+        covered.append(low <= truth <= high)
+        widths.append(high - low)
+    assert np.mean(covered) >= 0.92
+    assert np.mean(widths) < 0.06 * (runs > 1) + 1.8 / size**0.5

@@ -117,7 +117,7 @@ def test_the_models_and_logs_of_release_2(expected_of_release_2):
     assert found.plot().axes[0].lines[0].get_xdata().tolist() == [0, 8192, 16384]
     model = MaskablePPO.load("made.zip", make_ppo(**SMALL_GAME).get_env())
     assert model.learn(1, reset_num_timesteps=False).num_timesteps == 24_576
-    assert model.rollout_buffer.warmth == 1  # It does not warm up again.
+    assert model.rollout_buffer.warm_up_progress == 1  # It does not warm up again.
     model = make_ppo(width=4, **SMALL_GAME)
     model.set_parameters("made.zip")
     results = evaluate(model, 20, 0).results[["score", "steps"]]

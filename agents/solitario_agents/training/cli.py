@@ -7,16 +7,21 @@ from dataclasses import fields
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Option, Typer
 
 from solitario_agents.training.settings import KINDS, Flags, Settings
 from solitario_env.support.checks import given
 from solitario_env.support.commands import new_app, run
 
-app = new_app("Train an agent, and rate it on the validation deals.")
+
+def training_app() -> Typer:
+    app = new_app("Train an agent, and rate it on the validation deals.")
+    for kind in KINDS.values():
+        _add_command(app, kind)
+    return app
 
 
-def _add_command(kind: type[Settings]) -> None:
+def _add_command(app: Typer, kind: type[Settings]) -> None:
     """It takes the kind's settings, and the `Flags` that all kinds share.
 
     A setting is None unless it is given, so that a resumed run keeps its own value.
@@ -42,8 +47,7 @@ def _add_command(kind: type[Settings]) -> None:
     app.command(kind.kind, help=kind.__doc__)(train)
 
 
-for _kind in KINDS.values():
-    _add_command(_kind)
+app = training_app()
 
 
 def main() -> None:

@@ -8,17 +8,19 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from solitario_agents.training.deals import keep_copy, read_training_deals
 from solitario_agents.training.runs import TrainerRun, save_picture, train
 from solitario_agents.training.settings import KINDS, Flags, Settings, resumed_settings
-from solitario_agents.training.trainer import keep_copy, read_training_deals, trainer_class
-from solitario_env.evaluation.agents import agents_of
+from solitario_agents.training.trainer import trainer_class
+from solitario_env.evaluation.agents import lineup_of
 from solitario_env.evaluation.chart import comparison_chart
-from solitario_env.evaluation.rating import prepare, rate
+from solitario_env.evaluation.rating import rate
 from solitario_env.evaluation.reports import report
 from solitario_env.evaluation.results import run_win_rates
+from solitario_env.evaluation.study import NO_CONDITION, prepare
 from solitario_env.runs.curves import run_chart
 from solitario_env.runs.folders import EVENT_FILES, RECORD, RunFolder, Sweep, without_seed
-from solitario_env.runs.run import held, rename_users_logs
+from solitario_env.runs.writer import RunWriter, rename_users_logs
 from solitario_env.support.console import out, text_of
 from solitario_env.support.files import sole_writer
 from solitario_env.support.parallel import WorkerPool, computing
@@ -39,7 +41,8 @@ class Command(Flags):
 
     def execute(self) -> None:
         """Train to the end or to Ctrl-C, save, and rate the result beside random and greedy."""
-        seeds, eval_games = _seeds(self.seeds), self.eval_games or self.kind.eval_games
+        seeds = _seeds(self.seeds)
+        eval_games = self.eval_games or self.kind.eval_games
         if seeds and "seed" in self.given:
             raise ValueError("give --seed or --seeds, not both")
         defaults = {} if self.resume else self.kind.defaults_for(self.given, self.trust)
@@ -66,10 +69,10 @@ class Command(Flags):
                 runs[0].prepare()
             with held_signals():
                 if not self.resume:
-                    _clear(folder, seeds)
+                    _clear(folder, seeds, settings.checkpoint)
                 if seeds:
                     rename_users_logs(folder)
-                    sweep.write_record(seeds=seeds)
+                    replace(sweep, seeds=tuple(seeds)).write_record()
                     keep_copy(starts, folder)
             out.print(f"Training in {folder}. Ctrl-C stops it, and --resume goes on.")
             workers = pool if seeds else WorkerPool()
@@ -86,7 +89,8 @@ class Command(Flags):
         if sweep := Sweep.at(folder):
             if "seed" in self.given:
                 raise ValueError(f"{folder} holds a sweep: --seeds adds to it, --seed cannot")
-            seeds, stored = sorted({*sweep.seeds, *added}), sweep.settings
+            seeds = sorted({*sweep.seeds, *added})
+            stored = sweep.settings
             for seed in seeds:
                 if difference := sweep.foreign_setting(seed):
                     raise ValueError(f"{sweep.run(seed).folder} {difference}: move it away")
@@ -94,8 +98,10 @@ class Command(Flags):
         elif added:
             raise ValueError(f"{folder} holds a single run, which --seeds cannot resume")
         else:
-            seeds, runs = [], [RunFolder.at(folder)]
-            read, checkpoint = trainer_class(self.kind).read, folder / self.kind.checkpoint
+            seeds = []
+            runs = [RunFolder.at(folder)]
+            read = trainer_class(self.kind).read
+            checkpoint = folder / self.kind.checkpoint
             stored = runs[0].settings or read(checkpoint, self.trust).run["settings"]
         settings = resumed_settings(self.kind, stored, self.given)
         for run in runs:
@@ -120,13 +126,13 @@ def _check_resumable(run: RunFolder, settings: Settings) -> None:
 
 def _report(folder: Path, eval_games: int, pool: WorkerPool) -> None:
     name = f"{folder}{os.sep}"  # The slash keeps a folder apart from an agent's name.
-    agents = agents_of({each: each for each in (name, *_RIVALS)}, trust=False)
-    table = rate(prepare(agents, {"deals": "validation", "games": eval_games}), pool)
-    out.print(text_of(report(table)))
+    lineup = lineup_of({each: each for each in (name, *_RIVALS)}, trust=False)
+    board = rate(prepare(lineup, {"deals": "validation", "games": eval_games}), pool)
+    out.print(text_of(report(board)))
     if sweep := Sweep.at(folder):
-        save_picture(folder, comparison_chart(table))
+        save_picture(folder, comparison_chart(board))
     else:
-        rates = {rival: run_win_rates(table, rival, "")[0] for rival in _RIVALS}
+        rates = {rival: run_win_rates(board, rival, NO_CONDITION)[0] for rival in _RIVALS}
         save_picture(folder, run_chart(RunFolder.at(folder), rates))
     seeds = [sweep.run(seed).folder for seed in sweep.seeds] if sweep else []
     saved = sorted(path.name for path in (*RunFolder.at(folder).files(), *seeds))
@@ -134,8 +140,10 @@ def _report(folder: Path, eval_games: int, pool: WorkerPool) -> None:
 
 
 def _seeds(text: str | None) -> list[int]:
+    if text is None:
+        return []
     seeds: set[int] = set()
-    for part in () if text is None else text.split(","):
+    for part in text.split(","):
         span = re.fullmatch(r"(\d{1,10})(?:(?:\.\.|-)(\d{1,10}))?", part.replace(" ", ""))
         listed = range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0)
         if not listed or listed[-1] >= 2**32:
@@ -163,42 +171,39 @@ def run_folder(kind: str, folder: Path | None, resume: bool, overwrite: bool) ->
             stack.callback(_remove_if_empty, folder)
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(sole_writer(folder / RECORD))
-        with held(folder):  # This tidies it, and refuses a run that is being written.
-            pass
-        if not (resume or overwrite) and (RunFolder.at(folder).files() or Sweep.at(folder)):
+        with RunWriter(folder):  # This refuses a run that is being written.
+            is_taken = RunFolder.at(folder).files(KINDS[kind].checkpoint) or Sweep.at(folder)
+        if is_taken and not (resume or overwrite):
             raise FileExistsError(
                 f"{folder} already holds a run: give --resume, --overwrite or another --out"
             )
         yield folder
 
 
-def _clear(folder: Path, seeds: Iterable[int] = ()) -> None:
-    """Remove what training wrote in a folder that is held, and nothing else.
+def _clear(folder: Path, seeds: Iterable[int], checkpoint: str) -> None:
+    """Remove what training wrote in a folder, and nothing else.
 
     Of a sweep, that is the runs that its record lists. The runs of `seeds` go as well.
     """
     sweep = Sweep.at(folder) or Sweep(folder)
-    listed = set(sweep.seeds if sweep.has_record else ())
-    runs = {seed: run for seed in listed.union(seeds) if (run := sweep.run(seed)).folder.is_dir()}
+    listed = set(sweep.seeds) if sweep.has_record else set()
+    runs = {seed: sweep.run(seed) for seed in listed.union(seeds)}
+    runs = {seed: run for seed, run in runs.items() if run.folder.is_dir()}
     for seed, run in runs.items():  # Nothing goes unless all of it may.
-        with held(run.folder):
-            if seed not in listed and run.files() and run.settings.get("seed") != seed:
+        with RunWriter(run.folder):
+            if seed not in listed and run.files(checkpoint) and run.settings.get("seed") != seed:
                 raise FileExistsError(f"{run.folder} is no run of seed {seed}: move it away")
     for run in runs.values():
-        with held(run.folder):
-            _remove(run)
+        with RunWriter(run.folder) as writer:
+            writer.clear(checkpoint)
         _remove_if_empty(run.folder)
-    _remove(RunFolder.at(folder))
+    with RunWriter(folder) as writer:
+        writer.clear(checkpoint)
 
 
 def _holds(folder: Path, kind: str) -> bool:
     run = RunFolder.at(folder)
     return (Sweep.at(folder) or run).kind == kind or (folder / KINDS[kind].checkpoint).is_file()
-
-
-def _remove(run: RunFolder) -> None:
-    for path in run.files():
-        path.unlink()
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -6,24 +6,22 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from solitario_agents.training.deals import TrainingDeals, keep_copy
 from solitario_agents.training.settings import Settings, resumed_settings
 from solitario_agents.training.trainer import (
     Checkpoint,
     Files,
     Report,
     Segment,
-    TrainingDeals,
-    keep_copy,
     train_segment,
     trainer_class,
 )
-from solitario_env import Run
 from solitario_env.migrations import rows_in_checkpoint
-from solitario_env.runs.folders import METRICS, PICTURE, WEIGHTS, RunFolder
-from solitario_env.runs.metrics import read_metrics
-from solitario_env.runs.run import held, rename_as_old, rename_users_logs
+from solitario_env.runs.folders import PICTURE, WEIGHTS, RunFolder
+from solitario_env.runs.log import rounded
+from solitario_env.runs.writer import RunWriter
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.console import err, progress_bar
 from solitario_env.support.parallel import WorkerPool, first_done
@@ -38,8 +36,11 @@ _MOST_AT_ONCE = 200  # on a cluster. Each takes an open file.
 _RECENT_REPORTS = 10  # from which the progress bar takes its win rate
 
 
-class TrainerRun(Run):
-    """A run of one of our trainers. It goes on from whatever checkpoint its folder has."""
+class TrainerRun:
+    """A run of one of our trainers. It goes on from whatever checkpoint its folder has.
+
+    It holds its folder for the length of a `with` block, or until `close`.
+    """
 
     def __init__(
         self,
@@ -49,62 +50,78 @@ class TrainerRun(Run):
         trust: bool,
         tensorboard: bool,
     ) -> None:
-        super().__init__(folder, steps=settings.total)
-        self.settings, self._starts, self._trust = settings, starts, trust
-        self._record = RunFolder(folder, settings.kind, settings.unit, asdict(settings))
-        self._tensorboard, self._trainer = tensorboard, trainer_class(type(settings))
-        self._first: Files = {}
-        self.has_trained = self._has_failed_to_save = False
+        self.folder = folder
+        self.settings = settings
+        self.has_trained = False
+        self._starts = starts
+        self._trust = trust
+        self._tensorboard = tensorboard
+        self._trainer = trainer_class(type(settings))
+        self._writer = RunWriter(folder)
+        self._untrained_files: Files = {}
+        self._has_failed_to_save = False
+
+    def __enter__(self) -> Self:
+        settings = self.settings
+        with ExitStack() as on_failure:
+            on_failure.enter_context(self._writer)
+            self._writer.open(
+                RunFolder(self.folder, settings.kind, settings.unit, asdict(settings))
+            )
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._writer.release()
 
     def prepare(self) -> None:
         """Make the untrained run's files here, where `--start` is. It may refuse a setting."""
-        self._first = (
-            self._first or self._trainer(self.settings, self._starts, None, self._trust).files()
-        )
+        if not self._untrained_files:
+            trainer = self._trainer(self.settings, self._starts, None, self._trust)
+            self._untrained_files = trainer.files()
 
     def begin_segment(self) -> tuple[Settings, Checkpoint, int] | None:
         """Go back to the checkpoint, or make the first. Gives the next piece for `train_segment`.
 
         It gives None if the run is finished.
         """
-        stored, checkpoint = RunFolder.at(self.folder), self.folder / self.settings.checkpoint
-        is_whole = stored.has_record and stored.kind and (self.folder / WEIGHTS).is_file()
-        if (is_whole and stored.done >= stored.total == self.settings.total) or (
-            stored.model and not checkpoint.is_file()  # Its weights are all that is left.
-        ):
+        settings = self.settings
+        checkpoint = self.folder / settings.checkpoint
+        if self._is_finished():
             return None
         if not checkpoint.is_file():
             self.prepare()
             with held_signals():
-                self._store(self._first, 0)
+                self._writer.store(self._untrained_files, 0)
                 keep_copy(self._starts, self.folder)
-            self._first = {}
+            self._untrained_files = {}
         saved = self._trainer.read(checkpoint, self._trust)
-        done, settings = saved.run["done"], self.settings
+        # This refuses a checkpoint that has other settings.
         resumed_settings(type(settings), saved.run["settings"], asdict(settings))
-        earlier = {row[settings.unit]: row for row in rows_in_checkpoint(saved.run, settings.unit)}
-        # Any later rows are of work that will be done again.
-        self._rows = {at: row for at, row in sorted((earlier | self._rows).items()) if at <= done}
-        self._columns = None
-        return (
-            settings,
-            saved,
-            min((done // settings.segment + 1) * settings.segment, settings.total),
-        )
+        done = saved.run["done"]
+        old_rows = rows_in_checkpoint(saved.run, settings.unit)
+        self._writer.rewind(done, {row[settings.unit]: row for row in old_rows})
+        end_of_segment = (done // settings.segment + 1) * settings.segment
+        return settings, saved, min(end_of_segment, settings.total)
 
     def keep(self, segment: Segment) -> None:
         """Log and save what a segment gave."""
         self.has_trained = True
-        latest = self._rows.get(self._last_logged, {})
+        log = self._writer.log
+        latest = log.rows.get(log.last_done, {})
         seconds, episodes = (float(latest.get(name) or 0) for name in ("seconds", "episodes"))
         for done, row in segment.rows.items():
             totals = {
                 "seconds": round(seconds + row["seconds"], 2),
                 "episodes": int(episodes + row["episodes"]),
             }
-            self.log(done, **row | totals)
+            figures = {name: rounded(figure) for name, figure in (row | totals).items()}
+            self._writer.append(done, figures)
         try:
-            self._store(segment.files, segment.done)
+            self._writer.store(segment.files, segment.done)
         except PermissionError as error:  # A virus scanner, say, has held the old one for too long.
             if self._has_failed_to_save:
                 raise
@@ -113,13 +130,13 @@ class TrainerRun(Run):
         if self._tensorboard:
             _write_events(self.folder, segment.rows)
 
-    def _claim(self, stack: ExitStack) -> None:
-        stack.enter_context(held(self.folder))
-        rename_users_logs(self.folder)
-        try:
-            self._rows = logged.rows if (logged := read_metrics(self.folder)) else {}
-        except ValueError:
-            rename_as_old(self.folder / METRICS)
+    def _is_finished(self) -> bool:
+        stored = RunFolder.at(self.folder)
+        if stored.model and not (self.folder / self.settings.checkpoint).is_file():
+            return True  # Its weights are all that is left.
+        if not (stored.has_record and stored.kind and (self.folder / WEIGHTS).is_file()):
+            return False
+        return stored.total == self.settings.total and stored.done >= stored.total
 
 
 def train(
@@ -130,11 +147,9 @@ def train(
     With one worker, Ctrl-C ends the segment early and saves it. With several, it discards the
     segments under way, so that a resumed sweep has the weights of an unbroken one.
     """
-    job, waiting, settings = (
-        partial(train_segment, starts, eval_games),
-        deque(runs),
-        runs[0].settings,
-    )
+    job = partial(train_segment, starts, eval_games)
+    waiting = deque(runs)
+    settings = runs[0].settings
     under_way: dict[Any, TrainerRun] = {}  # by the future of its segment
     recent: deque[Report] = deque(maxlen=_RECENT_REPORTS)
 
@@ -158,7 +173,8 @@ def train(
             save_picture(run.folder, run_chart(RunFolder.at(run.folder), {}))
         run.close()
 
-    label, submit = settings.unit.capitalize(), None if pool.stays_here() else pool.submitter(job)
+    label = settings.unit.capitalize()
+    submit = None if pool.stays_here() else pool.submitter(job)
     with ExitStack() as stack, progress_bar(label, len(runs) * settings.total, done()) as show:
         try:
             while waiting or under_way:

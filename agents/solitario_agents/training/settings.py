@@ -39,6 +39,10 @@ def _flag(default: Any, about: str, default_in_words: str = "", **limits: int) -
     return field(default=default, metadata={"help": about, "show_default": shown, **limits})
 
 
+#: Each subclass of `Settings`, by its `kind`.
+KINDS: dict[str, type["Settings"]] = {}
+
+
 @dataclass(frozen=True)
 class Settings:
     """A kind of run is a subclass of this.
@@ -60,6 +64,10 @@ class Settings:
     work_piles: int = _flag(4, "Work piles, 1 to 4.")
     view: str = "recall"
     deals: str = _flag("", "A deals file, a saved game or a range such as 0..99.", "any deal")
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
 
     def __post_init__(self) -> None:
         whole_number("seed", self.seed, 0, 2**32 - 1)
@@ -93,7 +101,10 @@ class Settings:
 class PpoSettings(Settings):
     """Train MaskablePPO. The defaults take two to four minutes."""
 
-    kind, unit, checkpoint, eval_games = "ppo", "steps", SB3_MODEL, 2000
+    kind = "ppo"
+    unit = "steps"
+    checkpoint = SB3_MODEL
+    eval_games = 2000
     trainer = "solitario_agents.training.ppo.trainer:PpoTrainer"
 
     view: str = _flag("recall", "recall, table or open.")
@@ -140,7 +151,10 @@ def ppo_defaults(turns: bool, has_start: bool) -> dict[str, Any]:
 class ValueSettings(Settings):
     """Train the value network of expert. The defaults take about five minutes on two cores."""
 
-    kind, unit, checkpoint, eval_games = "value", "games", VALUE_CHECKPOINT, 1000
+    kind = "value"
+    unit = "games"
+    checkpoint = VALUE_CHECKPOINT
+    eval_games = 1000
     segment = 25_000
     trainer = "solitario_agents.training.value.trainer:ValueTrainer"
 
@@ -164,9 +178,6 @@ FIRST_TRAINING_SEED = 2**62
 def training_seeds(rng: np.random.Generator, size: int) -> Any:
     """Deal numbers or seeds, far above the benchmark and the validation deals."""
     return rng.integers(FIRST_TRAINING_SEED, 2**63 - 2**32, size)
-
-
-KINDS = {each.kind: each for each in Settings.__subclasses__()}
 
 
 def resumed_settings(

@@ -2,32 +2,23 @@
 
 A segment needs no files, and begins from its checkpoint alone. So it can go to any worker, or be
 done again, and the weights come out the same.
-
-This module also reads `--deals`, the deals that a run trains on, and refuses any of a benchmark's.
 """
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from pkgutil import resolve_name
 from statistics import fmean
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from solitario_agents.shipped import PLAYERS
+from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.settings import Settings
-from solitario_env import Game
-from solitario_env.envs.deals import benchmark_among, checked_pool, first_shared, read_starts
 from solitario_env.game.cards import NAMED_SETS
-from solitario_env.game.starts import Start
-from solitario_env.runs.folders import DEALS_COPY
 from solitario_env.runs.metrics import TRAINING_COLUMN, VALIDATION_COLUMN
 from solitario_env.support.checks import needs_extra
-from solitario_env.support.console import err
-from solitario_env.support.files import replacing
-
-TrainingDeals = Sequence[Game | Start] | None
 
 S = TypeVar("S", bound=Settings)
 #: By name, the contents of a run's checkpoint and then of its weights.
@@ -36,40 +27,6 @@ Files = dict[str, bytes]
 _ROWS, _VALIDATIONS = 100, 10  # how many of each a run has
 _MOST_VALIDATION_GAMES = 500
 _one_at_a_time = threading.Lock()  # NumPy's and torch's generators belong to the whole process.
-
-
-def read_training_deals(settings: Settings, resumed: Path | None) -> TrainingDeals:
-    """The starts that `settings.deals` names; for the run in `resumed`, those that it kept."""
-    if not settings.deals:
-        return None
-    is_kept = resumed is not None and (resumed / DEALS_COPY).is_file()
-    source = resumed / DEALS_COPY if resumed and is_kept else settings.deals
-    rules = settings.variant.rules
-    starts = read_starts(source, rules)
-    refuse_benchmark(benchmark_among(starts, rules))
-    checked_pool("--deals", starts, rules, allow_repeats=False)
-    if first_shared(starts, "validation", rules) is not None:
-        err.print("These deals include validation deals, so the validation win rate will flatter.")
-    return cast("TrainingDeals", starts)  # Only those sets come as `States`.
-
-
-def refuse_benchmark(found: str | None) -> None:
-    """Raise a ValueError if `benchmark_among` has found anything."""
-    if found:
-        raise ValueError(
-            f"the deals hold {found}, which nothing may train on. Use other deals,"
-            " Solitario-Endgame-v0 for other endgames, or make_puzzles for other puzzles"
-        )
-
-
-def keep_copy(starts: TrainingDeals, folder: Path) -> None:
-    if starts is None or isinstance(starts, range):
-        return
-    if isinstance(starts[0], Game):
-        starts[0].save(folder / DEALS_COPY)
-        return
-    with replacing(folder / DEALS_COPY) as file:
-        print(*starts, sep="\n", file=file)
 
 
 class Checkpoint(NamedTuple):
@@ -95,7 +52,8 @@ class Trainer(Generic[S]):
     def __init__(
         self, settings: S, starts: TrainingDeals, saved: Checkpoint | None, trust: bool = False
     ) -> None:
-        self.settings, self.done = settings, int(saved.run["done"]) if saved else 0
+        self.settings = settings
+        self.done = int(saved.run["done"]) if saved else 0
 
     @staticmethod
     def read(checkpoint: Path, trust: bool) -> Checkpoint:
@@ -118,7 +76,8 @@ class Trainer(Generic[S]):
 
     def header(self) -> dict[str, Any]:
         """What each of its files says of the run."""
-        settings, features = self.settings, PLAYERS[self.settings.kind].features
+        settings = self.settings
+        features = PLAYERS[self.settings.kind].features
         about = {"kind": settings.kind, "unit": settings.unit, "settings": asdict(settings)}
         return about | {"done": self.done, "features": features}
 
@@ -146,19 +105,18 @@ def train_segment(
     """Train from a checkpoint until so much is done, or until `goes_on` says to stop."""
     settings, saved, until = piece
     deals = NAMED_SETS["validation"][: min(eval_games, _MOST_VALIDATION_GAMES)]
-    rows, reports, began, episodes = (
-        dict[int, dict[str, float]](),
-        list[Report](),
-        time.monotonic(),
-        0,
-    )
+    rows = dict[int, dict[str, float]]()
+    reports = list[Report]()
+    began = time.monotonic()
+    episodes = 0
 
     def add_row(validates: bool) -> None:
         """It holds the means since the row before."""
         nonlocal episodes
         row = rows.setdefault(trainer.done, {})
-        for name in reports[0].figures if reports else ():
-            row[name] = fmean(each.figures[name] for each in reports)
+        if reports:
+            for name in reports[0].figures:
+                row[name] = fmean(each.figures[name] for each in reports)
         if games := sum(each.games for each in reports):
             row[TRAINING_COLUMN] = sum(each.wins for each in reports) / games
         if validates:

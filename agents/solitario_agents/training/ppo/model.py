@@ -16,8 +16,9 @@ from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.utils import FloatSchedule
 from torch import Tensor
 
+from solitario_agents.training.deals import refuse_benchmark
 from solitario_agents.training.ppo.policy import AfterstatePolicy, SparsePolicy, one_thread
-from solitario_agents.training.trainer import refuse_benchmark
+from solitario_env.envs.shared import provenances
 from solitario_env.game.cards import NAMED_SETS
 from solitario_env.jit import Array
 from solitario_env.policies.sb3_evidence import new_record
@@ -67,7 +68,7 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
     """
 
     #: How far the warm-up has come, from 0 to 1. `RecipePPO` sets it before each rollout.
-    warmth = 1.0
+    warm_up_progress = 1.0
 
     def __init__(
         self,
@@ -82,14 +83,15 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
         self._two_lambdas, self._skips, self._grows = two_lambdas, skip_forced, grow_batches
 
     def _by_now(self, values: tuple[float, float]) -> float:
-        return float(np.interp(self.warmth, (0, 1), values))
+        return float(np.interp(self.warm_up_progress, (0, 1), values))
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: Any) -> None:
         actor_lambda = self.gae_lambda
         if self._two_lambdas:
             self.gae_lambda = max(actor_lambda, self._by_now(_CRITIC_LAMBDA))
         super().compute_returns_and_advantage(last_values, dones)
-        returns, self.gae_lambda = self.returns, actor_lambda
+        returns = self.returns
+        self.gae_lambda = actor_lambda
         super().compute_returns_and_advantage(last_values, dones)
         self.returns = returns
 
@@ -103,7 +105,7 @@ class DecoupledGaeBuffer(MaskableRolloutBuffer):
                 setattr(self, name, column.reshape(-1, *column.shape[2:]))
             self.generator_ready = True
         if batch_size and self._grows:  # Early on, more steps of the optimiser beat better ones.
-            batch_size = min(max(int(batch_size * self.warmth), _FIRST_BATCH), batch_size)
+            batch_size = min(max(int(batch_size * self.warm_up_progress), _FIRST_BATCH), batch_size)
         has_choice = self.action_masks.sum(axis=1) > 1
         share = self._by_now(_FORCED_STEPS_KEPT) if self._skips else 1
         kept = has_choice | (np.random.random(len(has_choice)) < share)
@@ -148,12 +150,13 @@ class RecipePPO(MaskablePPO):
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> bool:
         self.check_deals()
         self.experience += self.n_steps * self.n_envs
-        self.rollout_buffer.warmth = min(self.experience / WARM_UP, 1)  # type: ignore[attr-defined]
+        self.rollout_buffer.warm_up_progress = min(self.experience / WARM_UP, 1)  # type: ignore[attr-defined]
         return super().collect_rollouts(*args, **kwargs)
 
     def train(self) -> None:
         """One update. The entropy bonus fades with the rate, so that the policy ends up firm."""
-        whole, first_rate = self.ent_coef, self.policy.optimizer.defaults["lr"]
+        whole = self.ent_coef
+        first_rate = self.policy.optimizer.defaults["lr"]
         rate = self.lr_schedule(self._current_progress_remaining)
         if self.fade_entropy and rate < first_rate:
             self.ent_coef *= rate / first_rate
@@ -166,8 +169,8 @@ class RecipePPO(MaskablePPO):
 
     def check_deals(self) -> None:
         """Raise a ValueError if the env draws from a benchmark."""
-        if self.env and self.env.has_attr("_benchmark"):
-            refuse_benchmark(next(filter(None, self.env.get_attr("_benchmark")), None))
+        for env in provenances(self.env):
+            refuse_benchmark(env.benchmark)
 
     def _fit_schedule(self, done: int, steps: int) -> None:
         """SB3 measures the work that is left against `done + steps`, after each rollout."""

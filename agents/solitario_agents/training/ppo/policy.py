@@ -55,7 +55,8 @@ def embedding_bag(table: Tensor, indices: Tensor, offsets: Tensor) -> Any:
         starts = offsets.new_zeros(indices.shape[0] + 1).index_add(
             0, offsets, torch.ones_like(offsets)
         )
-        bags, rows = starts.cumsum(0)[:-1] - 1, table[indices]
+        bags = starts.cumsum(0)[:-1] - 1
+        rows = table[indices]
         sums = rows.new_zeros(offsets.shape[0], rows.shape[1])
         return sums.scatter_add(0, bags[:, None].expand_as(rows), rows)
     if table.is_cpu and table.dtype == torch.float32:
@@ -229,7 +230,8 @@ class SparsePolicy(MaskableActorCriticPolicy):
         me: Any = self  # SB3 declares its own classes for these parts.
         (width,) = me.net_arch
         layers = {name: Layer(name, shape) for name, shape in me.layer_shapes(width).items()}
-        me.mlp_extractor, me.action_net = self.extractor_class(nn.ModuleDict(layers)), nn.Identity()
+        me.mlp_extractor = self.extractor_class(nn.ModuleDict(layers))
+        me.action_net = nn.Identity()
         if "worth" not in layers:  # The network for turns has its own critic.
             self.value_net = nn.Linear(2 * width, 1)
             self.init_weights(self.value_net, 0.1)

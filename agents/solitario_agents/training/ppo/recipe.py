@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv
 from solitario_agents.training.ppo.model import WARM_UP, DecoupledGaeBuffer, FallingRate, RecipePPO
 from solitario_agents.training.ppo.muon import Muon
 from solitario_agents.training.ppo.policy import AfterstatePolicy, SparsePolicy
-from solitario_agents.training.ppo.start import TURN_ID, Start, read_start
+from solitario_agents.training.ppo.start import TURN_ID, Pretrained, read_start
 from solitario_agents.training.settings import (
     FIRST_TRAINING_SEED,
     PpoSettings,
@@ -27,6 +27,7 @@ from solitario_agents.training.settings import (
 )
 from solitario_env import make_sb3_env
 from solitario_env.engine.fields import CARDS_SHAPE, OBSERVATION_SIZE
+from solitario_env.envs.shared import provenances
 from solitario_env.policies.sb3_evidence import arguments_of, new_record
 from solitario_env.support.checks import checked_flag, given, whole_number
 from solitario_env.support.stopping import uninterrupted
@@ -144,7 +145,7 @@ def make_ppo(
     return model
 
 
-def _default_envs(game: dict[str, Any], turns: bool | None, begun: Start | None) -> VecEnv:
+def _default_envs(game: dict[str, Any], turns: bool | None, begun: Pretrained | None) -> VecEnv:
     game = begun.env_arguments(game) if begun else game | ({"env_id": TURN_ID} if turns else {})
     # The table view's first gains come only after each env has played several games.
     return make_sb3_env(ENVS // 2 if game.get("view") == "table" else ENVS, **game)
@@ -169,13 +170,15 @@ def _arguments(
     chosen: PpoSettings, envs: VecEnv, switches: dict[str, bool], settings: dict[str, Any]
 ) -> dict[str, Any]:
     """Those of MaskablePPO, where the user's own come before ours."""
-    is_ours, theirs = _is_our_network(settings), settings.pop("policy_kwargs", None) or {}
+    is_ours = _is_our_network(settings)
+    theirs = settings.pop("policy_kwargs", None) or {}
     policy = settings.pop("policy", None)
     of_policy: dict[str, Any] = {"optimizer_class": torch.optim.AdamW}
     if not is_ours:
         policy = _own_policy(policy or "MlpPolicy")
     elif _lists_afterstates(envs):
-        policy, of_policy["net_arch"] = policy or AfterstatePolicy, [chosen.width]
+        policy = policy or AfterstatePolicy
+        of_policy["net_arch"] = [chosen.width]
     elif envs.observation_space.shape in ((OBSERVATION_SIZE,), CARDS_SHAPE):
         policy = policy or SparsePolicy
         of_policy = {"optimizer_class": Muon, "net_arch": [chosen.width]}
@@ -238,8 +241,8 @@ def _seeded_model(envs: VecEnv, seed: Any, arguments: dict[str, Any]) -> RecipeP
     """The seed goes to the env too, unless the user has given that one of its own."""
     waiting = envs.unwrapped._seeds  # those that its next reset will use
     own = waiting[0]
-    if own is None and envs.has_attr("_given_seed"):
-        (own,) = envs.get_attr("_given_seed", 0)
+    if own is None:
+        own = provenances(envs)[0].seed
     if own is not None and own >= FIRST_TRAINING_SEED:  # An earlier model gave it that.
         own = None
     seeds_env = own is None and seed is not None

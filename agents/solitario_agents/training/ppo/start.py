@@ -24,7 +24,7 @@ LAYERS = "mlp_extractor.layers."
 _KINDS = 'start must be "ppo", a run of solitario-train ppo, or a MaskablePPO model or its .zip'
 
 
-class Start(NamedTuple):
+class Pretrained(NamedTuple):
     """A trained network, and what it trained on."""
 
     policy: type
@@ -63,7 +63,7 @@ class Start(NamedTuple):
             raise ValueError(f"the network of start does not fit this env: {error}") from None
 
 
-def read_start(start: Any, trust: bool) -> Start:
+def read_start(start: Any, trust: bool) -> Pretrained:
     """Read "ppo", a path or a live model. A run's checkpoint comes before its weights."""
     if isinstance(start, str | os.PathLike):
         path = PPO_WEIGHTS if start == "ppo" else model_file(start)
@@ -72,22 +72,22 @@ def read_start(start: Any, trust: bool) -> Start:
         if path.suffix.lower() != ".zip":
             return _from_weights(path)
         return start_of(*read_model(path, checked_flag("trust", trust)))
-    if isinstance(start, Start):
+    if isinstance(start, Pretrained):
         return start
     if not hasattr(start, "policy_class"):
         raise ValueError(f"{_KINDS}, not {quoted(start)}")
     return start_of(vars(start), start.get_parameters())
 
 
-def start_of(fields: Fields, parameters: dict[str, Any]) -> Start:
+def start_of(fields: Fields, parameters: dict[str, Any]) -> Pretrained:
     """That of an SB3 model, live or saved."""
     if not issubclass(policy := fields["policy_class"], MaskableActorCriticPolicy):
         raise ValueError(f"{_KINDS}, not a model with a {policy.__name__}")
     about = evidence_in(fields), room_of(fields)
-    return Start(policy, fields["policy_kwargs"], parameters["policy"], *about)
+    return Pretrained(policy, fields["policy_kwargs"], parameters["policy"], *about)
 
 
-def _from_weights(path: Path) -> Start:
+def _from_weights(path: Path) -> Pretrained:
     tensors, header = read_weights(path)
     options = header.get("options", {})
     if header.get("kind") != "ppo" or not ("room" in options or "value_net.weight" in tensors):
@@ -97,7 +97,7 @@ def _from_weights(path: Path) -> Start:
         name if name.startswith("value_net") else LAYERS + name: torch.tensor(each)
         for name, each in tensors.items()
     }
-    return Start(
+    return Pretrained(
         AfterstatePolicy if "room" in options else SparsePolicy,
         {"net_arch": [len(tensors["positions.bias"])], "impute_waste": "imputes" in options},
         weights,

@@ -10,15 +10,17 @@ import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
+from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
 from solitario_agents.training.ppo.model import WARM_UP
 from solitario_agents.training.ppo.recipe import ROLLOUT, make_ppo
 from solitario_agents.training.ppo.start import LAYERS, start_of
 from solitario_agents.training.settings import PpoSettings, training_seeds
-from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer, TrainingDeals
-from solitario_env.evaluation.agents import Agent
-from solitario_env.evaluation.rating import prepare, rate
+from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
+from solitario_env.evaluation.agents import Agent, Lineup
+from solitario_env.evaluation.rating import rate
 from solitario_env.evaluation.results import summary_of
+from solitario_env.evaluation.study import NO_CONDITION, prepare
 from solitario_env.nnue.weight_files import weight_file
 from solitario_env.policies.sb3_files import read_model
 from solitario_env.runs.folders import SB3_MODEL, WEIGHTS
@@ -87,17 +89,22 @@ class PpoTrainer(Trainer[PpoSettings]):
 
     def win_rate(self, deals: range) -> float:
         """One batch of all the games takes half as long as the usual ones would."""
-        study = prepare([Agent(self._model)], {"deals": deals})
-        study.deals[""] = replace(study.deals[""], batch_size=len(deals))
-        return summary_of(rate(study, WorkerPool()), [""], "").win_rate
+        study = prepare(Lineup([Agent(self._model)]), {"deals": deals})
+        study.deals[NO_CONDITION] = replace(study.deals[NO_CONDITION], batch_size=len(deals))
+        board = rate(study, WorkerPool())
+        return summary_of(board, board.runs, NO_CONDITION).win_rate
 
     def finish(self) -> None:
         """Round the final weights as their file does, so that it plays just like the checkpoint."""
-        for weights in self._model.policy.parameters() if self.done >= self.settings.total else ():
+        if self.done < self.settings.total:
+            return
+        for weights in self._model.policy.parameters():
             weights.data.copy_(weights.data.half())
 
     def files(self) -> Files:
-        header, policy, checkpoint = self.header(), self._model.policy, io.BytesIO()
+        header = self.header()
+        policy = self._model.policy
+        checkpoint = io.BytesIO()
         self._model.solitario = {"format": 1, **self.settings.variant.env_kwargs, "run": header}
         self._model.save(checkpoint, exclude=["_last_obs", "_last_episode_starts"])
         # Releases that lack these options must refuse the file, and not misread it.

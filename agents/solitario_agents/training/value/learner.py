@@ -87,7 +87,8 @@ def backpropagate(learner: Learner, example: Record) -> None:
     """Add the gradient of one example's loss to `learner.gradient`."""
     weights, gradient = learner.weights, learner.gradient
     units, unit_gradient = learner.units, learner.unit_gradient
-    bucket, layout = index(example.bucket), layout_of(weights)
+    bucket = index(example.bucket)
+    layout = layout_of(weights)
     accumulate(weights, weights[layout.first_bias :], example.features, example.size, units)
     hidden = second_layer(weights, bucket, units)
     error = chance(output(weights, bucket, hidden)) - example.target
@@ -115,18 +116,22 @@ def backpropagate(learner: Learner, example: Record) -> None:
             )
 
     for block in range(0, layout.width, BLOCK):
-        first, at = load_block(unit_gradient, block), layout.first_bias + block
+        first = load_block(unit_gradient, block)
+        at = layout.first_bias + block
         store_vector(gradient, at, add(load_block(gradient, at), first))
         for i in range(example.size):
             feature = index(example.features[i])
-            learner.touched[feature], at = True, feature * layout.width + block
+            learner.touched[feature] = True
+            at = feature * layout.width + block
             store_vector(gradient, at, add(load_block(gradient, at), first))
 
 
 @called
 def _adam(learner: Learner, start: int, size: int, rate: np.float32) -> None:
-    weights, gradient = learner.weights[start:], learner.gradient[start:]
-    mean, square = learner.mean[start:], learner.square[start:]
+    weights = learner.weights[start:]
+    gradient = learner.gradient[start:]
+    mean = learner.mean[start:]
+    square = learner.square[start:]
     for i in range(size):
         # _TINY keeps an idle weight's averages from fading into slow subnormal numbers.
         slope = gradient[i] + _TINY

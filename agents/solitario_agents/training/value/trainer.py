@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from solitario_agents.shipped import PLAYERS
+from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.settings import ValueSettings, training_seeds
-from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer, TrainingDeals
+from solitario_agents.training.trainer import Checkpoint, Files, Report, Trainer
 from solitario_agents.training.value.learner import fit, new_learner, start_from
 from solitario_env.engine.position import POSITION, after_the_draw, load, stock_size, stock_sizes
 from solitario_env.engine.rules import DRAW
@@ -78,7 +79,8 @@ def draws_in_a_game(settings: ValueSettings) -> int:
 
 def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> SelfPlay:
     """Play some `DEAL`s with a full stock. The targets are TD(lambda) returns, or exact values."""
-    draws, limit = draws_in_a_game(settings), min(settings.positions, LARGEST_LIMIT)
+    draws = draws_in_a_game(settings)
+    limit = min(settings.positions, LARGEST_LIMIT)
     examples = np.empty((len(deals), draws), EXAMPLE)
     # The network learns the last draw too, since the solver asks it about that.
     for turn in examples.T:
@@ -86,7 +88,8 @@ def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> 
         leaves = np.empty(len(children), POSITION)
         estimates = network.estimates(children, leaves)
         best = best_of_each(estimates, parents)
-        turn["position"], turn["estimate"] = children["start"][best], estimates[best]
+        turn["position"] = children["start"][best]
+        turn["estimate"] = estimates[best]
         _describe(deals, leaves.take(best), np.zeros(1, SUMMARY), turn)
         deals = after_the_draw(children.take(best))
     target = won = can_be_won(deals)
@@ -104,8 +107,10 @@ def play_games(network: ValueNetwork, deals: Array, settings: ValueSettings) -> 
 
 def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None:
     """Give a game's examples from `first` on their exact values, and pass that back to the rest."""
-    deal["start"], targets = examples["position"][first], examples["target"]
-    solver, exact = ExactSolver(deal, _EXACT_EFFORT), []
+    deal["start"] = examples["position"][first]
+    targets = examples["target"]
+    solver = ExactSolver(deal, _EXACT_EFFORT)
+    exact = []
     for i in range(first, len(examples)):
         deal["start"] = examples["position"][i]
         if (value := solver.value(deal, DRAW)) is None:
@@ -119,7 +124,9 @@ def _make_exact(examples: Array, deal: Record, first: int, trace: float) -> None
 @kernel
 def _describe(deals: Array, positions: Array, summaries: Array, examples: Array) -> None:
     for row in range(len(deals)):
-        deal, position, example = deals[row], load(positions[row]), examples[row]
+        deal = deals[row]
+        position = load(positions[row])
+        example = examples[row]
         size = stock_and_waste_features(deal, position, summaries[0], example.features)
         example.size = tableau_features(deal, position, summaries[0], example.features, size)
         example.bucket = bucket_of(stock_size(deal, position))
@@ -157,11 +164,14 @@ class ValueTrainer(Trainer[ValueSettings]):
         return Checkpoint(header["run"], tensors)
 
     def advance(self) -> Report:
-        left, entries = self.settings.total - self.done, self._pool.entries
-        size, rng = min(_ROUND, left), self.settings.rng(self.done)
+        left = self.settings.total - self.done
+        entries = self._pool.entries
+        size = min(_ROUND, left)
+        rng = self.settings.rng(self.done)
         deals = rng.choice(entries, size) if len(entries) else training_seeds(rng, size)
         played = self._play(deals, self.settings, meanwhile=lambda: self._learn(left))
-        self._examples, self.done = played.examples, self.done + size
+        self._examples = played.examples
+        self.done += size
         figures = {"learning_rate": self._rate(left), "value_loss": _cross_entropy(played.examples)}
         return Report(int(played.wins), size, figures)
 
@@ -204,7 +214,8 @@ class ValueTrainer(Trainer[ValueSettings]):
 
 def _cross_entropy(examples: Array) -> float:
     """The loss of the estimates that the network made in play, before it learned from them."""
-    estimates, targets = examples["estimate"].clip(1e-6, 1 - 1e-6), examples["target"]
+    estimates = examples["estimate"].clip(1e-6, 1 - 1e-6)
+    targets = examples["target"]
     return float(-np.mean(targets * np.log(estimates) + (1 - targets) * np.log1p(-estimates)))
 
 

@@ -1,0 +1,150 @@
+"""The `Study`, which says what a rating plays. Whatever is wrong is refused before any game."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from solitario_env.evaluation.agents import Agent, Lineup
+from solitario_env.evaluation.deal_sets import MOST_GAMES, TOO_MANY, DealSet, deal_set
+from solitario_env.evaluation.loaded import LoadedAgent, game_of, load, notes_on
+from solitario_env.evaluation.playing import Setup
+from solitario_env.evaluation.watchdog import time_limit
+from solitario_env.game.rules import DEFAULT, Variant
+from solitario_env.game.starts import checked_list
+from solitario_env.support.checks import quoted
+from solitario_env.support.parallel import WorkerPool
+from solitario_env.support.worker import WorkerDiedError
+
+#: The arguments of `evaluate`: `deals`, `games`, `first_deal`, `wrapper`, and the env's.
+Arguments = Mapping[str, Any]
+#: The name of the one condition of a rating that was given none.
+NO_CONDITION = ""
+
+_LOADING_SECONDS = 60  # that an agent has for its imports, beyond its timeout
+
+
+@dataclass
+class Study:
+    """Some agents, and the conditions that they play under."""
+
+    lineup: Lineup
+    #: Whether an agent's failure costs only its own result. Users' code then runs in workers.
+    survives_failures: bool
+    #: By label. An agent that is not here is among the failures of the lineup.
+    loaded: dict[str, LoadedAgent] = field(default_factory=dict)
+    #: These two are by the name of the condition.
+    setups: dict[str, Setup] = field(default_factory=dict)
+    deals: dict[str, DealSet] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def games(self) -> int:
+        """How many games it has, over all its agents and conditions."""
+        return len(self.lineup.agents) * sum(deals.size for deals in self.deals.values())
+
+
+def prepare(
+    lineup: Lineup,
+    shared: Arguments,
+    conditions: Mapping[str, Arguments] | None = None,
+    isolating_pool: WorkerPool | None = None,
+) -> Study:
+    """Load the agents, and check the arguments.
+
+    With an `isolating_pool`, users' code is loaded there, and the study `survives_failures`.
+    """
+    study = Study(lineup, survives_failures=isolating_pool is not None)
+    if isinstance(shared.get("deals"), Iterator):  # Each condition reads it.
+        shared = {**shared, "deals": checked_list("deals", shared["deals"])}
+    for name, own in _checked_conditions(conditions).items():
+        arguments = _combined(shared, own)
+        # A shared number of games only cuts a condition's own deals short.
+        may_be_fewer = "deals" in own and "games" not in own
+        try:
+            _load_agents(study, arguments, isolating_pool)
+            _add_condition(study, name, arguments, may_be_fewer)
+        except ValueError as error:
+            if name != NO_CONDITION:
+                error.args = (f"under the condition {name!r}: {error}",)
+            raise
+    if study.games > MOST_GAMES:
+        raise ValueError(TOO_MANY)
+    return study
+
+
+def load_in_time(agent: Agent, variant: Variant) -> LoadedAgent:
+    """Load an agent in a worker, whose process ends if that takes too long."""
+    seconds = None if agent.timeout is None else agent.timeout + _LOADING_SECONDS
+    with time_limit(seconds):
+        return load(agent, variant)
+
+
+def _checked_conditions(conditions: Any) -> dict[str, Arguments]:
+    if conditions is None:
+        return {NO_CONDITION: {}}
+    has_items = isinstance(conditions, Mapping) and len(conditions) > 0
+    if not (has_items and all(isinstance(own, Mapping) for own in conditions.values())):
+        raise ValueError(
+            'conditions must be a dict of dicts, as in {"table": {"view": "table"}},'
+            f" not {quoted(conditions)}"
+        )
+    named = {str(name): own for name, own in conditions.items()}
+    if NO_CONDITION in named or len(named) < len(conditions):
+        raise ValueError("each condition needs a name of its own")
+    return named
+
+
+def _combined(shared: Arguments, own: Arguments) -> Arguments:
+    """A condition's arguments. If it chooses its deals in either way, no shared choice counts."""
+    if "deals" in own or "first_deal" in own:
+        return {**shared, "deals": None, "first_deal": None, **own}
+    return {**shared, **own}
+
+
+def _load_agents(study: Study, arguments: Arguments, isolating_pool: WorkerPool | None) -> None:
+    variant = DEFAULT.with_arguments(arguments)
+    failures = study.lineup.failures
+    for agent in study.lineup.agents:
+        if agent.label not in failures:
+            loaded = study.loaded.pop(agent.label, None)
+            try:
+                if loaded is None or not loaded.can_play(variant):
+                    loaded = _load_safely(agent, variant, isolating_pool)
+                loaded.check_arguments(arguments)
+                study.loaded[agent.label] = loaded
+            except Exception as error:
+                failures[agent.label] = error
+        if agent.label in failures and not study.survives_failures:
+            raise failures[agent.label]
+
+
+def _load_safely(agent: Agent, variant: Variant, pool: WorkerPool | None) -> LoadedAgent:
+    """Even an import may crash, so a worker loads users' code. One on a cluster may lack it."""
+    if pool is None or pool.executor or not agent.is_users_code:
+        return load(agent, variant)
+    try:
+        (loaded,) = pool.map(partial(_load_and_describe, agent), [variant], isolated=True)
+    except WorkerDiedError:
+        raise RuntimeError(
+            "it crashed its process, or took too long, while it was being loaded"
+        ) from None
+    return loaded
+
+
+def _load_and_describe(agent: Agent, variant: Variant) -> LoadedAgent:
+    """What a worker tells of an agent that it has loaded. The policy stays in the worker."""
+    return replace(load_in_time(agent, variant), policy=None)
+
+
+def _add_condition(study: Study, name: str, arguments: Arguments, may_be_fewer: bool) -> None:
+    agents = list(study.loaded.values())
+    variant = game_of(agents, arguments)
+    env_kwargs = dict(arguments)
+    deals = env_kwargs.pop("deals", None)
+    games = env_kwargs.pop("games", None)
+    first_deal = env_kwargs.pop("first_deal", None)
+    wrapper = env_kwargs.pop("wrapper", None)
+    study.deals[name] = deal_set(deals, games, first_deal, variant, may_be_fewer)
+    study.setups[name] = Setup(wrapper, env_kwargs | variant.env_kwargs)
+    study.notes += [note for note in notes_on(agents, variant) if note not in study.notes]
