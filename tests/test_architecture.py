@@ -24,6 +24,8 @@ UPWARDS = {
     ("solitario_env.engine.states", "solitario_env.search.afterstates"),
     ("solitario_env.engine.batch", "solitario_env.migrations"),
     ("solitario_env.runs.run", "solitario_env.policies.loading"),
+    ("solitario_env.runs.run", "solitario_env.policies.saved_runs"),
+    ("solitario_env.runs.run", "solitario_env.policies.sb3_models"),
     ("solitario_env.runs.run", "solitario_env.evaluation.evaluate"),
 }
 

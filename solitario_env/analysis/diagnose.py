@@ -30,15 +30,16 @@ from solitario_env.analysis.turn_costs import (
 )
 from solitario_env.envs.deals import Deals
 from solitario_env.evaluation.agents import Agent, Lineup
-from solitario_env.evaluation.playing import Wrapper
+from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.rating import Analysis, rate
 from solitario_env.evaluation.study import NO_CONDITION, Study, prepare
 from solitario_env.game.cards import NAMED_SETS
 from solitario_env.game.moves import notation_of
-from solitario_env.game.rules import STANDARD, Rules, Variant
+from solitario_env.game.rules import STANDARD, Variant
 from solitario_env.game.starts import as_json
 from solitario_env.jit import Array, record_type
 from solitario_env.policies.loading import load_value
+from solitario_env.policies.playing import Wrapper
 from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import make_searcher
 from solitario_env.support.checks import checked_flag, needs_extra
@@ -98,21 +99,24 @@ def turn_rows(costs: Costs, earlier_games: int) -> Array:
 class Losses:
     """The running sums of each game's losses in some groups of turns, such as the stages."""
 
-    def __init__(self, groups: int) -> None:
-        self.games = 0
+    def __init__(self, groups: int, deals: DealSet) -> None:
         self.sums = np.zeros(groups, np.int64)
         self._products = np.zeros((groups, groups), np.int64)
+        self._deals = deals
+        #: Each batch's losses by group and game. They are kept only if some games share a deal.
+        self._batches: list[Array] = []
 
     def add(self, groups: Any, turns: Array, games: int) -> None:
         by_game = np.zeros((len(self.sums), games), np.int64)
         np.add.at(by_game, (groups, turns["game"]), turns["loss"])
-        self.games += games
         self.sums += by_game.sum(axis=1)
         self._products += by_game @ by_game.T
+        if self._deals.samples < self._deals.size:
+            self._batches.append(by_game.astype(np.int8))
 
     def loss(self, group: int) -> tuple[float, Interval]:
-        total, squares = int(self.sums[group]), int(self._products[group, group])
-        return total / self.games, of_differences(total, squares, self.games)
+        only_this = np.eye(len(self.sums), dtype=int)[group]
+        return int(self.sums[group]) / self._deals.size, self._interval(only_this)
 
     def worst(self) -> list[int]:
         """The group that loses most, and those that are not clearly better, the worst first.
@@ -120,22 +124,33 @@ class Losses:
         There are none unless it clearly loses something.
         """
         groups: list[int] = np.argsort(-self.sums, kind="stable").tolist()
-        worst = groups[0]
-        sums = self.sums
-        products = self._products
-        squares = products[worst, worst] + products.diagonal() - 2 * products[worst]
-        leads = [of_differences(sums[worst] - sums[x], squares[x], self.games) for x in groups]
-        tied = [group for group, (low, _) in zip(groups, leads, strict=True) if low <= 0]
-        return tied if self.loss(worst)[1][0] > 0 else []
+        only = np.eye(len(groups), dtype=int)
+        worst = only[groups[0]]
+        if self._interval(worst)[0] <= 0:
+            return []
+        return [group for group in groups if self._interval(worst - only[group])[0] <= 0]
+
+    def _interval(self, weights: Array) -> Interval:
+        """The interval for a weighted sum of the groups' losses in a game."""
+        size: Any = self._deals.size
+        if self._batches:  # The games of one deal count as one sample.
+            size = self._deals.effective_size(weights @ np.hstack(self._batches))
+        share = size / self._deals.size
+        total = int(weights @ self.sums)
+        squares = int(weights @ self._products @ weights)
+        return of_differences(total * share, squares * share, size)
 
 
 class Totals:
-    """The running totals of a diagnosis, which take the same memory for any number of games."""
+    """The running totals of a diagnosis."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, deals: DealSet) -> None:
+        rules = deals.variant.rules
         self.games = self.wins = self.reference_wins = 0
         self.largest_stock = rules.deck_size - rules.work_piles - 1
-        self.stages, self.kinds, self.whole = map(Losses, (len(_STAGES), len(KINDS), 1))
+        self.stages = Losses(len(_STAGES), deals)
+        self.kinds = Losses(len(KINDS), deals)
+        self.whole = Losses(1, deals)
         self.costly: list[list[CostlyTurn]] = [[] for _ in KINDS]
 
     def add(self, costs: Costs) -> None:
@@ -370,15 +385,13 @@ def diagnosis_of(
     if not deals.scoring.plays_to_the_end:
         raise ValueError("a diagnosis needs whole games: rate the puzzles with evaluate instead")
     variant = deals.variant
-    totals = Totals(deals.variant.rules)
+    totals = Totals(deals)
     value = _default_value(variant) if value is None else value
     searcher = make_searcher(value)
     if (own := getattr(value, "trained_for", variant)).rules != variant.rules:
         notes.append(f"The reference was trained for {own.rules}.")
     if variant.view != "recall":
         notes.append(f"The reference has the recall view, and not the {variant.view} view.")
-    if deals.samples < deals.size:
-        notes.append("Several games share a deal or a position, so the intervals are too narrow.")
     if isinstance(deals.starts, range) and deals.starts[0] in NAMED_SETS["benchmark"]:
         notes.append("These deals are the benchmark's, so do not tune an agent by this.")
 

@@ -17,13 +17,13 @@ from solitario_env.analysis.turn_ratings import JUDGING, deals_of_turn, rate_aga
 from solitario_env.engine.position import after_the_draw, joined, stock_sizes
 from solitario_env.engine.rules import DRAW
 from solitario_env.engine.states import States, deals_of, states_at
-from solitario_env.evaluation.playing import DealBatch
 from solitario_env.game.game import Game, after
 from solitario_env.game.moves import DRAW_MOVE, Line, moves_of
 from solitario_env.game.rules import Rules
 from solitario_env.jit import Array, record_type
+from solitario_env.policies.playing import DealBatch
 from solitario_env.policies.policy import Value
-from solitario_env.policies.searcher import Searcher
+from solitario_env.policies.searcher import NoChanceError, Searcher
 from solitario_env.search.afterstates import LAST_CARD, can_be_won, class_keys, distinct_classes
 from solitario_env.search.race import best_of_each
 
@@ -243,7 +243,10 @@ def confirmed_example(value: Value, turn: CostlyTurn) -> Example | None:
     if len(game.table.stock) > LAST_CARD:
         drawing = [line[:-1] for line in lines if DRAW_MOVE in line]
         afterstates = deals_of_turn([game, *(after(game, line) for line in drawing)])[1:]
-        rated = rate_against_each_other(afterstates, JUDGING, value, _EXACT_STOCK)
+        try:
+            rated = rate_against_each_other(afterstates, JUDGING, value, _EXACT_STOCK)
+        except NoChanceError:  # The reference can play with it, but an example shows chances.
+            return None
         chances[-len(rated) :] = rated.tolist()
     if chances[1] - chances[0] < _SMALLEST_LOSS:
         return None

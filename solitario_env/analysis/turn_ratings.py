@@ -48,7 +48,7 @@ def rate_against_each_other(
     # A player who draws may leave a safe card in the waste, which makes another afterstate.
     firsts, classes = distinct_classes(afterstates, afterstates["start"]["waste"])
     searcher = Searcher(value or shipped_network(), race, exact)
-    return searcher.rate_deals(afterstates[firsts], np.zeros_like(firsts)).clip(0, 1)[classes]
+    return searcher.chances_of(afterstates[firsts], np.zeros_like(firsts))[classes]
 
 
 def best_from(deals: Array, drawn_from: Array, race: Race) -> Best:

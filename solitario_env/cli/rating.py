@@ -81,7 +81,7 @@ def evaluate(
         from solitario_env.evaluation.rating import rate
         from solitario_env.evaluation.study import prepare
 
-        lineup = lineup_of(names, trust, timeout)
+        lineup = lineup_of(names, trust, timeout, in_own_folder=True)
         if plot:  # A missing extra or a damaged log is named before the games, not after.
             from solitario_env.evaluation.chart import comparison_chart
             from solitario_env.runs.curves import validation_curves
@@ -171,7 +171,7 @@ def diagnose(
         named |= given(ranks=ranks, work_piles=work_piles, view=view)
         with _turn_file(csv_path) if csv_path else nullcontext() as write:
             with computing(workers, cluster) as pool, redirect_stdout(sys.stderr):
-                study = prepare_diagnosis(Agent.of(agent, trust), named)
+                study = prepare_diagnosis(Agent.of(agent, trust, in_own_folder=True), named)
                 found = diagnosis_of(study, read(value) if value else None, pool, write)
             if as_json:
                 print_json(**study.deals[NO_CONDITION].variant.env_kwargs, **summary_of(found))

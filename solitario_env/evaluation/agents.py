@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from uuid import UUID, uuid4
 
 from solitario_env.policies.loading import is_code, is_registered
 from solitario_env.runs.folders import RECORD, Sweep
@@ -26,11 +27,15 @@ class Agent:
     trust: bool = False
     #: The most seconds that it may take for a batch. It then plays in a process of its own.
     timeout: float | None = None
+    #: Whether a Python file runs with its own folder as the working folder.
+    in_own_folder: bool = False
+    #: It differs in each rating, so that no worker takes an earlier rating's agent for this one.
+    token: UUID = field(default_factory=uuid4)
 
     @staticmethod
-    def of(source: Any, trust: bool) -> "Agent":
+    def of(source: Any, trust: bool, in_own_folder: bool = False) -> "Agent":
         """An agent that is rated alone."""
-        return Agent(source, name_of(source), name_of(source), trust)
+        return Agent(source, name_of(source), name_of(source), trust, in_own_folder=in_own_folder)
 
     @property
     def name(self) -> str:
@@ -40,6 +45,11 @@ class Agent:
     @property
     def folder(self) -> Path | None:
         return _folder_of(self.source)
+
+    @property
+    def is_a_file(self) -> bool:
+        """Whether its name is the path of a model or of a run."""
+        return _is_name(self.source) and not (is_registered(self.source) or is_code(self.source))
 
     @property
     def is_users_code(self) -> bool:
@@ -58,7 +68,9 @@ class Lineup:
     failures: dict[str, Exception] = field(default_factory=dict)
 
 
-def lineup_of(policies: Any, trust: bool, timeout: float | None = None) -> Lineup:
+def lineup_of(
+    policies: Any, trust: bool, timeout: float | None = None, in_own_folder: bool = False
+) -> Lineup:
     """The agents in a dict by name, or in a list."""
     lineup = Lineup([])
     for method, given in _methods_in(policies):
@@ -74,7 +86,7 @@ def lineup_of(policies: Any, trust: bool, timeout: float | None = None) -> Lineu
             label = method
             if len(runs) > 1:
                 label = name_of(run) or f"{method}[{index}]"
-            lineup.agents.append(Agent(run, method, label, trust, timeout))
+            lineup.agents.append(Agent(run, method, label, trust, timeout, in_own_folder))
     _make_labels_distinct(lineup.agents)
     return lineup
 
@@ -165,7 +177,7 @@ def _runs_in(given: Iterable[Any]) -> tuple[list[Any], dict[str, str]]:
     for run in listed:
         path = _folder_of(run) or _path_of(run)
         if path and path.resolve() in seen:
-            left_out[path] = "where it is named again, so it counts only once"
+            left_out[path] = "is named more than once, so it counts only once"
             continue
         runs.append(run)
         if path:

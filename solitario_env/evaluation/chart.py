@@ -4,7 +4,6 @@ import textwrap
 from typing import Any
 
 from solitario_env.evaluation.results import Scoreboard, run_win_rates, summary_of
-from solitario_env.evaluation.scoring import WHOLE_GAMES
 from solitario_env.runs.curves import draw_band, label_curves, validation_curves
 from solitario_env.support.charts import Chart, literal
 from solitario_env.support.checks import needs_extra
@@ -20,7 +19,7 @@ _HATCHES = ("", "///", "...", "xxx", "\\\\\\", "ooo", "|||", "+++")
 
 def comparison_chart(board: Scoreboard) -> Chart:
     """One panel of curves for each unit of work that the runs logged, and one of results."""
-    notes = board.all_notes
+    notes = board.notes_with_failures
     curves = {
         method: validation_curves(map(board.folders.get, runs))
         for method, runs in board.methods.items()
@@ -81,8 +80,6 @@ def _draw_results(axes: Axes, board: Scoreboard) -> None:
 
 
 def _results_label(board: Scoreboard) -> str:
-    distinct_labels = dict.fromkeys(
-        [WHOLE_GAMES.axis_label, *(deals.scoring.axis_label for deals in board.deals.values())]
-    )
+    distinct_labels = dict.fromkeys(deals.scoring.axis_label for deals in board.deals.values())
     label = f"{' or '.join(distinct_labels).capitalize()}, with the 95% interval"
     return f"{label} and a dot for each run" if board.has_seeds else label

@@ -22,11 +22,11 @@ from solitario_env.envs.deals import (
     load_endgames,
     read_starts,
 )
-from solitario_env.evaluation.playing import DealBatch, seed_of
 from solitario_env.evaluation.scoring import ENDGAMES, PUZZLES, WHOLE_GAMES, Scoring
 from solitario_env.game.cards import LAST_DEAL, NAMED_SETS
 from solitario_env.game.rules import DEFAULT, STANDARD, Variant
 from solitario_env.jit import Array
+from solitario_env.policies.playing import DealBatch, seed_of
 from solitario_env.support.checks import whole_number
 from solitario_env.support.intervals import Interval, across_runs, clipped, effective_size, wilson
 
@@ -41,8 +41,8 @@ class DealSet:
 
     variant: Variant
     starts: Starts
-    #: The deal's number. A start with no number has `~index`, which is negative. In a set of
-    #: positions, each game has its index.
+    #: What names a game in seeds and in messages. That is a deal's number, or the index of an
+    #: endgame or a puzzle. Any other start has `~index`, which is negative.
     numbers: Sequence[int]
     #: Equal for the games that count as one sample: those of one deal, or of one endgame position.
     keys: Sequence[object]
@@ -71,7 +71,7 @@ class DealSet:
         return np.array([indices.setdefault(key, len(indices)) for key in self.keys])
 
     def effective_size(self, values: Array, variance: float | None = None) -> float:
-        """How many independent games the mean of `values`, one for each game, is worth."""
+        """The effective sample size of `values`. Games that share a deal count for less."""
         if self.samples == self.size:
             return self.size
         if variance is None:
@@ -79,7 +79,7 @@ class DealSet:
         return effective_size(values, self.sample_indices, variance)
 
     def interval_of(self, shares: Array) -> Interval:
-        """The interval for the mean of an array by run and game. That mean lies from 0 to 1."""
+        """The interval for a mean from 0 to 1, of an array of shape (runs, games)."""
         total = float(max(shares.sum(), 0))
         mean = total / shares.size
         size = self.effective_size(shares.mean(axis=0), mean * (1 - mean))
@@ -147,7 +147,7 @@ def deal_set(
         return _positions(deals, games, variant, may_be_fewer)
     starts: Any = read_starts(deals, variant.rules)
     if isinstance(deals, str) and deals in NAMED_SETS:
-        # More games than the set has go on past its end.
+        # If `games` is more than the set has, the deals that follow it are played too.
         first = starts.start if first_deal is None else first_deal
         games = len(starts) if games is None else games
         starts = range(whole_number("first_deal", first, 0, LAST_DEAL), LAST_DEAL + 1)
@@ -155,7 +155,7 @@ def deal_set(
         both_ends = [*starts[:1], *starts[-1:]]
         checked_pool("deals", both_ends, variant.rules, allow_repeats=True)
         starts = _first_games(starts, games, may_be_fewer)
-        return DealSet(variant, starts, starts, starts)
+        return DealSet(variant, starts, numbers=starts, keys=starts)
     pool = checked_pool("deals", starts, variant.rules, allow_repeats=True)
     starts = _first_games(starts, games, may_be_fewer)
     numbers, keys = _numbers_and_keys(pool, len(starts))

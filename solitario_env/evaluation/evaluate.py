@@ -13,16 +13,7 @@ from solitario_env.engine.states import States
 from solitario_env.envs.deals import Deals
 from solitario_env.envs.observing import action_mask, observe
 from solitario_env.evaluation.agents import Agent, Lineup, lineup_of
-from solitario_env.evaluation.loaded import load_alone
-from solitario_env.evaluation.playing import (
-    DealBatch,
-    Setup,
-    Wrapper,
-    first_actions,
-    play,
-    seed_of,
-    start_of,
-)
+from solitario_env.evaluation.loaded import LoadedAgent, load_alone
 from solitario_env.evaluation.rating import rate
 from solitario_env.evaluation.reports import method_row, report
 from solitario_env.evaluation.results import (
@@ -41,7 +32,15 @@ from solitario_env.game.game import Game, after
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.starts import Start
 from solitario_env.jit import Array
-from solitario_env.policies.policy import Policy
+from solitario_env.policies.playing import (
+    DealBatch,
+    Setup,
+    Wrapper,
+    first_actions,
+    play,
+    seed_of,
+    start_of,
+)
 from solitario_env.support.checks import needs_extra, quoted
 from solitario_env.support.console import html_of, text_of
 from solitario_env.support.parallel import WorkerPool
@@ -106,7 +105,7 @@ def evaluate(
             names "benchmark", "validation", "endgames" and "puzzles". The default is the benchmark,
             on which nothing may be trained, tuned or selected.
         executor: any `concurrent.futures.Executor` to use in place of local processes, such as
-            Dask's.
+            Dask's. Each of its threads or processes plays with its own copy of the policy.
         trust: whether a model's file may run the code that it holds. A network of your own needs
             that.
         env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
@@ -194,7 +193,7 @@ def compare(
     policies: Any,
     games: int | None = None,
     first_deal: int | None = None,
-    wrapper: Wrapper | None = None,
+    wrapper: Wrapper | Mapping[str, Wrapper] | None = None,
     workers: int = 1,
     *,
     deals: Deals | None = None,
@@ -211,14 +210,15 @@ def compare(
         games: how many deals to play, up to 100 million. The default is all of `deals`, which is
             10,000 for the benchmark.
         first_deal: the number of the first deal to play, in place of `deals`.
-        wrapper: a function from env to env, or from SB3's `VecEnv` to `VecEnv`. Give it for a
-            policy that trained behind such a wrapper.
+        wrapper: a function from env to env, or from SB3's `VecEnv` to `VecEnv`. A dict by the
+            method's name, as in `{"stacked": stack}`, gives one to each method that needs it. A
+            single function is for all the methods.
         workers: how many local processes to use. The results do not depend on it.
         deals: what to play: a list of starts, a deals file, a range such as "0..99", or one of the
             names "benchmark", "validation", "endgames" and "puzzles". The default is the benchmark,
             on which nothing may be trained, tuned or selected.
         executor: any `concurrent.futures.Executor` to use in place of local processes, such as
-            Dask's.
+            Dask's. Each of its threads or processes plays with its own copy of the policy.
         conditions: several sets of arguments that every policy plays under, by name, as in
             `{"seen": {"deals": range(100)}, "unseen": {"deals": "validation"}}`. Each may have
             `deals`, `games`, `first_deal`, `wrapper` and the env's arguments. It takes the rest
@@ -264,19 +264,28 @@ def record(
         for name, size in asdict(start.rules).items():
             if env_kwargs.setdefault(name, size) != size:
                 raise ValueError(f"the game has {name} {size}, not {quoted(env_kwargs[name])}")
-    player, variant, notes = load_alone(Agent.of(policy, trust), env_kwargs | {"wrapper": wrapper})
+    loaded, variant, notes = load_alone(Agent.of(policy, trust), env_kwargs | {"wrapper": wrapper})
     for note in notes:
         warnings.warn(note, stacklevel=2)
     game = Game(start, variant.rules)
-    setup = Setup(wrapper, env_kwargs | variant.env_kwargs)
-    return after(game, play(player, setup, _batch_of(start_of(game))).moves(0))
+    setup = Setup(wrapper or loaded.training.wrapper, env_kwargs | variant.env_kwargs)
+    assert loaded.policy is not None
+    with loaded.in_use():
+        played = play(loaded.policy, setup, _batch_of(start_of(game)))
+    return after(game, played.moves(0))
 
 
-def suggest(policy: Policy, game: Game, view: str) -> Move:
-    """The move that a policy would make now, as if its game began here."""
+def suggest(loaded: LoadedAgent, game: Game, view: str) -> Move:
+    """The move that an agent would make now, as if its game began here."""
     observation = observe(game, view)
     mask = action_mask(game)
-    (action,) = first_actions(policy, observation[None], mask[None], _batch_of(game.start))
+    if loaded.training.wrapper:
+        raise ValueError("it plays behind a wrapper, which needs a game from its start")
+    assert loaded.policy is not None
+    with loaded.in_use():
+        (action,) = first_actions(
+            loaded.policy, observation[None], mask[None], _batch_of(game.start)
+        )
     return ACTIONS[int(action)]
 
 

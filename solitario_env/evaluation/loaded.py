@@ -1,16 +1,32 @@
 """An agent once it is loaded, and the game that some loaded agents play together."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
-
-import cloudpickle
+from uuid import UUID
 
 from solitario_env.evaluation.agents import Agent, name_of
 from solitario_env.game.rules import DEFAULT, Variant
-from solitario_env.policies.loading import as_policy, is_python_file, is_registered
-from solitario_env.policies.policy import Policy, RequiredArguments
+from solitario_env.policies.loading import (
+    as_policy,
+    attribute_of,
+    is_python_file,
+    is_registered,
+    model_digest,
+    model_file,
+    run_file,
+)
+from solitario_env.policies.policy import Policy, Training, missing_argument, training_of
+from solitario_env.policies.python_files import PythonFile
+from solitario_env.policies.saved_runs import check_saved
 from solitario_env.runs.folders import RunFolder
+from solitario_env.support import pickling
+from solitario_env.support.worker import answer_pipe
+
+#: In a worker, the Python files that it has run, by the token of their agent.
+_files_of_worker: dict[UUID, tuple[PythonFile, str]] = {}
 
 
 @dataclass(frozen=True)
@@ -20,63 +36,121 @@ class LoadedAgent:
     agent: Agent
     #: The game that it was loaded for.
     variant: Variant
-    #: None if the policy is in another process, or if this process has yet to load it.
+    #: None if another process has loaded it, or is to load it.
     policy: Policy | None
-    trained_for: Variant | None
-    required_arguments: RequiredArguments
+    training: Training
+    #: The Python file that the policy comes from, if it does.
+    file: PythonFile | None = None
+    #: What a reader must know of how it was loaded.
+    note: str = ""
+
+    @property
+    def trained_for(self) -> Variant | None:
+        return self.training.variant
 
     def can_play(self, variant: Variant) -> bool:
-        """A policy that was trained for no game must be made anew for each, as by its factory."""
+        """Whether the policy can play this game without being loaded again.
+
+        One with no `trained_for` fits only the game that it was loaded for.
+        """
         if self.policy is None:
             return False
         return self.trained_for is not None or variant == self.variant
 
-    def for_a_worker(self) -> "LoadedAgent":
-        """What is sent to a worker.
+    def for_game(self, variant: Variant) -> "LoadedAgent":
+        """This agent with a policy that can play that game. Its Python file is not run again."""
+        if self.can_play(variant):
+            return self
+        if self.file:
+            return _from_file(self.agent, variant, self.file, self.note)
+        return load(self.agent, variant)
 
-        A worker loads registered agents and Python files itself. Any other policy is sent, since
-        the worker may lack its file.
-        """
-        source = self.agent.source
-        if self.policy is None or is_registered(source) or is_python_file(source):
-            return replace(self, policy=None)
-        if self.agent.is_users_code and not _can_be_pickled(self.policy):
-            return replace(self, policy=None)
-        return replace(self, agent=replace(self.agent, source=self.policy), policy=None)
+    def in_use(self) -> AbstractContextManager[None]:
+        """The context in which its policy is called."""
+        return self.file.in_use() if self.file else nullcontext()
+
+    def without_policy(self) -> "LoadedAgent":
+        """What is left for a process that loads the policy itself, or that does not need it."""
+        required = dict(self.training.required_arguments)
+        if self.training.wrapper:
+            required = {why: names for why, names in required.items() if names != ("wrapper",)}
+        training = Training(self.trained_for, None, required)
+        return replace(self, policy=None, file=None, training=training)
 
     def check_arguments(self, named: Mapping[str, Any]) -> None:
-        """Refuse a model whose training we cannot tell, unless the user's arguments tell it."""
-        for reason, arguments in self.required_arguments.items():
-            if any(named.get(argument) is None for argument in arguments):
-                raise ValueError(f"{self.agent.name} cannot be rated: {reason}")
+        """Raise if the policy needs an argument that the user did not give, such as a wrapper."""
+        if reason := missing_argument(self.training, named):
+            raise ValueError(f"{self.agent.name} cannot be rated: {reason}")
+
+    def check_unchanged(self) -> None:
+        """Check a run's sample games again. Another agent may have changed it since it loaded."""
+        if self.policy is not None and self.agent.is_a_file:
+            check_saved(self.policy, model_file(self.agent.source))
+
+    def identity(self) -> object:
+        """Something that is equal for two agents only if they are the same model."""
+        source = self.agent.source
+        if self.agent.is_a_file:
+            return model_digest(source)
+        if name_of(source):
+            return name_of(source)
+        try:
+            if hasattr(source, "policy_class"):  # The rest of an SB3 model has times and addresses.
+                contents = b"".join(
+                    x.cpu().numpy().tobytes() for x in source.policy.state_dict().values()
+                )
+            else:
+                contents = pickling.dumps(source)
+        except Exception:
+            return id(source)
+        return hashlib.sha256(contents).digest()
 
 
 def load(agent: Agent, variant: Variant) -> LoadedAgent:
-    policy = as_policy(agent.source, variant, agent.trust)
-    trained_for = getattr(policy, "trained_for", None)
-    if not isinstance(trained_for, Variant):  # A user's policy may mean something else by it.
-        trained_for = None
-    required = getattr(policy, "required_arguments", {})
-    return LoadedAgent(agent, variant, policy, trained_for, required)
+    if not is_python_file(agent.source):
+        policy = as_policy(agent.source, variant, agent.trust)
+        return LoadedAgent(agent, variant, policy, training_of(policy))
+    file, note = _files_of_worker.get(agent.token) or _run_file(agent)
+    if answer_pipe():
+        _files_of_worker[agent.token] = file, note
+    return _from_file(agent, variant, file, note)
 
 
-def load_alone(agent: Agent, named: Mapping[str, Any]) -> tuple[Policy, Variant, list[str]]:
-    """An agent's policy, the game that it plays with these arguments, and any notes on that."""
+def load_alone(agent: Agent, named: Mapping[str, Any]) -> tuple[LoadedAgent, Variant, list[str]]:
+    """The agent loaded, the game that it plays with these arguments, and any notes on that."""
     loaded = load(agent, DEFAULT.with_arguments(named))
     loaded.check_arguments(named)
     variant = game_of([loaded], named)
-    if not loaded.can_play(variant):
-        loaded = load(agent, variant)
-    assert loaded.policy is not None
-    return loaded.policy, variant, notes_on([loaded], variant)
+    return loaded.for_game(variant), variant, notes_on([loaded], variant)
+
+
+def _run_file(agent: Agent) -> tuple[PythonFile, str]:
+    """Run an agent's Python file. The text is a note for the report, or is empty."""
+    try:
+        return run_file(agent.source, agent.in_own_folder), ""
+    except ValueError as error:
+        if agent.in_own_folder and not isinstance(error.__cause__, SyntaxError):
+            # Its paths may be meant from the working folder, as those of all other names are.
+            with suppress(ValueError):
+                note = (
+                    f"{agent.name} ran in the working folder, since it failed in its own: {error}."
+                )
+                return run_file(agent.source, in_own_folder=False), note
+        raise
+
+
+def _from_file(agent: Agent, variant: Variant, file: PythonFile, note: str) -> LoadedAgent:
+    with file.in_use():
+        policy = as_policy(attribute_of(file, agent.source), variant, agent.trust)
+    return LoadedAgent(agent, variant, policy, training_of(policy), file, note)
 
 
 def game_of(agents: Sequence[LoadedAgent], named: Mapping[str, Any]) -> Variant:
     """The one game that all these agents play.
 
     A model plays the game that it last trained on, except for the env arguments in `named`. A
-    registered agent that was trained for no game plays whichever the others do. Nothing tells the
-    game of a user's function, so it counts as one for the default game.
+    registered agent that was trained for no game plays whichever the others do. A user's function
+    does not state its game, so we assume the default game for it.
     """
     first_agent_of: dict[Variant, LoadedAgent] = {}
     for each in agents:
@@ -93,12 +167,14 @@ def game_of(agents: Sequence[LoadedAgent], named: Mapping[str, Any]) -> Variant:
 
 
 def notes_on(agents: Sequence[LoadedAgent], variant: Variant) -> list[str]:
-    """A sentence for each agent that was trained for another game, or whose run is unfinished."""
+    """A sentence for each thing to know of these agents, such as a run that is unfinished."""
     notes = []
     for each in agents:
         agent = each.agent
         if each.trained_for and each.trained_for.game != variant.game:
             notes.append(f"{agent.name} was trained for {each.trained_for}, but plays {variant}.")
+        if each.note:
+            notes.append(each.note)
         if agent.folder and (shortfall := RunFolder.at(agent.folder).shortfall()):
             notes.append(f"{name_of(agent.source)} {shortfall}.")
     return notes
@@ -118,11 +194,3 @@ def _different_games(agent_of: Mapping[Variant, LoadedAgent]) -> ValueError:
         f"these agents were trained for different games: {trainings}. Choose the one to play, by"
         f" giving {' and '.join(differing)}"
     )
-
-
-def _can_be_pickled(policy: Policy) -> bool:
-    try:
-        cloudpickle.dumps(policy)
-    except Exception:
-        return False
-    return True

@@ -27,9 +27,9 @@ _MOST_METHODS, _MOST_CONDITIONS = 5, 3
 _PERCENTS = "{:.1%} to {:.1%}"
 
 _COLUMNS = ("agent", "won", "score", "steps", "cut_off", "known_winnable")
-_OF_RUNS = ("wins", "win_rate", "interval", "known_winnable")
-_FIGURES = ("mean_score", "cut_off_rate", "seconds_per_game", "winnable_win_rate")
-_OF_POSITIONS = ("optimum", "regret", "regret_interval", "positions")
+_RUN_KEYS = ("wins", "win_rate", "interval", "known_winnable")
+_COMMON_KEYS = ("mean_score", "cut_off_rate", "seconds_per_game", "winnable_win_rate")
+_POSITION_KEYS = ("optimum", "regret", "regret_interval", "positions")
 
 
 def report(board: Scoreboard) -> Iterator[str | Rows]:
@@ -88,7 +88,7 @@ def _by_heading(rows: Iterable[dict[str, str]]) -> Iterable[Rows]:
 
 
 def _interval_heading(board: Scoreboard, *methods: str) -> str:
-    """One run has no spread of seeds, so it tells nothing of how another training would do."""
+    """The heading of an interval's column, which says whether the interval covers seeds."""
     distinct_samples = dict.fromkeys(deals.scoring.sampled for deals in board.deals.values())
     heading = f"95% interval over {' or '.join(distinct_samples)}"
     have_seeds = [len(board.methods[method]) > 1 for method in methods]
@@ -176,7 +176,7 @@ def write_csv(board: Scoreboard, path: Path) -> None:
         header = [headers[0] if len(set(headers)) == 1 else "start", *_COLUMNS]
         if board.has_conditions:
             header.append("condition")
-        if any("loss" in (deals.scoring.row.names or ()) for deals in board.deals.values()):
+        if any("loss" in (deals.scoring.row_dtype.names or ()) for deals in board.deals.values()):
             header.append("loss")
         rows = csv.writer(file)
         rows.writerow(header)
@@ -218,7 +218,7 @@ def as_json(board: Scoreboard) -> dict[str, Any]:
         "failures": [
             {"name": name, "reason": why} for name, why in board.labelled_failures.items()
         ],
-        "notes": board.all_notes,
+        "notes": board.notes_with_failures,
     }
 
 
@@ -232,7 +232,7 @@ def _of_condition(board: Scoreboard, condition: str) -> dict[str, Any]:
         **which,
         **deals.variant.env_kwargs,
         "agents": [
-            {"name": run} | _figures(summary_of(board, [run], condition), *_OF_RUNS)
+            {"name": run} | _figures(summary_of(board, [run], condition), *_RUN_KEYS)
             for run in board.runs
         ],
         "methods": [method_row(board, method, condition) for method in board.methods],
@@ -253,9 +253,9 @@ def method_row(board: Scoreboard, method: str, condition: str) -> dict[str, Any]
 
 
 def _figures(found: Summary, *first_keys: str) -> dict[str, Any]:
-    keys = [*first_keys, *_FIGURES]
+    keys = [*first_keys, *_COMMON_KEYS]
     if found.positions:
-        keys += _OF_POSITIONS
+        keys += _POSITION_KEYS
     if found.fallback_rate is not None:
         keys.append("fallback_rate")
     return {key: getattr(found, key) for key in keys}

@@ -1,7 +1,7 @@
 """A rating's `Scoreboard`, and the figures that are plain functions of it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
@@ -12,7 +12,6 @@ import numpy as np
 from solitario_env.evaluation.deal_sets import DealSet
 from solitario_env.evaluation.study import NO_CONDITION
 from solitario_env.jit import Array
-from solitario_env.runs.folders import have_other_weights
 from solitario_env.support.intervals import (
     Interval,
     across_runs,
@@ -20,6 +19,10 @@ from solitario_env.support.intervals import (
     paired,
     unpaired,
 )
+
+#: It gives something that is equal for two runs only if they are the same model. That takes time,
+#: so it is called only for runs that have played alike.
+Identity = Callable[[], object]
 
 
 class Played(NamedTuple):
@@ -47,21 +50,38 @@ class Scoreboard:
     folders: dict[str, Path | None] = field(default_factory=dict)
     #: By run, and then by condition.
     played: dict[str, dict[str, Played]] = field(default_factory=dict)
+    _identities: dict[str, Identity] = field(default_factory=dict)
 
-    def add(self, method: str, run: str, folder: Path | None, played: dict[str, Played]) -> None:
-        """A copy of one of the method's runs is no further seed, and would narrow its interval."""
+    def add(
+        self,
+        method: str,
+        run: str,
+        folder: Path | None,
+        played: dict[str, Played],
+        identity: Identity = object,
+    ) -> None:
+        """Add a run's games, unless it is a copy of another run of its method.
+
+        A copy is no further seed, and would narrow the interval. Two models that differ are two
+        seeds, even if they play alike.
+        """
         runs = self.methods.setdefault(method, [])
         for other in runs:
             theirs = self.played[other]
-            is_alike = all(np.array_equal(theirs[x].rows, played[x].rows) for x in played)
-            if is_alike and not have_other_weights(folder, self.folders[other]):
-                self.left_out[run] = f"played the same games as {other}, so it counts only once"
+            plays_alike = all(np.array_equal(theirs[x].rows, played[x].rows) for x in played)
+            if plays_alike and identity() == self._identities[other]():
+                self.left_out[run] = f"is the same model as {other}, so it counts only once"
                 return
+        self._identities[run] = identity
         runs.append(run)
         self.folders[run], self.played[run] = folder, played
         for condition, (_, totals) in played.items():
             if totals["answers"]:
                 self.remarks.append(_fallback_note(run or "The policy", condition, totals))
+
+    def forget_models(self) -> None:
+        """Call this once all runs are added, so that a result does not keep their policies."""
+        self._identities.clear()
 
     def add_failure(self, run: str, error: Exception) -> None:
         self.failures[run] = " ".join(str(error).split())
@@ -96,8 +116,8 @@ class Scoreboard:
         return self.remarks + [f"Left out: {run} {why}." for run, why in self.left_out.items()]
 
     @property
-    def all_notes(self) -> list[str]:
-        """For a report in which a failure has no row."""
+    def notes_with_failures(self) -> list[str]:
+        """The notes, and one for each run that failed. The JSON and the charts have these."""
         return self.notes + [
             f"Failed, and left out: {each}." for each in self.labelled_failures.values()
         ]
@@ -242,7 +262,9 @@ def _paired_interval(first: Array, second: Array, deals: DealSet, same_runs: boo
     size = deals.effective_size(gap_by_game)
     if not _are_wins_of_single_runs(first, second):
         return across_runs([groups], [size])
-    cases = first & second, first & ~second, ~first & second, ~first & ~second
+    both_won, neither_won = first & second, ~first & ~second
+    only_first_won, only_second_won = first & ~second, ~first & second
+    cases = both_won, only_first_won, only_second_won, neither_won
     weight = size / deals.size
     return paired(*(int(case.sum()) * weight for case in cases))
 
@@ -263,7 +285,8 @@ def _unpaired_interval(
 
 def _signed(first: Array, second: Array) -> tuple[Array, Array]:
     """The two terms of a difference, as numbers. Booleans become integers of one byte."""
-    return first * np.int8(1), second * np.int8(-1)
+    kind = np.int8 if first.dtype == bool else first.dtype
+    return first.astype(kind), -second.astype(kind)
 
 
 def _are_wins_of_single_runs(first: Array, second: Array) -> bool:

@@ -11,11 +11,11 @@ import numpy as np
 
 from solitario_env.engine.pool import pack
 from solitario_env.engine.rules import DRAW
-from solitario_env.evaluation.playing import RESULT, DealBatch, Lockstep
 from solitario_env.game.game import Game, after
 from solitario_env.game.moves import DRAW_MOVE
 from solitario_env.game.rules import EXACT_EFFORT, STANDARD, Rules
 from solitario_env.jit import Array
+from solitario_env.policies.playing import RESULT, DealBatch, Lockstep
 from solitario_env.search.exact import ExactSolver
 from solitario_env.solver.surveys import known_winnable
 from solitario_env.support.intervals import Interval, across_runs, clipped, of_differences
@@ -36,22 +36,25 @@ class Regret(NamedTuple):
 class Scoring:
     """Scores whole games, which are won or lost. The other ways of scoring derive from it.
 
-    In its methods, `rows` has the row of each game, with one line of rows for each run. `best` has
-    each game's exact chance of winning, where that is known.
+    In its methods, `rows` is a record array of shape (runs, games). `best` has each game's exact
+    chance of winning, where that is known.
     """
 
     #: The fields of one game's row.
-    row = RESULT
+    row_dtype = RESULT
     #: The field that a difference is about. Only scorings with the same one can be compared.
     outcome_field = "won"
     plays_to_the_end = True
 
-    #: What one game is called, what `--json` calls the set, and what an interval samples.
+    #: What one game is called.
     noun = "deal"
+    #: What `--json` calls the set.
     set_name = "given"
+    #: What the games are a sample of.
     sampled = "deals"
-    #: What a report calls the games that were won, and a difference between two methods.
+    #: What a report calls the games that were won.
     wins_heading = "Wins"
+    #: What it calls a difference between two methods.
     difference_heading = "On the same deals"
     #: What a chart calls the games that were won.
     axis_label = "games won"
@@ -110,7 +113,7 @@ class _Endgames(Scoring):
 class _Puzzles(Scoring):
     """One turn is played. Its row has its exact `loss`, and it has `won` if it lost nothing."""
 
-    row = np.dtype([*RESULT.descr, ("loss", "f8")])
+    row_dtype = np.dtype([*RESULT.descr, ("loss", "f8")])
     outcome_field = "loss"
     plays_to_the_end = False
 
@@ -130,7 +133,7 @@ class _Puzzles(Scoring):
     def rows_of(self, batch: DealBatch, games: Lockstep, rules: Rules) -> Array:
         """A turn that the step limit cut off before its draw loses the puzzle's whole value."""
         assert batch.best is not None
-        rows = np.zeros(len(batch.numbers), self.row)
+        rows = np.zeros(len(batch.numbers), self.row_dtype)
         rows["deal"] = batch.numbers
         for index, row in enumerate(rows):
             moves = games.moves(index)

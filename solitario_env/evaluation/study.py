@@ -1,18 +1,19 @@
 """The `Study`, which says what a rating plays. Whatever is wrong is refused before any game."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from solitario_env.evaluation.agents import Agent, Lineup
 from solitario_env.evaluation.deal_sets import MOST_GAMES, TOO_MANY, DealSet, deal_set
 from solitario_env.evaluation.loaded import LoadedAgent, game_of, load, notes_on
-from solitario_env.evaluation.playing import Setup
 from solitario_env.evaluation.watchdog import time_limit
 from solitario_env.game.rules import DEFAULT, Variant
 from solitario_env.game.starts import checked_list
-from solitario_env.support.checks import quoted
+from solitario_env.policies.loading import is_registered
+from solitario_env.policies.playing import Setup
+from solitario_env.support.checks import one_of, quoted
 from solitario_env.support.parallel import WorkerPool
 from solitario_env.support.worker import WorkerDiedError
 
@@ -33,8 +34,9 @@ class Study:
     survives_failures: bool
     #: By label. An agent that is not here is among the failures of the lineup.
     loaded: dict[str, LoadedAgent] = field(default_factory=dict)
-    #: These two are by the name of the condition.
-    setups: dict[str, Setup] = field(default_factory=dict)
+    #: By the name of the condition, and then by the name of the method.
+    setups: dict[str, dict[str, Setup]] = field(default_factory=dict)
+    #: By the name of the condition.
     deals: dict[str, DealSet] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -59,9 +61,10 @@ def prepare(
         shared = {**shared, "deals": checked_list("deals", shared["deals"])}
     for name, own in _checked_conditions(conditions).items():
         arguments = _combined(shared, own)
-        # A shared number of games only cuts a condition's own deals short.
+        # If the condition lists its own deals, it may have fewer than the shared `games`.
         may_be_fewer = "deals" in own and "games" not in own
         try:
+            _check_wrapper_names(arguments.get("wrapper"), lineup)
             _load_agents(study, arguments, isolating_pool)
             _add_condition(study, name, arguments, may_be_fewer)
         except ValueError as error:
@@ -96,7 +99,7 @@ def _checked_conditions(conditions: Any) -> dict[str, Arguments]:
 
 
 def _combined(shared: Arguments, own: Arguments) -> Arguments:
-    """A condition's arguments. If it chooses its deals in either way, no shared choice counts."""
+    """A condition's arguments. If it gives `deals` or `first_deal`, it takes neither over."""
     if "deals" in own or "first_deal" in own:
         return {**shared, "deals": None, "first_deal": None, **own}
     return {**shared, **own}
@@ -109,9 +112,11 @@ def _load_agents(study: Study, arguments: Arguments, isolating_pool: WorkerPool 
         if agent.label not in failures:
             loaded = study.loaded.pop(agent.label, None)
             try:
-                if loaded is None or not loaded.can_play(variant):
-                    loaded = _load_safely(agent, variant, isolating_pool)
-                loaded.check_arguments(arguments)
+                loaded = loaded or _load_safely(agent, variant, isolating_pool)
+                if loaded.policy is not None:
+                    loaded = loaded.for_game(variant)
+                wrapper = _wrapper_of(agent.method, arguments)
+                loaded.check_arguments({**arguments, "wrapper": wrapper})
                 study.loaded[agent.label] = loaded
             except Exception as error:
                 failures[agent.label] = error
@@ -120,7 +125,10 @@ def _load_agents(study: Study, arguments: Arguments, isolating_pool: WorkerPool 
 
 
 def _load_safely(agent: Agent, variant: Variant, pool: WorkerPool | None) -> LoadedAgent:
-    """Even an import may crash, so a worker loads users' code. One on a cluster may lack it."""
+    """Load a user's code in a worker, since even an import may crash.
+
+    With an executor it is loaded here, since a worker on another machine may lack its file.
+    """
     if pool is None or pool.executor or not agent.is_users_code:
         return load(agent, variant)
     try:
@@ -134,7 +142,7 @@ def _load_safely(agent: Agent, variant: Variant, pool: WorkerPool | None) -> Loa
 
 def _load_and_describe(agent: Agent, variant: Variant) -> LoadedAgent:
     """What a worker tells of an agent that it has loaded. The policy stays in the worker."""
-    return replace(load_in_time(agent, variant), policy=None)
+    return load_in_time(agent, variant).without_policy()
 
 
 def _add_condition(study: Study, name: str, arguments: Arguments, may_be_fewer: bool) -> None:
@@ -146,5 +154,36 @@ def _add_condition(study: Study, name: str, arguments: Arguments, may_be_fewer: 
     first_deal = env_kwargs.pop("first_deal", None)
     wrapper = env_kwargs.pop("wrapper", None)
     study.deals[name] = deal_set(deals, games, first_deal, variant, may_be_fewer)
-    study.setups[name] = Setup(wrapper, env_kwargs | variant.env_kwargs)
+    env_kwargs |= variant.env_kwargs
+    study.setups[name] = {
+        agent.method: Setup(_wrapper_of(agent.method, arguments), env_kwargs)
+        for agent in study.lineup.agents
+    }
+    if wrapper is not None and not isinstance(wrapper, Mapping) and len(study.setups[name]) > 1:
+        _check_shared_wrapper(Setup(wrapper, env_kwargs), agents)
     study.notes += [note for note in notes_on(agents, variant) if note not in study.notes]
+
+
+def _wrapper_of(method: str, arguments: Arguments) -> Any:
+    """The wrapper that the user gave for this method, if any."""
+    wrapper = arguments.get("wrapper")
+    if isinstance(wrapper, Mapping):
+        return {str(name): each for name, each in wrapper.items()}.get(method)
+    return wrapper
+
+
+def _check_wrapper_names(wrapper: Any, lineup: Lineup) -> None:
+    if isinstance(wrapper, Mapping):
+        methods = dict.fromkeys(agent.method for agent in lineup.agents)
+        for name in wrapper:
+            one_of("each key of wrapper", str(name), methods)
+
+
+def _check_shared_wrapper(setup: Setup, agents: list[LoadedAgent]) -> None:
+    """A registered agent reads the env's own observations, and may misread others in silence."""
+    registered = [each.agent.name for each in agents if is_registered(each.agent.source)]
+    if registered and setup.changes_observations():
+        raise ValueError(
+            f"the wrapper changes the observations, which {registered[0]} does not expect. Name"
+            ' each method that it is for, as in wrapper={"mine": wrapper}'
+        )

@@ -95,8 +95,8 @@ class Coach:
                 agent = Agent(source, label="The agent", trust=self._trust)
                 named = Variant(game.rules, self._view).env_kwargs
                 self._loaded[game.rules] = load_alone(agent, named)
-            policy, _, notes = self._loaded[game.rules]
-            move = suggest(policy, game, self._view)
+            loaded, _, notes = self._loaded[game.rules]
+            move = suggest(loaded, game, self._view)
         return move, " ".join([f"Hint: {line_words(game, [move], self._style)}.", *notes])
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import importlib
-import importlib.util
 import inspect
 import os
-import pickle
 import re
 import sys
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from operator import attrgetter
@@ -17,20 +18,21 @@ from pathlib import Path
 from typing import Any, cast
 
 from solitario_env.envs.observing import as_kind
-from solitario_env.game.rules import DEFAULT, STANDARD, Rules, Variant
-from solitario_env.policies.policy import Converting, Policy, RequiredArguments, Value, needs_trust
-from solitario_env.runs.folders import MODELS, WEIGHTS, RunFolder, Sweep
+from solitario_env.game.rules import STANDARD, Rules, Variant
+from solitario_env.nnue.weight_files import read_header
+from solitario_env.policies.policy import Converting, Policy, Value, needs_trust
+from solitario_env.policies.python_files import PythonFile
+from solitario_env.policies.saved_runs import as_saved
+from solitario_env.runs.folders import MODELS, WEIGHTS, Sweep
 from solitario_env.search.value_network import read_network, shipped_network
+from solitario_env.support import pickling
 from solitario_env.support.checks import checked_flag, quoted
 from solitario_env.support.files import FilePath, existing_path
 from solitario_env.support.stopping import Stopped
 
 _NAME = r"[^\W\d][\w.]*"
 _IMPORT_PATH = re.compile(f"({_NAME}):({_NAME})")
-_PYTHON_FILE = re.compile(rf"(.+\.py)(?::({_NAME}))?", re.IGNORECASE)
-
-#: The folder of the latest file, with the modules that had been imported before it.
-_latest: dict[Path, set[str]] = {}
+_PYTHON_FILE = re.compile(rf"(?P<file>.+\.py)(?::(?P<attribute>{_NAME}))?", re.IGNORECASE)
 
 
 @cache
@@ -56,7 +58,8 @@ def load_policy(
     Args:
         name: a registered agent such as "expert", the path of a trained model or of its run, a
             `module:attribute`, or a Python file. `alice.py` stands for that file's attribute
-            `policy`, and `alice.py:name` for another. Naming a file or a module runs it.
+            `policy`, and `alice.py:name` for another. Naming a module imports it. A file
+            and its helper modules are run anew at each call.
         rules: the size of the games that it will play. A model may play other rules than it was
             trained for.
         view: "recall", "table" or "open".
@@ -79,11 +82,11 @@ def load_policy(
     path = model_file(name)
     trust = checked_flag("trust", trust)
     if path.suffix.lower() == ".pkl":
-        return _pickled_policy(path, variant, trust)
+        return cast("Policy", as_saved(_pickled_policy(path, variant, trust), path, trust))
     if path.suffix.lower() == ".zip":
         from solitario_env.policies.sb3_models import load_zip
 
-        return load_zip(path, trust)
+        return cast("Policy", as_saved(load_zip(path, trust), path, trust))
     return cast("Policy", _plugins("loaders")[path.suffix.lower()[1:]].load()(path, rules, view))
 
 
@@ -109,24 +112,63 @@ def as_policy(player: Any, variant: Variant, trust: bool = False) -> Policy:
 
 
 def is_python_file(name: object) -> bool:
-    return isinstance(name, str | os.PathLike) and bool(_PYTHON_FILE.fullmatch(os.fspath(name)))
+    """Whether it is `FILE.py` or `FILE.py:attribute`. Another file of that name comes first."""
+    if not isinstance(name, str | os.PathLike):
+        return False
+    match = _PYTHON_FILE.fullmatch(os.fspath(name))
+    if match is None:
+        return False
+    path = existing_path(name)
+    return path is None or (path.is_file() and match["attribute"] is None)
 
 
 def is_code(name: FilePath) -> bool:
     """Whether it names a Python file, or is a `module:attribute` that no file has for its name."""
-    is_module = _IMPORT_PATH.fullmatch(os.fspath(name)) and not Path(name).exists()
-    return is_python_file(name) or bool(is_module)
+    if is_python_file(name):
+        return True
+    return bool(_IMPORT_PATH.fullmatch(os.fspath(name))) and existing_path(name) is None
 
 
 def imported(name: FilePath) -> Any:
     """What a name that `is_code` stands for. A module is looked for in the working folder too."""
-    file = _PYTHON_FILE.fullmatch(text := os.fspath(name))
-    source, attribute = file.groups("policy") if file else text.split(":")
-    if os.getcwd() not in sys.path:  # noqa: PTH109
-        sys.path.append(os.getcwd())  # noqa: PTH109
+    _add_to_the_path(Path.cwd())
+    if is_python_file(name):
+        file = run_file(name, in_own_folder=False)
+        _add_to_the_path(file.path.parent)  # It may import a helper only once it is called.
+        return attribute_of(file, name)
+    module, attribute = os.fspath(name).split(":")
+    with _importing(name):
+        return attrgetter(attribute)(importlib.import_module(module))
+
+
+def run_file(name: FilePath, in_own_folder: bool) -> PythonFile:
+    """Run the file of a name that `is_python_file`."""
+    path = Path(_parts_of(name)["file"]).expanduser().resolve()
+    with _importing(name):
+        return PythonFile(path, path.parent if in_own_folder else Path.cwd())
+
+
+def attribute_of(file: PythonFile, name: FilePath) -> Any:
+    """The attribute of a file that the name asks for. The default is `policy`."""
+    with _importing(name):
+        return attrgetter(_parts_of(name)["attribute"] or "policy")(file.module)
+
+
+def _parts_of(name: FilePath) -> re.Match[str]:
+    match = _PYTHON_FILE.fullmatch(os.fspath(name))
+    assert match is not None
+    return match
+
+
+def _add_to_the_path(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+@contextmanager
+def _importing(name: FilePath) -> Iterator[None]:
     try:
-        module = import_file(Path(source).expanduser()) if file else importlib.import_module(source)
-        return attrgetter(attribute)(module)
+        yield
     except Stopped:
         raise
     except (Exception, SystemExit) as error:
@@ -134,21 +176,23 @@ def imported(name: FilePath) -> Any:
 
 
 def _pickled_policy(path: Path, variant: Variant, trust: bool) -> Policy:
-    """What `Run.save` wrote. The run's record beside it has its game."""
     if not trust:
         raise needs_trust(path)
     try:
-        policy = as_policy(pickle.loads(path.read_bytes()), variant)
+        return as_policy(pickling.loads(path.read_bytes()), variant)
     except Exception as error:
         raise ValueError(f"cannot load {path}: {type(error).__name__}: {error}") from error
-    if getattr(policy, "trained_for", None) or not (run := RunFolder.at(path.parent)).kind:
-        return policy
-    own = DEFAULT.with_arguments(run.settings)
-    required = RequiredArguments()
-    if "has_wrapper" in run.settings:
-        required["it trained behind a wrapper: in Python, pass that as wrapper="] = ("wrapper",)
-    convert = partial(as_kind, kind=own.observation)
-    return Converting(policy, convert, own, required)
+
+
+def model_digest(name: FilePath) -> str:
+    """A hash of the model that a path stands for. Copies of one model have the same hash."""
+    path = model_file(name)
+    if path.suffix.lower() == ".zip":  # The rest of an SB3 model's file tells when it was saved.
+        with zipfile.ZipFile(path) as archive:
+            return hashlib.sha256(archive.read("policy.pth")).hexdigest()
+    if path.name == WEIGHTS and (checksum := read_header(path).get("checksum")):
+        return str(checksum)
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def model_file(name: FilePath) -> Path:
@@ -172,6 +216,10 @@ def model_file(name: FilePath) -> Path:
         )
     if found.suffix.lower() not in suffixes:
         raise ValueError(f"cannot load {found}: a trained model ends in {' or '.join(suffixes)}")
+    try:
+        found.open("rb").close()
+    except OSError as error:
+        raise ValueError(f"cannot read {found}: {error.strerror}") from None
     return found
 
 
@@ -198,36 +246,3 @@ def load_value(name: FilePath) -> Value:
             " solitario-train value"
         )
     return read_network(path, f'load_value("{os.fspath(name)}")')
-
-
-def import_file(path: Path) -> Any:
-    """The module in a file. It runs once, and again only if the file has changed.
-
-    The helper modules of two agents' files may have the same names.
-    """
-    path = path.resolve()
-    name = f"agent_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
-    _import_from(path.parent)
-    if name not in sys.modules:
-        spec: Any = importlib.util.spec_from_file_location(name, path)
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-def _import_from(folder: Path) -> None:
-    """Look there first, and forget what was imported from the last such folder."""
-    for earlier, known in _latest.items():
-        sys.path[:] = [each for each in sys.path if each != f"{earlier}/"]
-        for name in list(sys.modules):
-            package = name.partition(".")[0]
-            file = getattr(sys.modules[name], "__file__", None)
-            if package not in known and str(file).startswith(str(earlier / package)):
-                del sys.modules[name]
-    _latest.clear()
-    _latest[folder] = set(sys.modules)
-    sys.path.insert(0, f"{folder}/")  # The slash tells it from an entry of the user's own.

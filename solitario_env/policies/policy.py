@@ -1,10 +1,12 @@
 """What a policy and a value function are, and how a policy fails."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
+
+from solitario_env.game.rules import Variant
 
 #: `policy(observations, action_masks) -> actions`, on batches. It may have `reset(seeds)`.
 Policy = Callable[[Any, Any], Any]
@@ -17,6 +19,36 @@ RequiredArguments = dict[str, tuple[str, ...]]
 
 class PolicyError(RuntimeError):
     """A policy raised, gave an answer of the wrong shape, or played a masked action."""
+
+
+class Training(NamedTuple):
+    """What a policy's attributes tell of its training."""
+
+    #: Its `trained_for`: the game, if that is known.
+    variant: Variant | None
+    #: Its `trained_behind`: the wrapper that its run has kept.
+    wrapper: Callable[[Any], Any] | None
+    required_arguments: RequiredArguments
+
+
+def training_of(policy: Any) -> Training:
+    variant = getattr(policy, "trained_for", None)
+    return Training(
+        variant if isinstance(variant, Variant) else None,  # A user may mean something else by it.
+        getattr(policy, "trained_behind", None),
+        getattr(policy, "required_arguments", {}),
+    )
+
+
+def missing_argument(training: Training, named: Mapping[str, Any]) -> str | None:
+    """In words, why a policy cannot be rated with these arguments. None if it can."""
+    given = {name for name, value in named.items() if value is not None}
+    if training.wrapper:
+        given.add("wrapper")
+    for reason, arguments in training.required_arguments.items():
+        if not given.issuperset(arguments):
+            return reason
+    return None
 
 
 def needs_trust(path: object, evidence: str = "") -> ValueError:

@@ -52,7 +52,22 @@ def new_record(fields: dict[str, Any]) -> dict[str, Any]:
     """What a model of `make_ppo` keeps as `trained_on`. SB3 saves that with the rest."""
     variant, is_plain, env = evidence_in(fields | {"trained_on": None})
     env |= variant.env_kwargs if variant else {}
-    return {"env": env, "is_plain": is_plain, "updates": fields["_n_updates"]}
+    record = {"env": env, "is_plain": is_plain, "updates": fields["_n_updates"]}
+    frames = frames_of(fields["env"])
+    return record | {"frames": frames} if frames > 1 else record
+
+
+def frames_of(envs: Any) -> int:
+    """How many frames of our observations the wrappers of an SB3 `VecEnv` stack."""
+    stacks = [each for each in vec_wrappers(envs) if type(each).__name__ == "VecFrameStack"]
+    if len(stacks) != 1 or not isinstance(envs.observation_space, gymnasium.spaces.Box):
+        return 1
+    return int(stacks[0].stacked_obs.n_stack)
+
+
+def recorded_frames(fields: dict[str, Any]) -> int:
+    """How many frames a model's record says that `VecFrameStack` gave it."""
+    return int(_record_in(fields).get("frames", 1))
 
 
 def _record_in(fields: dict[str, Any]) -> dict[str, Any]:

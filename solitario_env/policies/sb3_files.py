@@ -1,103 +1,102 @@
 """Reading the files of stable-baselines3 without running code that they hold.
 
 A model's zip has its weights, which torch reads safely, and its other fields, as JSON or as
-pickles. We unpickle only the fields that we need, and let them name only what `_SAFE` lists.
+pickles. We unpickle only the fields that we need, and let them name only what `safe_pickles.py`
+lists.
 """
 
 import base64
 import io
 import json
-import pickle
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import torch
+from gymnasium import spaces
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from solitario_env.migrations import STAND_INS
 from solitario_env.policies.policy import needs_trust
+from solitario_env.policies.safe_pickles import SafeUnpickler
+from solitario_env.runs.folders import MODELS
+from solitario_env.support import pickling
 
 #: The attributes of a model, by the names that SB3 gives them.
 Fields = dict[str, Any]
 
-_NEEDED = "policy_class policy_kwargs observation_space action_space _last_obs _last_original_obs"
-# On each line, a module and then the names in it.
-_SAFE = """
-collections OrderedDict
-numpy dtype ndarray
-numpy._core.multiarray _reconstruct scalar
-numpy._core.numeric _frombuffer
-numpy.random._pcg64 PCG64
-numpy.random._pickle __bit_generator_ctor __generator_ctor
-numpy.random.bit_generator SeedSequence __pyx_unpickle_SeedSequence
-gymnasium.spaces.box Box
-gymnasium.spaces.dict Dict
-gymnasium.spaces.discrete Discrete
-gymnasium.spaces.multi_binary MultiBinary
-torch.nn.modules.activation CELU ELU GELU Hardswish Hardtanh LeakyReLU Mish PReLU ReLU ReLU6 SELU
-torch.nn.modules.activation SiLU Sigmoid Softplus Softsign Tanh
-torch.nn.modules.linear Identity
-torch.optim.adadelta Adadelta
-torch.optim.adagrad Adagrad
-torch.optim.adam Adam
-torch.optim.adamax Adamax
-torch.optim.adamw AdamW
-torch.optim.nadam NAdam
-torch.optim.radam RAdam
-torch.optim.rmsprop RMSprop
-torch.optim.sgd SGD
-stable_baselines3.common.policies ActorCriticPolicy ActorCriticCnnPolicy MultiInputActorCriticPolicy
-stable_baselines3.common.running_mean_std RunningMeanStd
-stable_baselines3.common.sb2_compat.rmsprop_tf_like RMSpropTFLike
-stable_baselines3.common.torch_layers CombinedExtractor FlattenExtractor NatureCNN
-stable_baselines3.common.vec_env.vec_normalize VecNormalize
-stable_baselines3.dqn.policies DQNPolicy CnnPolicy MultiInputPolicy
-sb3_contrib.ars.policies ARSPolicy ARSLinearPolicy
-sb3_contrib.common.maskable.policies MaskableActorCriticPolicy MaskableActorCriticCnnPolicy
-sb3_contrib.common.maskable.policies MaskableMultiInputActorCriticPolicy
-sb3_contrib.common.recurrent.policies RecurrentActorCriticPolicy RecurrentActorCriticCnnPolicy
-sb3_contrib.common.recurrent.policies RecurrentMultiInputActorCriticPolicy
-sb3_contrib.qrdqn.policies QRDQNPolicy CnnPolicy MultiInputPolicy
-solitario_agents.training.facts_policy FactsPolicy
-solitario_agents.training.ppo.muon Muon
-solitario_agents.training.ppo.policy SparsePolicy AfterstatePolicy FadingEntropy
-solitario_agents.training.ppo.turn_policy AfterstatePolicy
-abc ABCMeta
-"""
-_SAFE_NAMES = {
-    f"{module}.{name}"
-    for module, *names in map(str.split, _SAFE.strip().split("\n"))
-    for name in names
-}
-
-
-class SafeUnpickler(pickle.Unpickler):
-    """Raises before it imports or calls anything that is not on the list."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if (path := f"{module}.{name}") in STAND_INS:
-            return STAND_INS[path]
-        if path not in _SAFE_NAMES:
-            raise PermissionError(path)
-        return super().find_class(module, name)
+#: The pickled fields that we read, in this order.
+_NEEDED = (
+    *("action_space", "observation_space", "policy_class", "policy_kwargs"),
+    *("_last_obs", "_last_original_obs"),
+)
+#: In earlier versions, a file could run code in spite of `weights_only` (CVE-2025-32434 and
+#: CVE-2026-24747).
+_SAFE_TORCH = "2.10"
 
 
 def read_model(path: Path, trust: bool) -> tuple[Fields, Any]:
     """A saved model's fields, less the pickled ones that we do not need, and its parameters."""
-    if not zipfile.is_zipfile(path):
-        raise ValueError(f"cannot load {path}: it is not a zip file, or it is cut short")
-    unpickler = pickle.Unpickler if trust else SafeUnpickler
-    fields = {}
+    if not trust and torch.__version__ < _SAFE_TORCH:
+        raise ValueError(
+            f"cannot load {path} safely with torch {torch.__version__}: install torch"
+            f" {_SAFE_TORCH} or later"
+        )
+    _check_archive(path)
     try:
-        with zipfile.ZipFile(path) as archive:
-            stored = json.loads(archive.read("data"))
-        for name, value in stored.items():
-            if not (isinstance(value, dict) and ":serialized:" in value):
-                fields[name] = value
-            elif name in _NEEDED.split():
-                fields[name] = unpickler(io.BytesIO(base64.b64decode(value[":serialized:"]))).load()
+        fields = _fields_in(path, pickling.Unpickler if trust else SafeUnpickler)
         return fields, load_from_zip_file(path, load_data=False, device="cpu")[1]
     except PermissionError as error:
         raise needs_trust(path, f" ({error})") from None
+    except OtherEnvError as error:
+        raise ValueError(f"cannot load {path}: {error}") from None
     except Exception as error:
         raise ValueError(f"cannot load {path} as an SB3 model: {error!r}") from error
+
+
+class OtherEnvError(ValueError):
+    """A model cannot be for any of our envs."""
+
+
+def check_action_space(space: Any) -> None:
+    if not isinstance(space, spaces.Discrete):
+        raise OtherEnvError(
+            f"this model is for another env than Solitario: its actions are {space}"
+        )
+
+
+def _fields_in(path: Path, unpickler: Any) -> Fields:
+    with zipfile.ZipFile(path) as archive:
+        stored = json.loads(archive.read("data"))
+    pickled = {
+        name: base64.b64decode(value[":serialized:"])
+        for name, value in stored.items()
+        if isinstance(value, dict) and ":serialized:" in value
+    }
+    fields = {name: value for name, value in stored.items() if name not in pickled}
+    for name in _NEEDED:
+        if name in pickled:
+            fields[name] = unpickler(io.BytesIO(pickled[name])).load()
+        if name == "action_space":  # No trust would help a model of another env.
+            check_action_space(fields[name])
+    return fields
+
+
+def _check_archive(path: Path) -> None:
+    """Name the cause if a file is not the zip that SB3 writes."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [PurePosixPath(name) for name in archive.namelist()]
+    except zipfile.BadZipFile:
+        raise ValueError(f"cannot load {path}: it is not a zip file, or it is cut short") from None
+    if PurePosixPath("data") in members:
+        return
+    if any(member.name in MODELS for member in members):
+        cause = "it is a zipped run folder. Unzip it, and give that folder"
+    elif weights := [member for member in members if member.name == "policy.pth"]:
+        cause = (
+            f"it was unpacked and zipped again, as macOS does, so its files are inside the folder"
+            f" {weights[0].parent}. Use the original, or zip the files without their folder"
+        )
+    else:
+        cause = "it is a zip file, but holds no model of stable-baselines3"
+    raise ValueError(f"cannot load {path}: {cause}")

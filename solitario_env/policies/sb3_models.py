@@ -19,23 +19,33 @@ from solitario_env.policies.planners import TurnPolicy
 from solitario_env.policies.policy import Policy, RequiredArguments, reset
 from solitario_env.policies.sb3_evidence import (
     evidence_in,
+    frames_of,
     has_unknown_wrapper,
     holds_mask,
+    new_record,
+    recorded_frames,
     variant_shown,
     without_mask,
 )
+from solitario_env.runs.folders import SB3_MODEL, STATISTICS
+from solitario_env.support import pickling
 from solitario_env.support.checks import needs_extra
 
 with needs_extra("train", "playing a stable-baselines3 model"):
     import torch
 
-    from solitario_env.policies.sb3_files import Fields, read_model
+    from solitario_env.policies.sb3_files import Fields, check_action_space, read_model
     from solitario_env.policies.sb3_wrappers import (
         Preprocessing,
         preprocessing_of,
+        stacking,
         statistics_beside,
     )
 
+_OTHER_ENV = (
+    "this model is for another env than Solitario: it has observations of shape {} and {} actions."
+    " Only if a wrapper made those of Solitario's, pass that wrapper, and ranks and work_piles"
+)
 _UNKNOWN_GAME = (
     "nothing tells which game this model trained on. Name it with ranks and work_piles, and any"
     " view. Pass any wrapper that it trained behind as wrapper="
@@ -112,7 +122,7 @@ class _LstmState(threading.local):
 
 
 def _check_shape(shape: tuple[int, ...] | None, observations: Any) -> None:
-    """A saved model does not say which wrapper stacked its frames, and the two differ."""
+    """A plain model's file does not say which wrapper stacked its frames, and the two differ."""
     if shape and (given := np.shape(observations)[1:]) and shape != given:
         frames = prod(shape) // prod(given)
         example = (
@@ -125,7 +135,9 @@ def _check_shape(shape: tuple[int, ...] | None, observations: Any) -> None:
 
 
 def _unpickled(saved: bytes, *others: Any) -> ModelPolicy:
-    network = torch.load(io.BytesIO(saved), map_location="cpu", weights_only=False)
+    network = torch.load(
+        io.BytesIO(saved), map_location="cpu", pickle_module=pickling, weights_only=False
+    )
     return ModelPolicy(network, *others)
 
 
@@ -141,13 +153,31 @@ def _ratings(network: Any, observations: Any) -> Any:
 
 def live_model(model: Any) -> Policy:
     """The policy of a model in memory, with the `VecNormalize` and `VecFrameStack` of its env."""
+    check_action_space(model.action_space)
     if not hasattr(model, "policy"):
         return _policy_of(model, vars(model), None, False)
     normaliser = model.get_vec_normalize_env()
     raw = model._last_original_obs
     is_own = raw is not None and hasattr(normaliser, "old_obs")  # A new one has seen nothing.
     is_repeated = is_own and variant_shown(raw) and not has_unknown_wrapper(model.env)
-    return _policy_of(model.policy, vars(model), preprocessing_of(model.env, is_own), is_repeated)
+    preprocessing = preprocessing_of(model.env, is_own)
+    if model.env is None:
+        preprocessing = _with_recorded_stacking(None, vars(model))
+    return _policy_of(model.policy, vars(model), preprocessing, is_repeated)
+
+
+def model_files(model: Any) -> dict[str, bytes]:
+    """The files in which a `Run` keeps a live model, with what its env did to its observations."""
+    normaliser = model.get_vec_normalize_env()
+    if frames_of(model.env) > 1:
+        model = copy.copy(model)
+        model.trained_on = new_record(vars(model))
+    archive = io.BytesIO()
+    model.save(archive)
+    files = {SB3_MODEL: archive.getvalue()}
+    if normaliser:
+        files[STATISTICS] = cloudpickle.dumps(normaliser)
+    return files
 
 
 def load_zip(path: Path, trust: bool) -> Policy:
@@ -164,7 +194,18 @@ def load_zip(path: Path, trust: bool) -> Policy:
         raise ValueError(f"cannot load {path} as an SB3 model: {error!r}") from error
     statistics = statistics_beside(path, fields["_last_obs"]) if _was_normalised(fields) else None
     is_repeated = statistics and variant_shown(fields["_last_original_obs"])
-    return _policy_of(network, fields, statistics, is_repeated)
+    return _policy_of(network, fields, _with_recorded_stacking(statistics, fields), is_repeated)
+
+
+def _with_recorded_stacking(
+    statistics: Preprocessing | None, fields: Fields
+) -> Preprocessing | None:
+    frames = recorded_frames(fields)
+    if frames == 1:
+        return statistics
+    if statistics:
+        return statistics.with_stacking(frames, fields["observation_space"])
+    return None if _was_normalised(fields) else stacking(frames, fields["observation_space"])
 
 
 def room_of(fields: Fields) -> int:
@@ -189,11 +230,21 @@ def _policy_of(
         is_stacked = without_mask(network.observation_space).shape != (room, *CARDS_SHAPE)
         has_memory = hasattr(network, "lstm_actor") or bool(preprocessing and is_stacked)
         policy = TurnPolicy(ModelPolicy(network, preprocessing), room, variant, has_memory)
+    if variant is None and _seems_foreign(fields):
+        reason = _OTHER_ENV.format(fields["observation_space"].shape, fields["action_space"].n)
+        policy.required_arguments[reason] = "wrapper", "ranks", "work_piles"
     if variant is None and fields.get("num_timesteps") != 0:  # An untrained one plays any game.
         policy.required_arguments[_UNKNOWN_GAME] = "ranks", "work_piles"
     if not (is_plain or is_repeated):
         policy.required_arguments[_UNKNOWN_WRAPPER] = ("wrapper",)
     return policy
+
+
+def _seems_foreign(fields: Fields) -> bool:
+    """Whether neither its actions nor its observations are those of one of our envs."""
+    actions = int(fields["action_space"].n)
+    size = prod(without_mask(fields["observation_space"]).shape or [1])
+    return actions != ACTION_COUNT and size % (actions * prod(CARDS_SHAPE)) != 0
 
 
 def _is_ars(policy_class: type) -> bool:

@@ -21,9 +21,9 @@ from gymnasium.vector.utils import batch_space
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 
 from solitario_env.engine.rules import ACTION_COUNT
-from solitario_env.policies.policy import Converting, Policy
+from solitario_env.policies.policy import Converting, Policy, reset
+from solitario_env.policies.safe_pickles import SafeUnpickler
 from solitario_env.policies.sb3_evidence import vec_wrappers, without_mask
-from solitario_env.policies.sb3_files import SafeUnpickler
 
 VecWrapper = Callable[[VecEnv], VecEnv]
 
@@ -78,19 +78,39 @@ class Preprocessing(threading.local):
     """Wrappers, innermost first, and the space of the observations that they take.
 
     Observations outside that space have been through the user's own `wrapper` already, and pass.
+    If there is an `earlier` preprocessing, the observations go through that first.
     """
 
-    def __init__(self, wrappers: Sequence[VecWrapper], space: Any, normalises: bool) -> None:
-        self._wrappers, self._space, self._normalises = wrappers, space, normalises
+    def __init__(
+        self,
+        wrappers: Sequence[VecWrapper],
+        space: Any,
+        normalises: bool,
+        earlier: "Preprocessing | None" = None,
+    ) -> None:
+        self._wrappers = wrappers
+        self._space = space
+        self._normalises = normalises
+        self._earlier = earlier
         self._envs: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Preprocessing, (self._wrappers, self._space, self._normalises)
+        return Preprocessing, (self._wrappers, self._space, self._normalises, self._earlier)
+
+    def with_stacking(self, frames: int, model_space: Any) -> "Preprocessing":
+        """This normalising, and a `VecFrameStack` on the side of it where it was in training."""
+        if self._space.shape == model_space.shape:
+            return Preprocessing(self._wrappers, self._space, True, stacking(frames, self._space))
+        stack = partial(VecFrameStack, n_stack=frames)
+        return Preprocessing([*self._wrappers, stack], self._space, True)
 
     def reset(self, seeds: Sequence[int]) -> None:
+        reset(self._earlier, seeds)
         self._envs = None
 
     def __call__(self, observations: Any) -> Any:
+        if self._earlier:
+            observations = self._earlier(observations)
         parts = [*observations.values()] if isinstance(observations, dict) else [observations]
         size = len(parts[0])
         if self._envs is not None and self._envs.num_envs == size:
@@ -114,6 +134,13 @@ def behind_wrapper(policy: Policy, wrapper: VecWrapper, space: Any) -> Policy:
     if not isinstance(wrapped := wrapper(_StandIn(1, space)), VecEnv):
         raise ValueError(f"wrapper must return an env, not {wrapped!r}")
     return Converting(policy, Preprocessing([wrapper], space, normalises=False))
+
+
+def stacking(frames: int, stacked: spaces.Box) -> Preprocessing:
+    """The `VecFrameStack` that gives this space. It repeats each bound once for each frame."""
+    low, high = stacked.low[..., ::frames], stacked.high[..., ::frames]
+    single = spaces.Box(low, high, dtype=low.dtype.type)
+    return Preprocessing([partial(VecFrameStack, n_stack=frames)], single, normalises=False)
 
 
 def preprocessing_of(envs: Any, normalised: bool) -> Preprocessing | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from solitario_env.support.checks import quoted, whole_number
 
 _VALUED_AT_ONCE = 4096
 _TIE_BREAK = 1e-12
+_OVERSHOOT = 0.5  # by which a network with no sigmoid may miss the range from 0 to 1
 #: The exact search's positions for one turn with up to eight cards, and its factor for each more.
 _EXACT_EFFORT, _USUAL_STOCK, _EFFORT_GROWTH = 3_000_000, 8, 4
 
@@ -72,15 +74,26 @@ class Searcher(Planner):
         Returns:
             `(children, parents, values)`. The first two are those of `states.afterstates()`.
             `values` has the chance of winning for a player who draws from each child.
+
+        Raises:
+            ValueError: if the value function gives a number below -0.5 or above 1.5, as one of
+                percentages or of log-odds does. Numbers nearer than that are clipped to 0 or 1.
         """
         if not isinstance(states, States):
             raise ValueError(f"states must be States, not {quoted(states)}")
         children, parents = states.afterstates()
-        values = self.rate_deals(deals_of(children), parents)
-        return children, parents, values.clip(0, 1).astype(np.float32)
+        values = self.chances_of(deals_of(children), parents)
+        return children, parents, values.astype(np.float32)
+
+    def chances_of(self, children: Array, parents: Array) -> Array:
+        """`rate`, for afterstates that are listed already, as `DEAL` records."""
+        return self._rated(partial(_as_chances, self._value), children, parents).clip(0, 1)
 
     def rate_deals(self, children: Array, parents: Array) -> Array:
-        """`rate`, for afterstates that are listed already, as `DEAL` records."""
+        """The same on the scale of the value function, whatever that is."""
+        return self._rated(self._value, children, parents)
+
+    def _rated(self, value: DealValue, children: Array, parents: Array) -> Array:
         values = np.full(len(children), np.nan)
         is_known = stock_sizes(children) <= LAST_CARD
         values[is_known] = wins_by_drawing(children[is_known])
@@ -90,7 +103,7 @@ class Searcher(Planner):
             exact = [solver.value(child, DRAW) for child in children[rows]]
             values[rows] = np.nan if None in exact else exact
         left = np.isnan(values)
-        values[left] = self._estimates(children[left], parents[left], fewest_entrants=1)
+        values[left] = self._estimates(value, children[left], parents[left], fewest_entrants=1)
         return values
 
     def choose(self, roots: Array) -> tuple[Array, Array]:
@@ -98,7 +111,9 @@ class Searcher(Planner):
         children, parents = afterstates_of(roots)
         values = np.zeros(len(children))
         rows = _with_siblings(parents)
-        values[rows] = self._estimates(children.take(rows), parents[rows], fewest_entrants=2)
+        values[rows] = self._estimates(
+            self._value, children.take(rows), parents[rows], fewest_entrants=2
+        )
         if self._race.depth:  # Where even a race finds no difference, take the shorter waste.
             values -= _TIE_BREAK * waste_sizes(children)
         # The caller's mask may bar the draw, and with it the afterstate that takes no move.
@@ -129,16 +144,33 @@ class Searcher(Planner):
         stocks = stock_sizes(deals)
         return (stocks > LAST_CARD) & (stocks <= self._exact)
 
-    def _estimates(self, children: Array, parents: Array, fewest_entrants: int) -> Array:
+    def _estimates(
+        self, value: DealValue, children: Array, parents: Array, fewest_entrants: int
+    ) -> Array:
         """The afterstates' values, after a race in each turn that has so many entrants."""
         if not len(children):
             return np.zeros(0)
-        values = self._value(children).astype(float)
+        values = value(children).astype(float)
         if not self._race.depth:
             return values
         rows = entrants_of(values, parents, self._race)
         rows = rows[np.bincount(parents[rows])[parents[rows]] >= fewest_entrants]
-        return raced(self._value, children, parents, values, rows, self._race)
+        return raced(value, children, parents, values, rows, self._race)
+
+
+class NoChanceError(ValueError):
+    """A value function gave a number that cannot be meant as a chance of winning."""
+
+
+def _as_chances(value: DealValue, deals: Array) -> Array:
+    values = value(deals)
+    is_far_off = (values < -_OVERSHOOT) | (values > 1 + _OVERSHOOT)
+    if is_far_off.any():
+        raise NoChanceError(
+            f"rate needs chances from 0 to 1, but value gave {values[is_far_off][0]:.3g}. Divide"
+            " percentages by 100, and put log-odds through a sigmoid"
+        )
+    return values
 
 
 def _with_siblings(parents: Array) -> Array:

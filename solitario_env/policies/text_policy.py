@@ -15,6 +15,7 @@ from solitario_env.game.answers import Step, move_of, steps_in
 from solitario_env.game.moves import ACTIONS
 from solitario_env.jit import Array
 from solitario_env.policies.policy import Policy
+from solitario_env.policies.samples import is_sampling
 from solitario_env.support.checks import quoted
 
 
@@ -53,6 +54,8 @@ class TextPolicy(threading.local):
         self.counts: Counter[str] = Counter()
 
     def __call__(self, observations: Array, action_masks: Array) -> Array:
+        if is_sampling.get():
+            raise RuntimeError("a text policy plays no sample games, since answers cost money")
         actions = np.zeros(len(action_masks), np.int64)
         plans = {}
         for row in np.flatnonzero(np.any(action_masks, axis=1)).tolist():

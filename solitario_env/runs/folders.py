@@ -17,14 +17,19 @@ from solitario_env.support.files import decoded, write_json
 from solitario_env.support.version import __version__
 
 RECORD, METRICS, PICTURE = "settings.json", "metrics.csv", "curve.png"
+WEIGHTS, SB3_MODEL, PICKLED_POLICY = "model.safetensors", "model.zip", "model.pkl"
 #: The files that play, in the order in which they are tried. The first needs no torch.
-WEIGHTS, SB3_MODEL, PICKLED_POLICY = MODELS = "model.safetensors", "model.zip", "model.pkl"
+MODELS = (WEIGHTS, SB3_MODEL, PICKLED_POLICY)
 STATISTICS, VALUE_CHECKPOINT = "model_vecnormalize.pkl", "checkpoint.safetensors"
 #: A run's own copy of its deals file, so that `--resume` does not depend on the original.
 DEALS_COPY = "training-deals.txt"
 EVENT_FILES = "events.out.tfevents.*"
-RESULTS = (PICTURE, *MODELS, STATISTICS, VALUE_CHECKPOINT)
-#: A user may have files of these names too, so they are a run's only beside a record.
+#: What `Run.save` writes beside a model: its sample games, and the wrapper that it plays behind.
+SAMPLE_GAMES, WRAPPER = "model_samples.json", "model_wrapper.pkl"
+#: All the names that `Run.save` may give the files of a policy.
+POLICY_FILES = (*MODELS, STATISTICS, SAMPLE_GAMES, WRAPPER)
+RESULTS = (PICTURE, *POLICY_FILES, VALUE_CHECKPOINT)
+#: A user may have files of these names too, so they count as a run's only if it has a record.
 LOGS = (METRICS, DEALS_COPY, RECORD)
 #: The kind of a run of the user's own algorithm.
 OWN = "own"
@@ -84,13 +89,16 @@ class RunFolder(_Recorded):
 
     @staticmethod
     def at(folder: Path) -> "RunFolder":
-        with suppress(OSError):  # Until that is possible, the record claims no more than is there.
+        # A read-only folder cannot finish a save that a kill cut short. The record is moved last,
+        # so it then claims no more work than the files hold.
+        with suppress(OSError):
             finish_replacing(folder)
         record = _record(folder)
         if "seeds" in record:  # It is a sweep's.
             return RunFolder(folder, has_record=True)
-        # The records of releases 0.1 and 0.2 lack the work done, which the weights have.
-        known = record if "done" in record else _header(folder) or record
+        known = record
+        if "done" not in record:  # Releases 0.1 and 0.2 kept that only in the weights.
+            known = _header(folder) or record
         if not known:
             return RunFolder(folder)
         return RunFolder(
@@ -145,7 +153,11 @@ class Sweep(_Recorded):
 
     @staticmethod
     def at(folder: Path) -> "Sweep | None":
-        """With no record, it has the folders named for seeds, and the first one's settings."""
+        """The sweep in this folder, or None.
+
+        If its record is lost, the seeds come from the folders `seed-N`, and the settings from the
+        first of those.
+        """
         record = _record(folder)
         if "seeds" in record:
             about = record["kind"], record["unit"], record["settings"]
@@ -199,7 +211,7 @@ class Sweep(_Recorded):
             return run.shortfall()
         if fault := self.foreign_setting(seed) or run.shortfall(self.total):
             return fault
-        if min(run.done, run.total) > self.total:
+        if run.total > self.total and run.done > self.total:
             return f"was trained for {run.total:,} {run.unit}, not for the sweep's {self.total:,}"
         return None
 
@@ -209,18 +221,12 @@ def is_plain_name(name: object) -> bool:
     return isinstance(name, str) and _PLAIN_NAME.fullmatch(name) is not None
 
 
-def have_other_weights(*folders: Path | None) -> bool:
-    """Whether the checksums of some runs' weights prove that they differ."""
-    checksums = {_header(folder).get("checksum") for folder in folders if folder}
-    return len(checksums - {None}) > 1
-
-
 def without_seed(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name != "seed"}
 
 
 def _record(folder: Path) -> dict[str, Any]:
-    """Nothing if the file is missing, damaged or somebody else's."""
+    """What `settings.json` holds. It is empty if that is missing, damaged or somebody else's."""
     try:
         record = json.loads(decoded((folder / RECORD).read_bytes()))
     except (FileNotFoundError, NotADirectoryError, ValueError):

@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 
 class MetricsLog:
-    """The rows of a run, which it keeps equal to those of the file.
+    """Holds the rows of a run, and writes each to the file at once.
 
     A run that goes back to its last save has rows beyond that point. These *outdated* rows stay at
     the end of the file until the training passes them again.
@@ -29,8 +29,9 @@ class MetricsLog:
         #: By the work done, in that order. The outdated rows are not among them.
         self.rows = dict(rows)
         self._outdated: deque[tuple[int, Row]] = deque()
-        self._is_locked = False
-        # The rest describes the file. While there are no columns, it must be written anew.
+        self._is_open_elsewhere = False
+        self._needs_rewrite = True
+        # The rest describes the file as we last wrote it.
         self._columns: list[str] = []
         self._last_line = b""
         self._outdated_lines: deque[bytes] = deque()
@@ -46,7 +47,7 @@ class MetricsLog:
         rows = sorted({**(missing or {}), **dict(self._outdated), **self.rows}.items())
         self.rows = {at: row for at, row in rows if at <= done}
         self._outdated = deque((at, row) for at, row in rows if at > done)
-        self._columns = []
+        self._needs_rewrite = True
 
     def append(self, done: int, figures: Row, ends_the_run: bool) -> None:
         """Add a row, or add to the latest one if that has the same work done."""
@@ -56,7 +57,7 @@ class MetricsLog:
         while self._outdated and (ends_the_run or self._outdated[0][0] <= done):
             self._outdated.popleft()
             passed += 1
-        if self._is_locked:
+        if self._is_open_elsewhere:
             return
         try:
             if self._can_take(self.rows[done]):
@@ -65,11 +66,11 @@ class MetricsLog:
                 self._write_all()
         except PermissionError as error:  # A spreadsheet that holds it open must not end a run.
             err.print(f"Training goes on, and its log is written at the end: {error}")
-            self._is_locked = True
+            self._is_open_elsewhere = True
 
     def close(self) -> None:
         """Write the rows that had to wait."""
-        if self._is_locked:
+        if self._is_open_elsewhere:
             try:
                 self._write_all()
             except PermissionError as error:
@@ -77,11 +78,13 @@ class MetricsLog:
 
     def _can_take(self, row: Row) -> bool:
         """Whether the file is as we left it, and has the columns of this row."""
+        if self._needs_rewrite:
+            return False
         is_ours = self._path.is_file() and self._path.stat().st_size == self._size
         return is_ours and row.keys() <= set(self._columns)
 
     def _write_all(self) -> None:
-        self._columns = []
+        self._needs_rewrite = True
         outdated = [row for _, row in self._outdated]
         usual = self._unit, "seconds", "episodes", TRAINING_COLUMN, VALIDATION_COLUMN
         columns = list(dict.fromkeys(chain(usual, *self.rows.values(), *outdated)))
@@ -91,17 +94,17 @@ class MetricsLog:
         with replacing(self._path, "wb") as file:
             self._size = file.write(b"".join([*lines, *self._outdated_lines]))
         self._columns = columns
+        self._needs_rewrite = False
 
     def _write_end(self, row: Row, is_new: bool, passed: int) -> None:
         """Write the latest row, and after it the outdated ones that have not been passed."""
-        columns = self._columns
-        self._columns = []
+        self._needs_rewrite = True  # until this has succeeded
         old_end = b"".join(self._outdated_lines)
         if not is_new:
             old_end = self._last_line + old_end
         for _ in range(passed):
             self._outdated_lines.popleft()
-        self._last_line = _line(map(row.get, columns))
+        self._last_line = _line(map(row.get, self._columns))
         new_end = b"".join([self._last_line, *self._outdated_lines])
         offset = self._size - len(old_end)
         try:
@@ -110,7 +113,7 @@ class MetricsLog:
             _write_from(self._path, offset, old_end)
             raise
         self._size = offset + len(new_end)
-        self._columns = columns
+        self._needs_rewrite = False
 
 
 def rounded(figure: float) -> float:

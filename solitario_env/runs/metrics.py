@@ -39,7 +39,7 @@ class MetricsFile(NamedTuple):
 
 
 def read_metrics(folder: Path | None) -> MetricsFile | None:
-    """None if there is no such file. Columns are found by name, with any of three separators."""
+    """A run's `metrics.csv`, or None if it has none. The columns are found by their names."""
     if folder is None or not (path := folder / METRICS).is_file():
         return None
     lines = io.StringIO(decoded(path.read_bytes()), newline=None)
@@ -61,7 +61,7 @@ def read_metrics(folder: Path | None) -> MetricsFile | None:
                 return MetricsFile(path, unit, _by_work(path, unit, header, list(rows)))
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-    raise ValueError(f"{path} needs a column {VALIDATION_COLUMN}, and one of {known or 'steps'}")
+    raise ValueError(f"{path} needs the columns {VALIDATION_COLUMN} and {known or 'steps'}")
 
 
 def _cells(row: list[str]) -> list[str]:

@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import re
-import sys
-import sysconfig
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-import cloudpickle
-
 from solitario_env.game.cards import NAMED_SETS
 from solitario_env.game.rules import DEFAULT
 from solitario_env.runs.folders import (
-    MODELS,
     OWN,
-    PICKLED_POLICY,
+    POLICY_FILES,
     RECORD,
-    SB3_MODEL,
-    STATISTICS,
     RunFolder,
     Sweep,
     without_seed,
@@ -55,7 +47,8 @@ class Run:
         unit: what `steps` counts: "steps", "games", "epochs" or "seconds".
         overwrite: replace the run that is already there. Without it, that is refused.
         eval_games: how many validation deals `log` plays.
-        wrapper: the env's wrapper that your policy trains behind, as for `evaluate`.
+        wrapper: the env's wrapper that your policy trains behind, as for `evaluate`. It is saved
+            with the policy.
         trust: whether a model's file that you give to `log` or `save` may run code.
         game: `ranks`, `work_piles`, `view` and `observation`, where they are not the default.
     """
@@ -76,17 +69,17 @@ class Run:
     ) -> None:
         one_of("unit", unit, UNITS)
         settings = dict(settings or {})
-        game = _game_in(settings, game)
-        self._variant = DEFAULT.with_arguments(game)
-        games = whole_number("eval_games", eval_games, 1, len(NAMED_SETS["validation"]))
-        #: The arguments of `evaluate` for a policy that is logged.
-        self._rating: dict[str, Any] = game | {"games": games, "wrapper": wrapper, "trust": trust}
+        self._game = _game_in(settings, game)
+        self._variant = DEFAULT.with_arguments(self._game)
+        self._eval_games = whole_number("eval_games", eval_games, 1, len(NAMED_SETS["validation"]))
+        self._wrapper = wrapper
+        self._trust = trust
         self._seed = None if seed is None else whole_number("seed", seed, 0)
         self._overwrite = checked_flag("overwrite", overwrite)
         self._root = Path(folder).expanduser()
         #: The run's own folder.
         self.folder = self._root if seed is None else self._root / f"seed-{seed}"
-        ours = game | {unit: whole_number("steps", steps, 1)}
+        ours = self._game | {unit: whole_number("steps", steps, 1)}
         if seed is not None:
             ours["seed"] = self._seed
         if wrapper:
@@ -159,7 +152,14 @@ class Run:
             if name in (TRAINING_COLUMN, VALIDATION_COLUMN):
                 fraction(name, row[name])
         if policy is not None:
-            row[VALIDATION_COLUMN] = evaluate(policy, deals="validation", **self._rating).win_rate
+            row[VALIDATION_COLUMN] = evaluate(
+                policy,
+                self._eval_games,
+                wrapper=self._wrapper,
+                deals="validation",
+                trust=self._trust,
+                **self._game,
+            ).win_rate
         writer.append(done, row)
         return row.get(VALIDATION_COLUMN)
 
@@ -171,26 +171,32 @@ class Run:
                 policy is pickled as `model.pkl`, which is loaded only with `trust`.
             done: the work that it has had. The default is that of the latest `log`.
         """
-        from solitario_env.policies.loading import as_policy
-
         writer = self._open_writer()
         done = writer.log.last_done if done is None else whole_number("done", done, 0)
-        if hasattr(policy, "policy_class"):
-            policy.save(saved := io.BytesIO())
-            files = {SB3_MODEL: saved.getvalue()}
-            if normaliser := policy.get_vec_normalize_env():
-                files[STATISTICS] = cloudpickle.dumps(normaliser)
-        else:
-            player = as_policy(policy, self._variant, self._rating["trust"])
-            files = {PICKLED_POLICY: _pickled_whole(player)}
-        writer.store(files, done)
-        # Any other of these files would be played instead.
-        for name in {*MODELS, STATISTICS}.difference(files):
-            if name in self._saved:
-                (self.folder / name).unlink(missing_ok=True)
-            elif (self.folder / name).exists():
+        files = self._files_of(policy)
+        for name in set(POLICY_FILES) - self._saved:
+            if (self.folder / name).exists():  # It is the user's, and would be replaced or played.
                 rename_as_old(self.folder / name)
+        writer.store(files, done, removed=tuple(self._saved))
         self._saved = set(files)
+
+    def _files_of(self, source: Any) -> dict[str, bytes]:
+        from solitario_env.policies.loading import as_policy
+        from solitario_env.policies.saved_runs import files_beside, pickled_policy
+
+        if hasattr(source, "policy_class"):
+            from solitario_env.policies.sb3_models import model_files
+
+            files = model_files(source)
+            try:
+                policy = as_policy(source, self._variant)
+            except ValueError:  # We cannot play it, but the user may have a use for it.
+                return files
+        else:
+            policy = as_policy(source, self._variant, self._trust)
+            files = pickled_policy(policy)
+        model = next(iter(files.values()))
+        return files | files_beside(model, policy, self._game, self._wrapper)
 
     def _open_writer(self) -> RunWriter:
         if self._writer is None:
@@ -232,24 +238,6 @@ def _recorded_settings(users: Mapping[str, Any], ours: Mapping[str, Any]) -> dic
         if name in users and users[name] != value:
             raise ValueError(f"settings has another {name} than the run")
     return dict(json.loads(json.dumps({**users, **ours}, default=_as_json)))
-
-
-def _pickled_whole(policy: Any) -> bytes:
-    """cloudpickle would only name a function of the user's modules, and so lose its weights."""
-    known = cloudpickle.list_registry_pickle_by_value()
-    libraries = sysconfig.get_path("stdlib")
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if (file := str(getattr(module, "__file__", ""))).endswith(".py")
-        and not (file.startswith(libraries) or "-packages" in file)
-        and not (name.startswith("solitario_") or name in known or name != module.__name__)
-    ]
-    with ExitStack() as stack:
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(policy))
 
 
 def _as_json(value: Any) -> Any:

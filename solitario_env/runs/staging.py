@@ -1,8 +1,8 @@
-"""Replacing several files of one folder together, so that no kill can part them.
+"""Replacing several files of a folder, so that a kill never leaves a mix of old and new ones.
 
 The new files are written into a hidden folder, and one rename of that folder commits them. Then
-they are moved into place. If a kill comes between those moves, whoever opens the folder next makes
-the rest. Each move names the hidden folder, so it is harmless to try one twice.
+they are moved into place. If a kill comes between those moves, the next reader or writer finishes
+them. Each hidden folder has a name of its own, so a move that is repeated finds nothing to move.
 """
 
 import os

@@ -81,7 +81,7 @@ class RunWriter:
             remove_leftovers(self.folder / name)
 
     def _logged_rows(self) -> Mapping[int, Row]:
-        """A log that cannot be read is set aside."""
+        """The rows that `metrics.csv` has already. A file that cannot be read is set aside."""
         try:
             metrics = read_metrics(self.folder)
         except ValueError:

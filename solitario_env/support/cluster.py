@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from solitario_env.support.checks import needs_extra, quoted
+from solitario_env.support.user_modules import PACKAGES
 
 _CONNECT_SECONDS = 3
 _WORKER_SECONDS = 15
 _POLL_SECONDS = 1
 
-_PACKAGES = ("solitario_env", "solitario_agents")
 _TEXT = (".py", ".pyi", ".txt")
 _BINARY = (".safetensors", ".npz")
 
@@ -133,7 +133,7 @@ def _no_worker(address: str) -> ConnectionError:
 def code_digest() -> str:
     """A hash of the sources, weights and data of this install. A version number misses edits."""
     hashed = hashlib.sha256()
-    for package in _PACKAGES:
+    for package in PACKAGES:
         root = Path(str(files(package)))
         for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*")):
             if name.endswith(_TEXT + _BINARY) and not any(p[0] == "." for p in name.split("/")):

@@ -1,7 +1,6 @@
 """A parallel map: one job over many pieces of work, here, on local processes or on any executor."""
 
 import functools
-import pickle
 import threading
 import time
 from collections import deque
@@ -11,9 +10,9 @@ from contextlib import closing, contextmanager, nullcontext
 from queue import LifoQueue
 from typing import Any, TypeVar
 
-import cloudpickle
 import loky
 
+from solitario_env.support import pickling
 from solitario_env.support.checks import quoted, whole_number
 from solitario_env.support.cluster import (
     Cluster,
@@ -54,17 +53,18 @@ class WorkerPool:
 
     def map(
         self,
-        job: Callable[[Piece], Result],
+        job: Callable[[Piece], Result] | bytes,
         pieces: Iterable[Piece],
         is_small: bool = False,
         isolated: bool = False,
     ) -> Iterator[Result]:
-        """Give `job(piece)` for each piece, in order.
+        """Give `job(piece)` for each piece, in order. A job that leaves may be pickled already.
 
         Work that `is_small`, or has one worker, stays in this process unless it is `isolated`. Then
         it always gets a process of its own, and a crash of that raises `WorkerDiedError`.
         """
         if self.stays_here(is_small) and not isolated:
+            assert callable(job)
             return map(job, pieces)
         return _in_order(self.submitter(job, isolated), pieces)
 
@@ -72,12 +72,11 @@ class WorkerPool:
         """Whether work stays in this process."""
         return not self.executor and (is_small or self.size == 1)
 
-    def submitter(self, job: Callable[[Any], Any], isolated: bool = False) -> Callable[[Any], Any]:
+    def submitter(
+        self, job: Callable[[Any], Any] | bytes, isolated: bool = False
+    ) -> Callable[[Any], Any]:
         """A function that sends a piece to a worker, and gives the future of its result."""
-        try:
-            packed = cloudpickle.dumps(job)  # which also carries a notebook's lambdas and classes
-        except Exception as error:
-            raise ValueError(f"cannot send the job to other workers: {error}") from error
+        packed = job if isinstance(job, bytes) else pickling.dumps(job)
         if not self.executor:
             return lambda piece: self._threads.submit(self._run, packed, piece)
         shared = self.executor.share(packed) if isinstance(self.executor, Cluster) else packed
@@ -135,6 +134,8 @@ def _run_remotely(digest: str, isolated: bool, packed: bytes, piece: Any) -> Any
     """Each thread unpacks its own copy of a job, once, since a policy may have memory."""
     check_same_code("a worker", code_digest(), digest)
     if getattr(_remote, "task", None) != (isolated, packed):
-        _remote.job = functools.partial(Worker().run, packed) if isolated else pickle.loads(packed)
+        _remote.job = (
+            functools.partial(Worker().run, packed) if isolated else pickling.loads(packed)
+        )
         _remote.task = isolated, packed
     return _remote.job(piece)

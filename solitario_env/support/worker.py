@@ -6,30 +6,40 @@ pebble waits for ever if a process exits with status 0.
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
-import time
 import traceback
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import cloudpickle
 
+from solitario_env.support import pickling
 from solitario_env.support.compile_notice import on_compile
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _SERVE = f"from {__name__} import serve; serve()"
 # Its input ends when we do, even if we are killed. A thread of the worker could not do this job,
 # since a busy worker may never let go of the interpreter.
-_GUARD = "import os, sys; sys.stdin.read(); os.kill({pid}, 9)"
+_GUARD = "import os, sys; sys.stdin.read(); getattr(os, 'killpg', os.kill)({pid}, 9)"
+
+_answers: IO[bytes] | None = None  # In a worker, it is the pipe to the process that started it.
 
 
 class WorkerDiedError(RuntimeError):
-    """A worker's process ended, so many `seconds` into a piece."""
+    """A worker's process ended in the middle of a piece."""
 
-    seconds = 0.0
+    #: Whether its own time limit ended it.
+    has_timed_out = False
+
+
+def answer_pipe() -> IO[bytes] | None:
+    """None unless this process is a worker. Any text in that pipe means that it has timed out."""
+    return _answers
 
 
 class Worker:
@@ -44,20 +54,24 @@ class Worker:
     def run(self, job: bytes, piece: Any) -> Any:
         """The result of a pickled function of `piece`. It is sent only if it is a new one."""
         process = self._running()
-        began = time.monotonic()
         request = cloudpickle.dumps((None if job == self._job else job, piece))
+        self._job = None
+        first_byte = b""
         try:
             process.stdin.write(request)
             process.stdin.flush()
+            first_byte = process.stdout.peek(1)[:1]
+            if first_byte != pickle.PROTO:
+                raise EOFError
             error, result = pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            process.kill()
-            process.wait()
+            with self._lock:
+                self._kill()
             error = WorkerDiedError("a worker process died: it crashed, or it was killed")
-            error.seconds = time.monotonic() - began
-        self._job = None if error else job
+            error.has_timed_out = first_byte.isalpha()
         if error:
             raise error
+        self._job = job
         return result
 
     def close(self) -> None:
@@ -78,9 +92,14 @@ class Worker:
             return self._processes[0]
 
     def _kill(self) -> None:
-        for process in reversed(self._processes):
+        """Kill the guard, the worker, and any processes that a job has started in its group."""
+        while self._processes:
+            process = self._processes.pop()
             with suppress(OSError), process:  # That closes its pipes, and waits for it.
-                process.kill()
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 def _python(code: str) -> "subprocess.Popen[bytes]":
@@ -97,8 +116,14 @@ def _python(code: str) -> "subprocess.Popen[bytes]":
 
 def serve() -> None:
     """The worker's side. What a job prints goes to standard error, and it has no input."""
+    global _answers
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    _answers = answers
+    nothing = os.open(os.devnull, os.O_RDWR)
+    if sys.platform != "win32":
+        # A forked child would keep the pipe open, and so hide the death of this process.
+        os.register_at_fork(after_in_child=partial(os.dup2, nothing, answers.fileno()))
+    os.dup2(nothing, 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     folder = Path.cwd()
@@ -108,7 +133,7 @@ def serve() -> None:
             try:
                 if packed:
                     os.chdir(folder)  # The job before may have left it.
-                    job = pickle.loads(packed)
+                    job = pickling.loads(packed)
                 answer: Any = None, job(piece)
             except Exception as error:
                 error.add_note(f"In a worker:\n{traceback.format_exc()}")

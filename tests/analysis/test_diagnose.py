@@ -253,3 +253,11 @@ def test_the_command(of_greedy, in_tmp):
 def test_any_kind_of_integers_will_do_for_actions():
     small, usual = (diagnose(lambda _, masks, k=k: masks.argmax(1).astype(k), 5) for k in "Bq")
     assert small.by_stage == usual.by_stage
+
+
+def test_a_deal_counts_as_one_sample_however_often_it_is_played():
+    once, often = (diagnose("greedy", deals=list(range(10)) * times) for times in (1, 12))
+    for rows in ("by_kind", "by_stage"):
+        intervals = [[row.interval for row in getattr(each, rows)] for each in (once, often)]
+        np.testing.assert_allclose(*intervals)
+    assert "(26.4 to 100.0)" in " ".join(str(often).split())

@@ -1,5 +1,6 @@
 """One agent's failure costs the others nothing."""
 
+import contextlib
 import csv
 import json
 import os
@@ -214,3 +215,51 @@ def test_a_stopped_command_leaves_no_worker_and_says_nothing(when, in_tmp, reque
     # The workers share this pipe, so it closes only once they have all ended.
     assert (process.communicate(timeout=30)[1], bool(children)) == (b"", True)
     assert process.returncode == (-9 if when == "killed" else 130)
+
+
+WITH_A_POOL = """
+import os, time
+from concurrent.futures import ProcessPoolExecutor
+
+def child():
+    open(f"child-{os.getpid()}", "w").close()
+
+pool = ProcessPoolExecutor(1)
+
+def healthy(seen, masks):
+    pool.submit(child).result()
+    return masks.argmax(1)
+
+def hangs(seen, masks):
+    healthy(seen, masks), time.sleep(600)
+
+def crashes(seen, masks):
+    healthy(seen, masks), os._exit(1)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+def test_the_processes_that_an_agent_starts_hold_nothing_up_and_end_with_it(in_tmp):
+    (in_tmp / "pooled.py").write_text(WITH_A_POOL)
+    names = (f"pooled.py:{name}" for name in ("crashes", "hangs", "healthy"))
+    done = command("solitario", "eval", *names, "--games", 1, "--timeout", 1.5, "--json")
+    summary = json.loads(done.stdout)
+    assert [each["name"] for each in summary["agents"]] == ["pooled.py:healthy"]
+    crash, hang = (each["reason"] for each in summary["failures"])
+    assert ("crashed" in crash, "took more than 1.5 seconds" in hang) == (True, True)
+    children = [int(path.name.partition("-")[2]) for path in in_tmp.glob("child-*")]
+    assert len(children) == 3
+    for pid in children:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.slow
+def test_a_crash_after_a_slow_import_is_no_timeout(in_tmp):
+    (in_tmp / "slow.py").write_text(
+        "import os, time\ntime.sleep(1)\npolicy = lambda *_: os._exit(1)"
+    )
+    line = refusal("solitario", "eval", "pupils:crashes", "--deals", "171..171", "--timeout", 0.5)
+    assert "crashed its process" in line
+    assert "crashed" in refusal("solitario", "eval", "slow.py", "--games", 1, "--timeout", 0.5)

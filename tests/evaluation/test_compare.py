@@ -10,7 +10,6 @@ from helpers import refusal, succeeds
 from solitario_agents import make_ppo
 from solitario_env import compare, evaluate, load_policy
 from solitario_env.evaluation.deal_sets import deal_set
-from solitario_env.evaluation.playing import RESULT
 from solitario_env.evaluation.results import (
     Played,
     Scoreboard,
@@ -18,6 +17,7 @@ from solitario_env.evaluation.results import (
     difference,
     summary_of,
 )
+from solitario_env.policies.playing import RESULT
 from solitario_env.support.intervals import student_margin
 
 SMALL = {"games": 200, "deals": "validation", "ranks": 5, "work_piles": 2}
@@ -133,7 +133,7 @@ def test_identical_runs_count_once():
     game = {"ranks": 5, "work_piles": 2}
     *same, other = (make_ppo(policy="MlpPolicy", seed=seed, **game) for seed in (0, 0, 0, 1))
     found = compare({"same": same, "two": [*same, other]}, **SMALL)
-    assert "same[2] played the same games as same[0], so it counts only once" in str(found)
+    assert "same[2] is the same model as same[0], so it counts only once" in str(found)
     with pytest.warns(UserWarning, match="counts only once"):
         table = found.to_dataframe()
     assert table["runs"].tolist() == [1, 2]

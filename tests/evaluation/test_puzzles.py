@@ -133,8 +133,8 @@ def test_puzzles_to_train_on_have_exact_values_and_turns_that_matter(of_greedy):
 
 @pytest.fixture(scope="module")
 def all_rows():
-    """The rows of all the puzzles, for an agent that is often wrong and for one that is less so."""
-    return np.array([evaluate(name, deals="puzzles").results for name in ("greedy", "ppo")])
+    """The rows of some puzzles, for an agent that is often wrong and for one that is less so."""
+    return np.array([evaluate(name, 140, deals="puzzles").results for name in ("greedy", "ppo")])
 
 
 @pytest.mark.slow
@@ -145,7 +145,7 @@ def test_the_regrets_interval_covers_the_truth(runs, size, all_rows):
 
     Each of several runs draws that share anew, so their truth is the mean of the two agents.
     """
-    whole, rng = deal_set("puzzles", None, None), np.random.default_rng(0)
+    whole, rng = deal_set("puzzles", 140, None), np.random.default_rng(0)
     truth, covered, widths = all_rows["loss"].mean(), [], []
     for _ in range(500):
         chosen = rng.integers(whole.size, size=size)

@@ -221,3 +221,17 @@ def test_the_value_of_a_run_knows_its_game(in_tmp):
         "solitario-train", "value", "--games", 1, "--out", "run", "--ranks", 3, "--eval-games", 1
     )
     assert record(make_searcher(load_value("run")), 1).rules == Rules(3)
+
+
+@pytest.mark.parametrize(
+    "scaled",
+    [lambda chances: 100 * chances, lambda chances: np.log(chances / (1 - chances + 1e-9) + 1e-9)],
+    ids=["percentages", "log-odds"],
+)
+def test_values_that_are_no_chances_play_but_give_no_targets(scaled):
+    value = load_value("master")
+    searcher = make_searcher(lambda seen: scaled(value(seen).astype(float)))
+    with pytest.raises(ValueError, match="rate needs chances from 0 to 1"):
+        searcher.rate(States(range(50)))
+    assert record(searcher, 3).history == record(make_searcher(value), 3).history
+    assert make_searcher(lambda seen: value(seen) + 0.4).rate(States(range(50)))[2].max() == 1

@@ -8,6 +8,7 @@ import random
 import shutil
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,7 +80,7 @@ def test_a_stopped_run_keeps_its_rows_and_its_last_saved_policy(capsys):
             train(seed, stop_at)
     assert "seed-1 is unfinished, at 20 of 30 steps" in capsys.readouterr().err
     assert [row["steps"] for row in rows("mine/seed-1")] == ["10", "20", "30"]
-    assert load_policy("mine/seed-1", trust=True).policy == Shifted(9)
+    assert load_policy("mine/seed-1", trust=True).policy.shift == 9
     text = str(compare(["mine"], 5, trust=True))
     assert "seed-1 is unfinished, at 20 of 30" in text
     assert "seed-2 is unfinished, at 0 of 30" in text
@@ -158,7 +159,8 @@ def test_a_saved_policy_keeps_its_observation_and_its_need_for_a_wrapper():
     with Run("cards", steps=1, observation="cards") as run:
         run.save(by_cards, 1)
     assert "greedy" in str(compare(["cards", "greedy"], 2, trust=True))
-    train(None, wrapper=lambda env: env)
+    lock = threading.Lock()  # No pickle can hold it.
+    train(None, wrapper=lambda env: lock and env)
     with pytest.raises(ValueError, match="wrapper="):
         evaluate("mine", 1, trust=True)
 

@@ -38,7 +38,7 @@ from solitario_env import (
 )
 from solitario_env.engine.pool import pool_of_deals
 from solitario_env.engine.states import states_of
-from solitario_env.envs.deals import TRAINING, load_endgames
+from solitario_env.envs.deals import TRAINING_ENDGAMES_FILE, load_endgames
 from solitario_env.game.game import Positions, after
 
 standard_games = games(st.just(Rules()))
@@ -176,7 +176,7 @@ def test_they_are_exact_where_that_fits_the_effort():
 
 
 def test_undecided_endgames_are_exact_from_the_least_effort_that_tries_them():
-    endgames = load_endgames(TRAINING)
+    endgames = load_endgames(TRAINING_ENDGAMES_FILE)
     observations = states_of(pool_of_deals(endgames.deals[:100]), Rules(), True).observe()
     np.testing.assert_allclose(
         values(observations, 2400), (endgames.wins / endgames.orders)[:100], 1e-6

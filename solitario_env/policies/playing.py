@@ -3,6 +3,7 @@
 The games go in lockstep, one a row. A game that has ended keeps its row.
 """
 
+import copy
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ from solitario_env.envs.turn import TurnEnv
 from solitario_env.envs.vector import SolitarioVectorEnv
 from solitario_env.game.game import Game
 from solitario_env.game.moves import ACTIONS, moves_of
-from solitario_env.game.rules import DEFAULT
+from solitario_env.game.rules import DEFAULT, STEP_LIMIT
 from solitario_env.game.starts import Start
 from solitario_env.jit import Array, record_type
 from solitario_env.policies.planners import TurnPolicy
@@ -92,12 +93,12 @@ class WrappedLockstep:
                 raise ValueError(f"wrapper must return an env, not {self.envs[0]!r}")
         self.results: Array = np.zeros(len(starts), RESULT)
         self._observations = []
-        self._known = []
+        self._moves_before = []
         self._chosen = list[Array]()
         for row, (env, seed) in enumerate(zip(self.envs, seeds, strict=True)):
             start = start_of(starts.game(row)) if isinstance(starts, States) else starts[row]
             self._observations.append(env.reset(seed=seed, options={"deal": start})[0])
-            self._known.append(len(start.history) if isinstance(start, Game) else 0)
+            self._moves_before.append(len(start.history) if isinstance(start, Game) else 0)
             if wrapper and not isinstance(start, Game) and not _began_at(env, start):
                 raise ValueError("the wrapper's reset() must pass options on: they pick the deal")
         self.masks: Array = np.array([_mask(env) for env in self.envs], bool)
@@ -117,8 +118,8 @@ class WrappedLockstep:
         return list(map(np.array, zip_longest(*lines, fillvalue=-1)))
 
     def moves(self, row: int) -> Any:
-        """Those that one game has had. A wrapper may have changed the policy's."""
-        return self.envs[row].unwrapped.game.history[self._known[row] :]
+        """The moves of one game, from its history, since a wrapper may change the actions."""
+        return self.envs[row].unwrapped.game.history[self._moves_before[row] :]
 
     def step(self, actions: Array) -> None:
         self._chosen.append(np.where(self.masks.any(axis=1), actions.astype(np.int64), -1))
@@ -154,7 +155,7 @@ def _began_at(env: Any, start: Start) -> bool:
 
 
 class Setup:
-    """The env that a policy plays in. A wrapper of a `VecEnv` goes around the policy instead."""
+    """The env that a policy plays in: its arguments, and any wrapper."""
 
     def __init__(self, wrapper: Wrapper | None, env_kwargs: Mapping[str, Any]) -> None:
         for name in env_kwargs:
@@ -164,20 +165,28 @@ class Setup:
             raise ValueError(f"wrapper must be a function of an env, not {quoted(wrapper)}")
         self.env_kwargs = dict(env_kwargs)
         self.variant = DEFAULT.with_arguments(env_kwargs)
-        if env_kwargs.get("allow_repeats") and env_kwargs.get("max_episode_steps", 1) in (None, -1):
+        has_no_limit = env_kwargs.get("max_episode_steps", STEP_LIMIT) in (None, -1)
+        if env_kwargs.get("allow_repeats") and has_no_limit:
             self.env_kwargs["max_episode_steps"] = _LONGEST_GAME
         self.wrapper = wrapper
 
     def begin(
         self, policy: Policy, starts: Starts, seeds: Sequence[int]
     ) -> tuple[Policy, Lockstep]:
-        """The games, and what plays them. A wrapper of a model of turns needs the env of turns."""
+        """Start the games, and give them with the policy that is to play them.
+
+        A policy that chooses whole turns plays in `Solitario-Turn-v0` if it has a wrapper or a
+        memory. A wrapper of SB3's `VecEnv` goes around the policy, and not around the env.
+        """
         make = partial(gymnasium.make, "Solitario-v0", **self.env_kwargs)
         wrapper = self.wrapper
         by_turns = False
         if isinstance(policy, TurnPolicy) and (wrapper or policy.has_memory):
-            of_turns: Any = self.env_kwargs | {"observation": "cards", "afterstates": policy.room}
-            make = partial(gymnasium.make, "Solitario-Turn-v0", **of_turns)
+            turn_kwargs: Any = self.env_kwargs | {
+                "observation": "cards",
+                "afterstates": policy.room,
+            }
+            make = partial(gymnasium.make, "Solitario-Turn-v0", **turn_kwargs)
             policy = policy.chooser
             by_turns = True
         if wrapper and _wants_vec_env(wrapper, make()):
@@ -188,6 +197,30 @@ class Setup:
         if wrapper or by_turns:
             return policy, WrappedLockstep(starts, make, wrapper, seeds)
         return policy, VectorLockstep(starts, self.env_kwargs)
+
+    def or_behind(self, wrapper: Wrapper | None) -> "Setup":
+        """The same env, behind this wrapper unless it has one already."""
+        return Setup(self.wrapper or wrapper, self.env_kwargs)
+
+    def changes_observations(self) -> bool:
+        """Whether a policy sees anything else than it would with no wrapper, in a first draw."""
+        if self.wrapper is None:
+            return False
+        plain = Setup(None, self.env_kwargs)
+        pairs = zip(self._first_observations(), plain._first_observations(), strict=True)
+        return not all(np.array_equal(ours, theirs) for ours, theirs in pairs)
+
+    def _first_observations(self) -> list[Any]:
+        seen = []
+
+        def draw(observations: Any, masks: Array) -> Any:
+            seen.append(copy.deepcopy(observations))
+            return masks.argmax(axis=1)
+
+        policy, games = self.begin(draw, [0], [0])
+        for _ in range(2):
+            games.step(policy(games.observations, games.masks))
+        return seen
 
     def warm_up(self) -> None:
         """Load the env's compiled code, so that no player is charged the time."""
@@ -206,10 +239,10 @@ def _wants_vec_env(wrapper: Wrapper, env: Any) -> bool:
 
 
 class DealBatch(NamedTuple):
-    """Some games of a `DealSet`, which are played side by side. Its fields mean the same here."""
+    """Some games of a `DealSet`, which are played side by side. The fields are as there."""
 
     starts: Starts
-    #: A start that `record` was given has None if it has no number.
+    #: None is for a start with no number that is played alone, as by `record`.
     numbers: Sequence[int | None]
     #: What the policy's `reset` gets.
     seeds: Sequence[int]
