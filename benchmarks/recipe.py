@@ -36,13 +36,6 @@ def switches(steps: int = 400_000, seeds: int = 3, games: int = 1000) -> None:
 
 
 @app.command()
-def memory(steps: int = 250_000, seeds: int = 3, games: int = 2000) -> None:
-    """Train on the table view, and on the recall view, which is the table with a perfect memory."""
-    for view in ("table", "recall"):
-        report({view: trained(steps, seeds, view=view)}, games)
-
-
-@app.command()
 def chart(moves: Path, turns: Path, plot: Path = Path("runs/turns.png")) -> None:
     """Draw two sweeps of `solitario-train ppo` against time, the second one with --turns."""
     figure = Figure(figsize=(7, 3.8), dpi=110, layout="constrained")

@@ -5,6 +5,7 @@ Importing this loads no Numba, since the package does so at once.
 
 import importlib
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from itertools import accumulate
 from types import ModuleType
@@ -145,7 +146,7 @@ def _stock_policy(_metaclass: type, name: str, bases: tuple[type, ...], *_: Any)
 
 
 #: What loading a model safely calls in place of the functions that would make such a subclass.
-STAND_INS = {
+STAND_INS: dict[str, Callable[..., Any]] = {
     "cloudpickle.cloudpickle._make_skeleton_class": _stock_policy,
     "cloudpickle.cloudpickle._class_setstate": lambda policy_class, _state: policy_class,
 }

@@ -6,6 +6,7 @@ afterstate. A network learns each one's chance of winning from its own games, an
 python agents/examples/afterstates.py --help
 """
 
+import io
 import math
 import time
 from contextlib import nullcontext
@@ -46,6 +47,8 @@ class Settings:
     seed: int = 0
     out: str | None = None
     """Keep the training as a run in this folder, in `seed-N`."""
+    resume: bool = False
+    """Go on with that run from its last save."""
     depth: int = 0
     """How many draws the trained agent looks ahead."""
     exact: int = 0
@@ -124,17 +127,22 @@ def lambda_returns(values: Any, outcomes: Any, trace: float) -> Any:
 
 
 def train(settings: Settings, run: Run | None = None) -> Network:
+    seconds_done = run.done if run else 0
     torch.manual_seed(settings.seed)
     torch.set_num_threads(1)  # These operations are too small to gain from more.
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-    rng = np.random.default_rng(settings.seed)
+    rng = np.random.default_rng([settings.seed, seconds_done])  # A resume gets new deals.
     network = Network(settings)
     optimizer = torch.optim.AdamW(
         network.parameters(), weight_decay=settings.weight_decay, fused=True
     )
+    parts: Any = network, optimizer
+    if run and seconds_done:
+        for part, state in zip(parts, torch.load(run.folder / "state.pt"), strict=True):
+            part.load_state_dict(state)
     play(network, States([0]), settings.limit)  # Compile it before the clock starts.
-    began = time.monotonic()
-    share = 0.0
+    began = time.monotonic() - seconds_done
+    share = seconds_done / settings.seconds
     games = 0
     with Progress() as progress:
         bar = progress.add_task("Training", total=1)
@@ -165,24 +173,23 @@ def train(settings: Settings, run: Run | None = None) -> Network:
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
                 stopped = time.monotonic()
                 run.log(math.ceil(share * settings.seconds), make_searcher(network.value))
-                run.save(make_searcher(network.value, settings.depth, settings.exact))
+                torch.save([part.state_dict() for part in parts], states := io.BytesIO())
+                searcher = make_searcher(network.value, settings.depth, settings.exact)
+                run.save(searcher, files={"state.pt": states.getvalue()})
                 began += time.monotonic() - stopped
     return network
 
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
-    recorded = asdict(replace(chosen, out=None, seconds=math.ceil(chosen.seconds)))
+    seconds = math.ceil(chosen.seconds)
+    recorded = asdict(replace(chosen, out=None, seconds=seconds))
+    del recorded["resume"]
+    how: Any = {"seed": chosen.seed, "settings": recorded, "resume": chosen.resume}
     with (
-        Run(
-            chosen.out,
-            steps=recorded["seconds"],
-            unit="seconds",
-            seed=chosen.seed,
-            settings=recorded,
-        )
+        Run(chosen.out, steps=seconds, unit="seconds", **how)
         if chosen.out
-        else nullcontext()
-    ) as run:
+        else nullcontext() as run
+    ):
         policy = make_searcher(train(chosen, run).value, chosen.depth, chosen.exact)
     print(evaluate(policy, chosen.games, VALIDATION))

@@ -7,6 +7,7 @@ ratings, which makes the next search stronger.
 python agents/examples/expert_iteration.py --help
 """
 
+import io
 import math
 import time
 from collections import deque
@@ -51,6 +52,8 @@ class Settings:
     seed: int = 0
     out: str | None = None
     """Keep the training as a run in this folder, in `seed-N`."""
+    resume: bool = False
+    """Go on with that run from its last save."""
     games: int = 4000
     """Validation deals played at the end."""
 
@@ -102,17 +105,22 @@ def play(searcher: Any, states: States, trace: float) -> tuple[Any, Any, Any]:
 
 
 def train(settings: Settings, run: Run | None = None) -> Network:
+    seconds_done = run.done if run else 0
     torch.manual_seed(settings.seed)
     torch.set_num_threads(1)  # These operations are too small to gain from more.
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-    rng = np.random.default_rng(settings.seed)
+    rng = np.random.default_rng([settings.seed, seconds_done])  # A resume gets new deals.
     network = Network(settings.width)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    parts: Any = network, optimizer  # A resume fills the memory of recent rounds anew.
+    if run and seconds_done:
+        for part, state in zip(parts, torch.load(run.folder / "state.pt"), strict=True):
+            part.load_state_dict(state)
     searcher = make_searcher(network.value, settings.depth, settings.exact)
     play(searcher, States([0]), 0)  # Compile it before the clock starts.
     memory: deque[tuple[Any, Any]] = deque(maxlen=settings.memory)
-    began = time.monotonic()
-    share = 0.0
+    began = time.monotonic() - seconds_done
+    share = seconds_done / settings.seconds
     games = 0
     with Progress() as progress:
         bar = progress.add_task("Training", total=1)
@@ -140,7 +148,8 @@ def train(settings: Settings, run: Run | None = None) -> Network:
             if run and int(10 * share) > int(10 * before):  # at each tenth, with the clock stopped
                 stopped = time.monotonic()
                 run.log(math.ceil(share * settings.seconds), make_searcher(network.value))
-                run.save(searcher)
+                torch.save([part.state_dict() for part in parts], states := io.BytesIO())
+                run.save(searcher, files={"state.pt": states.getvalue()})
                 began += time.monotonic() - stopped
     return network
 
@@ -157,8 +166,16 @@ if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
     seconds = math.ceil(chosen.seconds)
     recorded = asdict(replace(chosen, out=None, seconds=seconds))
+    del recorded["resume"]
     with (
-        Run(chosen.out, steps=seconds, unit="seconds", seed=chosen.seed, settings=recorded)
+        Run(
+            chosen.out,
+            steps=seconds,
+            unit="seconds",
+            seed=chosen.seed,
+            settings=recorded,
+            resume=chosen.resume,
+        )
         if chosen.out
         else nullcontext()
     ) as run:

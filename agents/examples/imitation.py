@@ -5,6 +5,7 @@ The first run records the dataset, in Minari's own folder. Later runs with the s
 python agents/examples/imitation.py --help
 """
 
+import io
 import itertools
 import warnings
 from contextlib import nullcontext
@@ -44,6 +45,8 @@ class Settings:
     seed: int = 0
     out: str | None = None
     """Keep the training as a run in this folder, in `seed-N`."""
+    resume: bool = False
+    """Go on with that run from its last save."""
     games: int = 2000
     """Validation deals played at the end."""
 
@@ -126,9 +129,10 @@ class Classifier(nn.Module):
 
 
 def train(settings: Settings, run: Run | None = None) -> Classifier:
-    torch.manual_seed(settings.seed)
+    epochs_done = run.done if run else 0
+    torch.manual_seed(settings.seed + epochs_done)
     torch.set_flush_denormal(True)  # Adam's averages for rare inputs fade into slow numbers.
-    rng = np.random.default_rng(settings.seed)
+    rng = np.random.default_rng([settings.seed, epochs_done])
     steps = [
         (episode.observations[:-1], episode.infos["action_mask"][:-1], episode.actions)
         for episode in expert_dataset(settings.episodes).iterate_episodes()
@@ -142,7 +146,11 @@ def train(settings: Settings, run: Run | None = None) -> Classifier:
     )
     batches = max(len(choices) // settings.batch_size, 1)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, settings.epochs * batches)
-    for epoch in track(range(1, settings.epochs + 1), "Training "):
+    parts: Any = model, optimizer, schedule
+    if run and epochs_done:
+        for part, state in zip(parts, torch.load(run.folder / "state.pt"), strict=True):
+            part.load_state_dict(state)
+    for epoch in track(range(epochs_done + 1, settings.epochs + 1), "Training "):
         for batch in np.array_split(rng.permutation(choices), batches):
             inputs = observations[batch]
             if settings.augment:
@@ -155,7 +163,8 @@ def train(settings: Settings, run: Run | None = None) -> Classifier:
             schedule.step()
         if run:
             run.log(epoch, model.eval().act, loss=loss.item())
-            run.save(model.act)
+            torch.save([part.state_dict() for part in parts], states := io.BytesIO())
+            run.save(model.act, files={"state.pt": states.getvalue()})
             model.train()
     return model.eval()
 
@@ -163,8 +172,16 @@ def train(settings: Settings, run: Run | None = None) -> Classifier:
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
     recorded = asdict(replace(chosen, out=None))
+    del recorded["resume"]
     with (
-        Run(chosen.out, steps=chosen.epochs, unit="epochs", seed=chosen.seed, settings=recorded)
+        Run(
+            chosen.out,
+            steps=chosen.epochs,
+            unit="epochs",
+            seed=chosen.seed,
+            settings=recorded,
+            resume=chosen.resume,
+        )
         if chosen.out
         else nullcontext()
     ) as run:

@@ -3,6 +3,7 @@
 python agents/examples/ppo.py --help
 """
 
+import io
 import math
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
@@ -42,6 +43,8 @@ class Settings:
     seed: int = 0
     out: str | None = None
     """Keep the training as a run in this folder, in `seed-N`."""
+    resume: bool = False
+    """Go on with that run from its last save."""
     games: int = 2000
     """Validation deals played at the end."""
 
@@ -96,9 +99,10 @@ def advantages_of(rewards: Tensor, dones: Tensor, values: Tensor, settings: Sett
 
 
 def train(settings: Settings, run: Run | None = None) -> ActorCritic:
-    torch.manual_seed(settings.seed)
+    updates_done = run.done // (settings.rollout * settings.envs) if run else 0
+    torch.manual_seed(settings.seed + updates_done)
     torch.set_flush_denormal(True)  # Adam's averages for rare features fade into slow numbers.
-    rng = np.random.default_rng(settings.seed)
+    rng = np.random.default_rng([settings.seed, updates_done])  # A resume gets new deals.
     shape = (settings.rollout, settings.envs)
     envs: Any = gymnasium.make_vec("Solitario-v0", settings.envs, autoreset_mode="same_step")
     # Env i is seeded with seed + i. A large random seed keeps the deals of two runs apart.
@@ -109,6 +113,10 @@ def train(settings: Settings, run: Run | None = None) -> ActorCritic:
     )
     updates = math.ceil(settings.steps / (settings.rollout * settings.envs))
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, updates)
+    parts: Any = model, optimizer, schedule
+    if run and updates_done:
+        for part, state in zip(parts, torch.load(run.folder / "state.pt"), strict=True):
+            part.load_state_dict(state)
 
     observations = np.zeros((*shape, latest.shape[1]), np.float32)
     masks = np.zeros((*shape, len(ACTIONS)), bool)
@@ -118,8 +126,8 @@ def train(settings: Settings, run: Run | None = None) -> ActorCritic:
     outcomes: list[bool] = []
 
     with Progress() as progress:
-        bar = progress.add_task("Training", total=updates)
-        for update in range(1, updates + 1):
+        bar = progress.add_task("Training", total=updates, completed=updates_done)
+        for update in range(updates_done + 1, updates + 1):
             with torch.no_grad():
                 for t in range(settings.rollout):
                     observations[t] = latest
@@ -158,15 +166,23 @@ def train(settings: Settings, run: Run | None = None) -> ActorCritic:
             progress.update(bar, advance=1, description=f"Winning {np.mean(outcomes or 0):.1%}")
             if run and update * 10 // updates > (update - 1) * 10 // updates:  # at each tenth
                 run.log(update * settings.rollout * settings.envs, model.act, loss=loss.item())
-                run.save(model.act)
+                torch.save([part.state_dict() for part in parts], states := io.BytesIO())
+                run.save(model.act, files={"state.pt": states.getvalue()})
     return model
 
 
 if __name__ == "__main__":
     chosen = tyro.cli(Settings, description=__doc__)
     recorded = asdict(replace(chosen, out=None))
+    del recorded["resume"]
     with (
-        Run(chosen.out, steps=chosen.steps, seed=chosen.seed, settings=recorded)
+        Run(
+            chosen.out,
+            steps=chosen.steps,
+            seed=chosen.seed,
+            settings=recorded,
+            resume=chosen.resume,
+        )
         if chosen.out
         else nullcontext()
     ) as run:

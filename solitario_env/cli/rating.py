@@ -14,11 +14,12 @@ from solitario_env.cli import options
 from solitario_env.support.checks import given
 from solitario_env.support.commands import ClusterAddress, Overwrite, Trust, Workers, print_json
 from solitario_env.support.console import out, text_of
-from solitario_env.support.files import replacing
+from solitario_env.support.files import check_apart, replacing
 from solitario_env.support.parallel import computing
 
 _NAMES = (
     "An agent's name, module:attribute, or the path of a Python file, a model or a sweep."
+    " Finished games may stand in for it: a results file, ladder, or ladder/NAME."
     " LABEL=NAME,NAME... groups the runs of one method."
 )
 _KEYS = {
@@ -33,6 +34,7 @@ _CONDITION = (
     "Play under this condition, as in seen:deals=0..99. Give it once for each."
     f" The keys are {', '.join(_KEYS)}."
 )
+_RESUME = "Play only the games that an earlier try with this --out did not finish."
 _LONGEST_TIMEOUT = 1e6
 _TIMEOUT = "An agent fails if it takes longer for a batch of 100 games."
 
@@ -59,6 +61,7 @@ def evaluate(
         Path | None, Option(help="Draw learning curves and results: a .png, .svg or .pdf.")
     ] = None,
     overwrite: Overwrite = False,
+    resume: Annotated[bool, Option("--resume", help=_RESUME)] = False,
     workers: Workers = None,
     cluster: ClusterAddress = None,
     trust: Trust = False,
@@ -75,12 +78,21 @@ def evaluate(
             f"--timeout must be more than 0 seconds, and less than a million, not {timeout:g}"
         )
     files = [own.get("deals") for own in (named or {}).values()]
-    with options.outputs(csv_path, plot, overwrite, deals, *files, *names):
-        from solitario_env.evaluation import reports
-        from solitario_env.evaluation.agents import lineup_of
-        from solitario_env.evaluation.rating import rate
-        from solitario_env.evaluation.study import prepare
+    from solitario_env.evaluation import reports
+    from solitario_env.evaluation.agents import lineup_of
+    from solitario_env.evaluation.journal import journal_for, journal_of
+    from solitario_env.evaluation.rating import rate
+    from solitario_env.evaluation.study import prepare
 
+    inputs = deals, *files, *names
+    replaces_plot = overwrite
+    if csv_path:
+        check_apart(csv_path, plot, *inputs)
+        replaces_plot |= resume and (csv_path.exists() or journal_of(csv_path).exists())
+    with (
+        journal_for(csv_path, resume, overwrite) as journal,
+        options.outputs(None, plot, replaces_plot, *inputs),
+    ):
         lineup = lineup_of(names, trust, timeout, in_own_folder=True)
         if plot:  # A missing extra or a damaged log is named before the games, not after.
             from solitario_env.evaluation.chart import comparison_chart
@@ -90,14 +102,14 @@ def evaluate(
         shared = given(deals=source, games=games, first_deal=first_deal)
         shared |= given(ranks=ranks, work_piles=work_piles, view=view)
         with computing(workers, cluster) as pool, redirect_stdout(sys.stderr):
-            board = rate(prepare(lineup, shared, named, isolating_pool=pool), pool)
+            board = rate(prepare(lineup, shared, named, isolating_pool=pool), pool, journal=journal)
         # Shown before any file is written, so that a failure there hides no figure.
         if as_json:
             print_json(**reports.as_json(board))
         else:
             out.print(text_of(reports.report(board)))
-        if csv_path:
-            reports.write_csv(board, csv_path)
+        if journal:
+            journal.finish(board)
         if plot:
             comparison_chart(board).save(plot)
     if board.failures:

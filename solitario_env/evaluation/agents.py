@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid4
 
+from solitario_env.evaluation.finished import FinishedRun
+from solitario_env.evaluation.result_files import finished_runs, is_results_file
 from solitario_env.policies.loading import is_code, is_registered
 from solitario_env.runs.folders import RECORD, Sweep
 from solitario_env.support.checks import quoted
@@ -19,7 +21,7 @@ from solitario_env.support.files import existing_path
 class Agent:
     """One run that is rated. Runs that are averaged under one name, as seeds are, form a method."""
 
-    #: What the user gave: a name, a path, a model or a policy.
+    #: What the user gave: a name, a path, a model or a policy. Or else its finished games.
     source: Any
     method: str = ""
     #: No other agent of the same rating has this label.
@@ -43,8 +45,18 @@ class Agent:
         return self.label or "The policy"
 
     @property
+    def path(self) -> Path | None:
+        """The file or folder that it comes from, if it does."""
+        return self.source.path if self.is_finished else _path_of(self.source)
+
+    @property
     def folder(self) -> Path | None:
         return _folder_of(self.source)
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether its games are there already, so that it plays none."""
+        return isinstance(self.source, FinishedRun)
 
     @property
     def is_a_file(self) -> bool:
@@ -85,10 +97,22 @@ def lineup_of(
         for index, run in enumerate(runs):
             label = method
             if len(runs) > 1:
-                label = name_of(run) or f"{method}[{index}]"
+                own_name = run.label if isinstance(run, FinishedRun) else name_of(run)
+                label = own_name or f"{method}[{index}]"
             lineup.agents.append(Agent(run, method, label, trust, timeout, in_own_folder))
     _make_labels_distinct(lineup.agents)
     return lineup
+
+
+def lineup_of_one(policy: Any, trust: bool) -> Lineup:
+    """The one run that `evaluate` rates."""
+    runs = _finished_runs_of(policy)
+    if runs is None:
+        return Lineup([Agent.of(policy, trust)])
+    if len(runs) > 1:
+        raise ValueError(f"{name_of(policy)} has the games of several runs: give it to compare")
+    name = name_of(policy) or runs[0].label
+    return Lineup([Agent(runs[0], name, name)])
 
 
 def name_of(source: Any) -> str:
@@ -119,7 +143,8 @@ def _methods_in(policies: Any) -> list[tuple[str, Any]]:
     if isinstance(policies, Mapping):
         methods = [(str(name), runs) for name, runs in policies.items()]
     elif isinstance(policies, Iterable) and not isinstance(policies, str):
-        methods = [_method_of(policy, index) for index, policy in enumerate(policies)]
+        named = [_method_of(policy, index) for index, policy in enumerate(policies)]
+        methods = _with_finished_methods(named)
     else:
         raise ValueError(f"policies must be a dict by name or a list, not {quoted(policies)}")
     if not methods:
@@ -127,6 +152,56 @@ def _methods_in(policies: Any) -> list[tuple[str, Any]]:
     if twice := _repeated(name for name, _ in methods):
         raise ValueError(f"two agents are called {quoted(twice[0])}: give each a label of its own")
     return methods
+
+
+def _with_finished_methods(named: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Put the methods of each results file, or of an `Evaluation`, in its place.
+
+    They keep their own names, unless another method has one of those. Then each begins with the
+    file's name.
+    """
+    inside = [_finished_methods(name, source) for name, source in named]
+    plain_names = [name for name, _ in named]
+    shared = _repeated([*plain_names, *(name for methods in inside for name in methods)])
+    found: list[tuple[str, Any]] = []
+    for (name, source), methods in zip(named, inside, strict=True):
+        if not methods:
+            found.append((name, source))
+        elif methods.keys().isdisjoint(shared):
+            found += methods.items()
+        elif _is_name(source):
+            found += [(f"{name}/{own}", runs) for own, runs in methods.items()]
+        else:
+            found.append((name, source))
+    return found
+
+
+def _finished_methods(name: str, source: Any) -> dict[str, list[FinishedRun]]:
+    """The runs by method, if the source is finished games that bring names of their own."""
+    methods: dict[str, list[FinishedRun]] = {}
+    if _is_name(source) and not is_results_file(source):  # It may be FILE/AGENT, which is a name.
+        return methods
+    for run in _finished_runs_of(source) or ():
+        methods.setdefault(run.method or name, []).append(run)
+    return {} if name in methods else methods
+
+
+def _finished_runs_of(source: Any) -> list[FinishedRun] | None:
+    """None, unless the source is an `Evaluation` or the name of finished games."""
+    run = getattr(source, "_finished", None)
+    return [run] if isinstance(run, FinishedRun) else finished_runs(source)
+
+
+def _one_finished_method(source: Any) -> list[FinishedRun] | None:
+    """As `_finished_runs_of`, for a source that is to be averaged under one name."""
+    runs = _finished_runs_of(source)
+    methods = list(dict.fromkeys(run.method for run in runs or ()))
+    if len(methods) > 1:
+        raise ValueError(
+            f"{name_of(source)} has several agents, which cannot share one name: choose one, as in"
+            f" {name_of(source)}/{methods[0]}"
+        )
+    return runs
 
 
 def _method_of(policy: Any, index: int) -> tuple[str, Any]:
@@ -162,6 +237,9 @@ def _runs_in(given: Iterable[Any]) -> tuple[list[Any], dict[str, str]]:
     listed: list[Any] = []
     left_out: dict[Path, str] = {}
     for source in given:
+        if finished_games := _one_finished_method(source):
+            listed += finished_games
+            continue
         folder = _folder_of(source)
         sweep = Sweep.at(folder) if folder else None
         if sweep is None:

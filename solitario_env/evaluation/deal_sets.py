@@ -1,12 +1,14 @@
 """Which games a rating plays: numbered deals, given starts, the endgames or the puzzles."""
 
+import hashlib
+import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import eq
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,7 +25,7 @@ from solitario_env.envs.deals import (
     read_starts,
 )
 from solitario_env.evaluation.scoring import ENDGAMES, PUZZLES, WHOLE_GAMES, Scoring
-from solitario_env.game.cards import LAST_DEAL, NAMED_SETS
+from solitario_env.game.cards import LAST_DEAL, NAMED_SETS, Deck
 from solitario_env.game.rules import DEFAULT, STANDARD, Variant
 from solitario_env.jit import Array
 from solitario_env.policies.playing import DealBatch, seed_of
@@ -70,6 +72,25 @@ class DealSet:
         indices: dict[object, int] = {}
         return np.array([indices.setdefault(key, len(indices)) for key in self.keys])
 
+    @cached_property
+    def source(self) -> str:
+        """What the labels of its games refer to, as a results file says it.
+
+        That is "deal", "endgame" or "puzzle". For other starts it has a hash of them all.
+        """
+        if isinstance(self.numbers, range):
+            return self.scoring.noun
+        if isinstance(self.starts, list) and all(isinstance(x, int | Deck) for x in self.starts):
+            return "deal"
+        return f"starts {hashlib.sha256(repr(self.keys).encode()).hexdigest()[:16]}"
+
+    @property
+    def labels(self) -> Sequence[int | Deck]:
+        """What a results file calls each game: its deal, or else its index."""
+        if self.source == "deal":
+            return cast("Sequence[int | Deck]", self.starts)
+        return range(self.size)
+
     def effective_size(self, values: Array, variance: float | None = None) -> float:
         """The effective sample size of `values`. Games that share a deal count for less."""
         if self.samples == self.size:
@@ -94,11 +115,17 @@ class DealSet:
         # Two ranges compare at once, but a range never equals a list.
         return self.keys == other.keys or all(map(eq, self.keys, other.keys))
 
+    def rows_of_batch(self, index: int) -> slice:
+        return slice(index * self.batch_size, (index + 1) * self.batch_size)
+
+    @property
+    def batch_count(self) -> int:
+        return math.ceil(self.size / self.batch_size)
+
     def batches(self) -> Iterator[DealBatch]:
         """Its games in order. A policy gets a new seed each time that it meets a deal."""
         times_met: Counter[int] = Counter()
-        for first in range(0, self.size, self.batch_size):
-            rows = slice(first, first + self.batch_size)
+        for rows in map(self.rows_of_batch, range(self.batch_count)):
             numbers = self.numbers[rows]
             seeds = []
             for number in numbers:

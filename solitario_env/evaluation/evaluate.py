@@ -12,22 +12,25 @@ from typing import TYPE_CHECKING, Any
 from solitario_env.engine.states import States
 from solitario_env.envs.deals import Deals
 from solitario_env.envs.observing import action_mask, observe
-from solitario_env.evaluation.agents import Agent, Lineup, lineup_of
+from solitario_env.evaluation.agents import Agent, lineup_of, lineup_of_one
+from solitario_env.evaluation.finished import FinishedGames, FinishedRun, keys_of
+from solitario_env.evaluation.journal import journal_for
 from solitario_env.evaluation.loaded import LoadedAgent, load_alone
 from solitario_env.evaluation.rating import rate
-from solitario_env.evaluation.reports import method_row, report
+from solitario_env.evaluation.reports import game_columns, game_rows, method_row, report
 from solitario_env.evaluation.results import (
     ConditionDifference,
     Difference,
     Scoreboard,
     Summary,
+    bands_by_method,
     condition_differences,
     differences,
     summary_of,
     with_condition,
 )
-from solitario_env.evaluation.scoring import Scoring
-from solitario_env.evaluation.study import NO_CONDITION, prepare
+from solitario_env.evaluation.scoring import Played, Scoring
+from solitario_env.evaluation.study import NO_CONDITION, Study, prepare
 from solitario_env.game.game import Game, after
 from solitario_env.game.moves import ACTIONS, Move
 from solitario_env.game.starts import Start
@@ -41,11 +44,14 @@ from solitario_env.policies.playing import (
     seed_of,
     start_of,
 )
-from solitario_env.support.checks import needs_extra, quoted
+from solitario_env.support.checks import needs_extra, one_of, quoted
 from solitario_env.support.console import html_of, text_of
+from solitario_env.support.files import FilePath
 from solitario_env.support.parallel import WorkerPool
+from solitario_env.support.version import __version__
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -57,7 +63,8 @@ class Evaluation(Summary):
     `steps`, `cut_off` and `known_winnable`. `pandas.DataFrame(results)` makes a table of it.
     `deal` is -1 for a start with no number. For endgames and puzzles it is the row of `starts`
     where the game began. A puzzle's row also has its `loss`. `notes` says if the policy was trained
-    for another game, or if its run is unfinished.
+    for another game, or if its run is unfinished. `compare` takes an `Evaluation` in place of its
+    policy, and plays none of its games again.
     """
 
     results: Array
@@ -65,6 +72,7 @@ class Evaluation(Summary):
     notes: tuple[str, ...]
     _title: str
     _scoring: Scoring
+    _finished: FinishedRun
 
     def __repr__(self) -> str:
         text = self._scoring.headline(self.win_rate, self.games, self.optimum)
@@ -89,6 +97,9 @@ def evaluate(
     deals: Deals | None = None,
     executor: Executor | None = None,
     trust: bool = False,
+    out: FilePath | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
     **env_kwargs: Any,
 ) -> Evaluation:
     """Rate a policy by having it play many deals, once each.
@@ -108,6 +119,11 @@ def evaluate(
             Dask's. Each of its threads or processes plays with its own copy of the policy.
         trust: whether a model's file may run the code that it holds. A network of your own needs
             that.
+        out: a CSV file for the results, with a row for each game. Until the rating ends, its
+            finished games are kept beside that file, whose name then has `.partial` added.
+        resume: play only the games that an earlier try with this `out` did not finish. It is
+            refused if an agent, the game or the deals have changed.
+        overwrite: replace the `out` that is there, and any games of an earlier try.
         env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
             the view that it last trained on, unless these name others.
 
@@ -116,8 +132,14 @@ def evaluate(
         `results`. For endgames and puzzles it has the `regret` too.
     """
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
-    with closing(WorkerPool(workers, executor)) as pool:
-        board = rate(prepare(Lineup([Agent.of(policy, trust)]), env_kwargs), pool)
+    with (
+        journal_for(out, resume, overwrite) as journal,
+        closing(WorkerPool(workers, executor)) as pool,
+    ):
+        study = prepare(lineup_of_one(policy, trust), env_kwargs)
+        board = rate(study, pool, journal=journal)
+        if journal:
+            journal.finish(board)
     (run,) = board.runs
     played = board.deals[NO_CONDITION]
     return Evaluation(
@@ -127,7 +149,18 @@ def evaluate(
         notes=tuple(board.notes),
         _title=played.title,
         _scoring=played.scoring,
+        _finished=_as_finished(study, board.played[run][NO_CONDITION]),
     )
+
+
+def _as_finished(study: Study, played: Played) -> FinishedRun:
+    """The games of `evaluate`, as `compare` takes them."""
+    (agent,) = study.lineup.agents
+    deals = study.deals[NO_CONDITION]
+    played = played._replace(recorded_by=played.recorded_by or __version__)
+    game_arguments = study.game_arguments[NO_CONDITION]
+    games = FinishedGames(NO_CONDITION, game_arguments, deals.source, keys_of(deals.labels), played)
+    return FinishedRun(agent.method, agent.label, [games], notes=study.notes)
 
 
 class Comparison:
@@ -156,19 +189,45 @@ class Comparison:
         """For each `method` and pair of conditions, the same fields, and whether it is `paired`."""
         return condition_differences(self._board)
 
-    def to_dataframe(self) -> Any:
-        """Give each method's figures as a pandas table.
+    def to_dataframe(self, table: str = "methods") -> Any:
+        """Give the methods' figures, the games or the learning curves as a pandas table.
+
+        Args:
+            table: "methods", "games" or "curves".
 
         Returns:
-            A table with a row for each method, and for each condition if there are any. Its index
-            is the method's name. Among its columns are `win_rate`, and `low` and `high` for the
-            ends of the 95% interval.
+            For "methods", a row for each method, and for each condition if there are any. Its index
+            is the method's name. Its columns are `runs`, `win_rate`, `low` and `high` for the ends
+            of the 95% interval, `mean_score`, `cut_off_rate`, `seconds_per_game`,
+            `winnable_win_rate` and `run_win_rates`. Endgames and puzzles add `optimum`, `regret`,
+            `regret_interval` and `positions`, and a text policy adds `fallback_rate`.
+
+            For "games", a row for each run, condition and game, with the columns of a results file.
+
+            For "curves", a row for each point of each method's curve, with the columns `method`,
+            `unit`, `done`, `runs`, `win_rate`, and `low` and `high` for the band. A method of one
+            run has no band.
+
+        Raises:
+            ModuleNotFoundError: if pandas is not installed. The `notebook` extra has it.
         """
+        one_of("table", table, ("methods", "games", "curves"))
         with needs_extra("notebook", "to_dataframe"):
             import pandas
         board = self._board
         for note in board.notes:
             warnings.warn(note, stacklevel=2)
+        if table == "games":
+            return pandas.DataFrame(game_rows(board), columns=game_columns(board))
+        if table == "curves":
+            points = [
+                (method, band.unit, done, band.runs, *figures)
+                for method, bands in bands_by_method(board).items()
+                for band in bands
+                for done, *figures in zip(band.done, band.mean, band.low, band.high, strict=True)
+            ]
+            columns = ["method", "unit", "done", "runs", "win_rate", "low", "high"]
+            return pandas.DataFrame(points, columns=columns)
         frame = pandas.DataFrame(
             method_row(board, method, condition) | {"condition": condition}
             for condition in board.deals
@@ -176,11 +235,33 @@ class Comparison:
         ).set_index(["name", "condition"])
         return frame if board.has_conditions else frame.droplevel("condition")
 
-    def plot(self) -> Figure:
-        """A chart of the win rates, beside the learning curves of any run folders."""
-        from solitario_env.evaluation.chart import comparison_chart
+    def plot(self, ax: Axes | None = None) -> Figure:
+        """Draw the win rates, beside the learning curves of any run folders.
 
-        return comparison_chart(self._board)
+        Args:
+            ax: Matplotlib axes of your own, which get only the panel of the win rates.
+
+        Returns:
+            The figure.
+        """
+        from solitario_env.evaluation import chart
+
+        if ax is None:
+            return chart.comparison_chart(self._board)
+        return chart.results_panel(self._board, ax)
+
+    def plot_curves(self, ax: Axes | None = None) -> Figure:
+        """Draw only the learning curves of the run folders.
+
+        Args:
+            ax: Matplotlib axes of your own. The default is a new figure, one column wide.
+
+        Returns:
+            The figure.
+        """
+        from solitario_env.evaluation.chart import curves_panel
+
+        return curves_panel(self._board, ax)
 
     def __repr__(self) -> str:
         return text_of(report(self._board))
@@ -200,13 +281,18 @@ def compare(
     executor: Executor | None = None,
     conditions: Mapping[str, Mapping[str, Any]] | None = None,
     trust: bool = False,
+    out: FilePath | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
     **env_kwargs: Any,
 ) -> Comparison:
     """Rate several policies on the same deals, as `solitario eval` does.
 
     Args:
         policies: a list, or a dict by name, of what `evaluate` takes. A list under one name, or the
-            folder of a sweep, holds several seeds of one method.
+            folder of a sweep, holds several seeds of one method. Finished games may stand in for a
+            policy: an `Evaluation`, a results file, `"ladder"` for the recorded games of all the
+            shipped agents, or one agent of those, as in `"ladder/master"` and `"old.csv/mine"`.
         games: how many deals to play, up to 100 million. The default is all of `deals`, which is
             10,000 for the benchmark.
         first_deal: the number of the first deal to play, in place of `deals`.
@@ -225,6 +311,11 @@ def compare(
             from this call.
         trust: whether a model's file may run the code that it holds. A network of your own needs
             that.
+        out: a CSV file for the results, with a row for each game. Until the rating ends, its
+            finished games are kept beside that file, whose name then has `.partial` added.
+        resume: play only the games that an earlier try with this `out` did not finish. It is
+            refused if an agent, the game or the deals have changed.
+        overwrite: replace the `out` that is there, and any games of an earlier try.
         env_kwargs: the arguments of `Solitario-v0`, such as `ranks`. A model plays the rules and
             the view that it last trained on, unless these name others.
 
@@ -233,8 +324,15 @@ def compare(
         policy's win rate, and `differences` compares each pair.
     """
     env_kwargs |= {"deals": deals, "games": games, "first_deal": first_deal, "wrapper": wrapper}
-    with closing(WorkerPool(workers, executor)) as pool:
-        return Comparison(rate(prepare(lineup_of(policies, trust), env_kwargs, conditions), pool))
+    with (
+        journal_for(out, resume, overwrite) as journal,
+        closing(WorkerPool(workers, executor)) as pool,
+    ):
+        study = prepare(lineup_of(policies, trust), env_kwargs, conditions)
+        board = rate(study, pool, journal=journal)
+        if journal:
+            journal.finish(board)
+    return Comparison(board)
 
 
 def record(

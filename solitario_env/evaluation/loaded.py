@@ -36,7 +36,7 @@ class LoadedAgent:
     agent: Agent
     #: The game that it was loaded for.
     variant: Variant
-    #: None if another process has loaded it, or is to load it.
+    #: None if another process has loaded it or is to load it, and for finished games.
     policy: Policy | None
     training: Training
     #: The Python file that the policy comes from, if it does.
@@ -79,6 +79,8 @@ class LoadedAgent:
 
     def check_arguments(self, named: Mapping[str, Any]) -> None:
         """Raise if the policy needs an argument that the user did not give, such as a wrapper."""
+        if self.agent.is_finished:
+            self.agent.source.check_game_is_known(named)
         if reason := missing_argument(self.training, named):
             raise ValueError(f"{self.agent.name} cannot be rated: {reason}")
 
@@ -90,6 +92,8 @@ class LoadedAgent:
     def identity(self) -> object:
         """Something that is equal for two agents only if they are the same model."""
         source = self.agent.source
+        if self.agent.is_finished:
+            return (source.path.resolve(), source.label) if source.path else id(source)
         if self.agent.is_a_file:
             return model_digest(source)
         if name_of(source):
@@ -107,6 +111,8 @@ class LoadedAgent:
 
 
 def load(agent: Agent, variant: Variant) -> LoadedAgent:
+    if agent.is_finished:
+        return LoadedAgent(agent, variant, None, Training(agent.source.variant, None, {}))
     if not is_python_file(agent.source):
         policy = as_policy(agent.source, variant, agent.trust)
         return LoadedAgent(agent, variant, policy, training_of(policy))
@@ -121,7 +127,8 @@ def load_alone(agent: Agent, named: Mapping[str, Any]) -> tuple[LoadedAgent, Var
     loaded = load(agent, DEFAULT.with_arguments(named))
     loaded.check_arguments(named)
     variant = game_of([loaded], named)
-    return loaded.for_game(variant), variant, notes_on([loaded], variant)
+    notes = notes_on_other_games([loaded], [variant]) + notes_on([loaded])
+    return loaded.for_game(variant), variant, notes
 
 
 def _run_file(agent: Agent) -> tuple[PythonFile, str]:
@@ -166,17 +173,32 @@ def game_of(agents: Sequence[LoadedAgent], named: Mapping[str, Any]) -> Variant:
     return replace(game, observation=observation)
 
 
-def notes_on(agents: Sequence[LoadedAgent], variant: Variant) -> list[str]:
+def notes_on(agents: Sequence[LoadedAgent]) -> list[str]:
     """A sentence for each thing to know of these agents, such as a run that is unfinished."""
     notes = []
     for each in agents:
         agent = each.agent
-        if each.trained_for and each.trained_for.game != variant.game:
-            notes.append(f"{agent.name} was trained for {each.trained_for}, but plays {variant}.")
+        if agent.is_finished:
+            notes += agent.source.notes
         if each.note:
             notes.append(each.note)
         if agent.folder and (shortfall := RunFolder.at(agent.folder).shortfall()):
             notes.append(f"{name_of(agent.source)} {shortfall}.")
+    return notes
+
+
+def notes_on_other_games(agents: Sequence[LoadedAgent], played: Sequence[Variant]) -> list[str]:
+    """One sentence for each method that plays any other game than it was trained for."""
+    trainings = dict.fromkeys(
+        (each.agent.method or each.agent.name, each.trained_for.game)
+        for each in agents
+        if each.trained_for
+    )
+    games = dict.fromkeys(variant.game for variant in played)
+    notes = []
+    for method, own in trainings:
+        if others := [str(game) for game in games if game != own]:
+            notes.append(f"{method} was trained for {own}, but plays {', and '.join(others)}.")
     return notes
 
 

@@ -12,8 +12,7 @@ import cloudpickle
 
 from solitario_env.evaluation.agents import Agent, name_of
 from solitario_env.evaluation.loaded import LoadedAgent
-from solitario_env.evaluation.results import Played
-from solitario_env.evaluation.scoring import Scoring
+from solitario_env.evaluation.scoring import Played, Scoring
 from solitario_env.evaluation.study import Study, load_in_time
 from solitario_env.evaluation.watchdog import time_limit
 from solitario_env.policies.loading import is_code, is_python_file, is_registered
@@ -22,7 +21,7 @@ from solitario_env.policies.policy import Policy, PolicyError
 from solitario_env.policies.samples import SampleGames, change_in, sample_games
 from solitario_env.policies.text_policy import counts_of
 from solitario_env.support import pickling
-from solitario_env.support.parallel import WorkerPool
+from solitario_env.support.parallel import OnEarly, WorkerPool
 from solitario_env.support.worker import WorkerDiedError
 
 #: From a batch and its finished games to whatever else is wanted of them.
@@ -101,8 +100,10 @@ class Player(NamedTuple):
     is_one_batch: bool
     is_isolated: bool
 
-    def play(self, batches: Iterable[DealBatch]) -> Iterator[tuple[Played, Any]]:
-        return self.pool.map(self.job, batches, self.is_one_batch, self.is_isolated)
+    def play(
+        self, batches: Iterable[DealBatch], on_early: OnEarly | None = None
+    ) -> Iterator[tuple[Played, Any]]:
+        return self.pool.map(self.job, batches, self.is_one_batch, self.is_isolated, on_early)
 
 
 def player_for(

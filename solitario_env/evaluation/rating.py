@@ -4,16 +4,19 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from solitario_env.evaluation.agents import Agent
 from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.evaluation.journal import Journal
 from solitario_env.evaluation.players import Analyse, Player, player_for
-from solitario_env.evaluation.results import Played, Scoreboard
+from solitario_env.evaluation.results import Scoreboard
+from solitario_env.evaluation.scoring import Played
 from solitario_env.evaluation.study import Study
+from solitario_env.jit import Array
 from solitario_env.policies.playing import BatchError, DealBatch
 from solitario_env.policies.policy import PolicyError
 from solitario_env.support.console import Show, progress_bar
@@ -21,6 +24,10 @@ from solitario_env.support.parallel import WorkerPool
 from solitario_env.support.worker import WorkerDiedError
 
 _SEARCH_SECONDS = 60  # for finding the one game of a batch on which a policy fails
+# A resumed agent passes if it repeats so many games. Or else so much of a whole batch may differ.
+_QUICK_SAMPLES = 16
+_MOST_DIFFERING = 0.1
+_COMPARED = ["won", "score", "steps"]
 
 
 class Analysis(NamedTuple):
@@ -32,11 +39,16 @@ class Analysis(NamedTuple):
     collect: Callable[[Any], None]
 
 
-def rate(study: Study, pool: WorkerPool, analysis: Analysis | None = None) -> Scoreboard:
-    """Have each agent play the deals of each condition."""
-    board = Scoreboard(study.deals, list(study.notes), dict(study.lineup.left_out))
+def rate(
+    study: Study, pool: WorkerPool, analysis: Analysis | None = None, journal: Journal | None = None
+) -> Scoreboard:
+    """Have each agent play the deals of each condition, but for the games that are finished."""
+    left_out = dict(study.lineup.left_out)
+    board = Scoreboard(study.deals, list(study.notes), left_out, study.game_arguments)
     analyse = analysis.analyse if analysis else None
-    with _progress(study.games) as progress:
+    if journal:
+        journal.begin(study)
+    with _progress(study.games - sum(len(each.rows) for each in study.finished.values())) as bar:
         for agent in study.lineup.agents:
             if agent.label in study.lineup.failures:
                 board.add_failure(agent.label, study.lineup.failures[agent.label])
@@ -44,15 +56,14 @@ def rate(study: Study, pool: WorkerPool, analysis: Analysis | None = None) -> Sc
             played = {}
             with _handling_failure(study, agent, board):
                 for condition, deals in study.deals.items():
+                    if agent.is_finished:
+                        played[condition] = study.finished[agent.label, condition]
+                        continue
                     player = player_for(study, agent, condition, pool, analyse)
-                    played[condition] = _play_deals(player, deals, progress, analysis)
-                board.add(
-                    agent.method,
-                    agent.label,
-                    agent.folder,
-                    played,
-                    study.loaded[agent.label].identity,
-                )
+                    games = _Collector(agent, condition, deals, bar, journal)
+                    played[condition] = _play_deals(player, games, analysis)
+                identity = study.loaded[agent.label].identity
+                board.add(agent.method, agent.label, agent.folder, played, identity)
     board.forget_models()
     if not board.methods:
         raise PolicyError("; ".join(board.labelled_failures.values()))
@@ -91,26 +102,101 @@ def _handling_failure(study: Study, agent: Agent, board: Scoreboard) -> Iterator
         raise
 
 
-def _play_deals(
-    player: Player, deals: DealSet, progress: _Progress, analysis: Analysis | None
-) -> Played:
-    """Collect the games of one agent under one condition."""
-    played = Played(np.zeros(deals.size, deals.scoring.row_dtype), Counter())
-    finished = wins = 0
+class _Collector:
+    """Gathers the batches of one agent under one condition, in any order, and has them kept."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        condition: str,
+        deals: DealSet,
+        progress: _Progress,
+        journal: Journal | None,
+    ) -> None:
+        self.deals = deals
+        self.journal = journal
+        #: The batches that an earlier try has finished, by their index.
+        self.earlier = journal.batches(agent, condition) if journal else {}
+        self.played = Played(np.zeros(deals.size, deals.scoring.row_dtype), Counter())
+        self._agent = agent
+        self._condition = condition
+        self._progress = progress
+        self._has_batch = np.zeros(deals.batch_count, bool)
+        self._games = 0
+        self._wins = 0
+        for index, batch in self.earlier.items():
+            self._take(index, batch)
+        #: The indices of the batches that are to be played.
+        self.missing = np.flatnonzero(~self._has_batch).tolist()
+
+    def missing_batches(self) -> Iterator[DealBatch]:
+        return compress(self.deals.batches(), ~self._has_batch)
+
+    def batch(self, index: int) -> DealBatch:
+        return next(islice(self.deals.batches(), index, None))
+
+    def add(self, position: int, result: tuple[Played, Any]) -> None:
+        """Take the result for this position among the `missing`, unless it has come already."""
+        index = self.missing[position]
+        if not self._has_batch[index]:
+            if self.journal:
+                self.journal.add(self._agent, self._condition, index, result[0])
+            self._take(index, result[0])
+
+    def _take(self, index: int, batch: Played) -> None:
+        self._has_batch[index] = True
+        self.played.rows[self.deals.rows_of_batch(index)] = batch.rows
+        self.played.totals.update(batch.totals)
+        if batch.recorded_by:
+            self.played = self.played._replace(recorded_by=batch.recorded_by)
+        self._games += len(batch.rows)
+        self._wins += batch.rows["won"].sum()
+        self._progress.add(len(batch.rows), self._agent.label, self._wins / self._games)
+
+
+def _play_deals(player: Player, games: _Collector, analysis: Analysis | None) -> Played:
+    """Play the missing games of one agent under one condition."""
+    if games.journal and games.earlier and _has_changed(player, games):
+        raise games.journal.refusal(f"{player.agent.name} plays its finished games otherwise now")
+    position = 0
     try:
-        for (rows, totals), found in player.play(deals.batches()):
-            played.rows[finished : finished + len(rows)] = rows
-            played.totals.update(totals)
-            finished += len(rows)
-            wins += rows["won"].sum()
+        for result in player.play(games.missing_batches(), games.add if games.journal else None):
+            games.add(position, result)
+            position += 1
             if analysis:
-                analysis.collect(found)
-            progress.add(len(rows), player.agent.label, wins / finished)
+                analysis.collect(result[1])
     except (PolicyError, WorkerDiedError) as error:
-        failed_batch = next(islice(deals.batches(), finished // deals.batch_size, None))
-        traced = _traced_to_a_game(error, failed_batch, player)
+        traced = _traced_to_a_game(error, games.batch(games.missing[position]), player)
         raise traced from traced.__cause__  # That is the policy's own exception.
-    return played
+    return games.played
+
+
+def _has_changed(player: Player, games: _Collector) -> bool:
+    """Whether the agent is another than the one that played the earlier batches.
+
+    Those are its sample games. A few may differ, since another processor can tip a near tie. An
+    agent that does not repeat itself cannot be checked, and a text policy is not asked.
+    """
+    if games.played.totals["answers"]:
+        return False
+    index = min(games.earlier)
+    batch = games.batch(index)
+    before = games.earlier[index].rows
+
+    def rows_of(batch: DealBatch) -> Array:
+        try:
+            ((played, _),) = player.play([batch])
+        except WorkerDiedError as error:
+            raise _as_policy_error(error, batch, player.agent) from None
+        return played.rows[_COMPARED]
+
+    few = slice(_QUICK_SAMPLES)
+    if np.array_equal(rows_of(batch.part(few)), before[few][_COMPARED]):
+        return False
+    now = rows_of(batch)
+    if np.mean(now != before[_COMPARED]) <= _MOST_DIFFERING:
+        return False
+    return np.array_equal(rows_of(batch), now)
 
 
 def _traced_to_a_game(error: Exception, batch: DealBatch, player: Player) -> PolicyError:

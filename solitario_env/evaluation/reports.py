@@ -1,12 +1,12 @@
 """A rating's `Scoreboard` as text for people to read, and as JSON and CSV for programs."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Any
 
-from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.evaluation.result_files import looks_like_a_formula
 from solitario_env.evaluation.results import (
     Scoreboard,
     Summary,
@@ -17,16 +17,19 @@ from solitario_env.evaluation.results import (
     summary_of,
 )
 from solitario_env.evaluation.study import NO_CONDITION
-from solitario_env.game.cards import Deck
 from solitario_env.support.console import Rows
 from solitario_env.support.files import replacing
 from solitario_env.support.intervals import Interval
+from solitario_env.support.version import __version__
 
 #: With more methods or conditions than these, a list of all the pairs would bury the result.
 _MOST_METHODS, _MOST_CONDITIONS = 5, 3
 _PERCENTS = "{:.1%} to {:.1%}"
 
-_COLUMNS = ("agent", "won", "score", "steps", "cut_off", "known_winnable")
+#: What a results file calls a live policy that `evaluate` has rated.
+UNNAMED = "policy"
+_FIGURES = ("won", "score", "steps", "cut_off", "known_winnable")
+_FLAGS = ("won", "cut_off", "known_winnable")
 _RUN_KEYS = ("wins", "win_rate", "interval", "known_winnable")
 _COMMON_KEYS = ("mean_score", "cut_off_rate", "seconds_per_game", "winnable_win_rate")
 _POSITION_KEYS = ("optimum", "regret", "regret_interval", "positions")
@@ -125,7 +128,8 @@ def _standing(board: Scoreboard, method: str) -> dict[str, str]:
             row["Of winnable"] = f"{found.winnable_win_rate:.1%}"
         row["Score"] = f"{found.mean_score:.1f}"
     row["Cut off"] = f"{found.cut_off_rate:.1%}"
-    row["ms/game"] = f"{1000 * found.seconds_per_game:.2f}"
+    seconds = found.seconds_per_game
+    row["ms/game"] = "recorded" if seconds is None else f"{1000 * seconds:.2f}"
     return row
 
 
@@ -171,37 +175,69 @@ def _points(gap: float, interval: Interval, heading: str) -> dict[str, str]:
 
 
 def write_csv(board: Scoreboard, path: Path) -> None:
-    headers, labels = zip(*map(_first_column, board.deals.values()), strict=True)
+    """Write the results file, which has a row for each game."""
+    columns = game_columns(board)
     with replacing(path) as file:
-        header = [headers[0] if len(set(headers)) == 1 else "start", *_COLUMNS]
-        if board.has_conditions:
-            header.append("condition")
-        if any("loss" in (deals.scoring.row_dtype.names or ()) for deals in board.deals.values()):
-            header.append("loss")
-        rows = csv.writer(file)
-        rows.writerow(header)
-        for condition, own in zip(board.deals, labels, strict=True):
-            last = [_as_text(condition)] if condition else []
-            games = {_as_text(run): board.played[run][condition].rows for run in board.runs}
-            for row, label in enumerate(own):
-                for run, results in games.items():
-                    figures = results.item(row)
-                    whole, loss = figures[1 : len(_COLUMNS)], figures[len(_COLUMNS) :]
-                    rows.writerow([label, run, *map(int, whole), *last, *loss])
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows(game_rows(board, _as_text))
 
 
-def _first_column(deals: DealSet) -> tuple[str, Iterable[object]]:
-    """Only a column of deals has the header `deal`, which makes that file a deals file."""
-    if isinstance(deals.numbers, range):
-        return deals.scoring.noun, deals.numbers
-    if isinstance(deals.starts, list) and all(isinstance(x, int | Deck) for x in deals.starts):
-        return "deal", deals.starts
-    return "start", range(deals.size)
+def game_columns(board: Scoreboard) -> list[str]:
+    """Only a column of deals has the name `deal`, which makes a results file a deals file."""
+    sources = {deals.source for deals in board.deals.values()}
+    has_one_kind = len(sources) == 1 and sources <= {"deal", "endgame", "puzzle"}
+    columns = [sources.pop() if has_one_kind else "start", "agent", *_FIGURES]
+    if board.has_conditions:
+        columns.append("condition")
+    if any(deals.scoring.outcome_field == "loss" for deals in board.deals.values()):
+        columns.append("loss")
+    columns += ["method", "set", *next(iter(board.game_arguments.values())), "release"]
+    if any(each.totals["answers"] for run in board.played.values() for each in run.values()):
+        columns += ["answers", "fallbacks"]
+    return columns
+
+
+def game_rows(board: Scoreboard, escape: Callable[[str], str] = str) -> Iterator[list[Any]]:
+    """The cells of the `game_columns`, by condition, game and run. Users' names are escaped."""
+    columns = game_columns(board)
+    for condition, deals in board.deals.items():
+        runs = [
+            (board.played[run][condition].rows, _about(board, method, run, condition, escape))
+            for method, labels in board.methods.items()
+            for run in labels
+        ]
+        fields = deals.scoring.row_dtype.names or ()
+        for index, label in enumerate(deals.labels):
+            for rows, about in runs:
+                cells = dict(zip(fields, rows.item(index), strict=True)) | about
+                cells |= {flag: int(cells[flag]) for flag in _FLAGS}
+                cells[columns[0]] = label if isinstance(label, int) else str(label)
+                yield list(map(cells.get, columns))
+
+
+def _about(
+    board: Scoreboard, method: str, run: str, condition: str, escape: Callable[[str], str]
+) -> dict[str, Any]:
+    """The cells that are the same in all the games of one run under one condition."""
+    played = board.played[run][condition]
+    game = board.game_arguments[condition]
+    return {
+        "agent": escape(run or UNNAMED),
+        "condition": escape(condition),
+        "method": escape(method or UNNAMED),
+        "set": board.deals[condition].source,
+        **game,
+        "allow_repeats": int(game["allow_repeats"]),
+        "release": escape(played.recorded_by or __version__),
+        "answers": played.totals["answers"],
+        "fallbacks": played.totals["fallbacks"],
+    }
 
 
 def _as_text(name: str) -> str:
     """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{name}" if name.lstrip()[:1] in "=+-@" else name
+    return f"'{name}" if looks_like_a_formula(name) else name
 
 
 def as_json(board: Scoreboard) -> dict[str, Any]:

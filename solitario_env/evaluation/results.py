@@ -1,17 +1,19 @@
 """A rating's `Scoreboard`, and the figures that are plain functions of it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solitario_env.evaluation.deal_sets import DealSet
+from solitario_env.evaluation.scoring import Played
 from solitario_env.evaluation.study import NO_CONDITION
 from solitario_env.jit import Array
+from solitario_env.runs.curves import Band, bands_of, validation_curves
 from solitario_env.support.intervals import (
     Interval,
     across_runs,
@@ -25,15 +27,6 @@ from solitario_env.support.intervals import (
 Identity = Callable[[], object]
 
 
-class Played(NamedTuple):
-    """The games of one run under one condition."""
-
-    #: One for each game, as the scoring of the deals defines it.
-    rows: Array
-    #: The `seconds` that they took, and for a text policy its `answers` and `fallbacks`.
-    totals: Counter[str]
-
-
 @dataclass
 class Scoreboard:
     """A row for each run, condition and game, with what a reader must know of them."""
@@ -44,6 +37,8 @@ class Scoreboard:
     remarks: list[str]
     #: The runs that do not count, and those that failed, each with why.
     left_out: dict[str, str]
+    #: Each condition's `Setup.game_arguments`.
+    game_arguments: dict[str, dict[str, Any]] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     #: For each method, the labels of its runs that count.
     methods: dict[str, list[str]] = field(default_factory=dict)
@@ -75,9 +70,9 @@ class Scoreboard:
         self._identities[run] = identity
         runs.append(run)
         self.folders[run], self.played[run] = folder, played
-        for condition, (_, totals) in played.items():
-            if totals["answers"]:
-                self.remarks.append(_fallback_note(run or "The policy", condition, totals))
+        for condition, games in played.items():
+            if games.totals["answers"]:
+                self.remarks.append(_fallback_note(run or "The policy", condition, games.totals))
 
     def forget_models(self) -> None:
         """Call this once all runs are added, so that a result does not keep their policies."""
@@ -113,7 +108,24 @@ class Scoreboard:
 
     @property
     def notes(self) -> list[str]:
-        return self.remarks + [f"Left out: {run} {why}." for run, why in self.left_out.items()]
+        left_out = [f"Left out: {run} {why}." for run, why in self.left_out.items()]
+        return [*self._notes_on_recorded_games(), *self.remarks, *left_out]
+
+    def _notes_on_recorded_games(self) -> list[str]:
+        names_by_release: defaultdict[str, list[str]] = defaultdict(list)
+        for method, runs in self.methods.items():
+            releases = {
+                run: {games.recorded_by for games in self.played[run].values()} for run in runs
+            }
+            if all(own == releases[runs[0]] for own in releases.values()):
+                releases = {method or "the policy": releases[runs[0]]}
+            for name, own in releases.items():
+                for release in filter(None, own):
+                    names_by_release[release].append(name)
+        return [
+            f"Not played now, but recorded by release {release}: {', '.join(names)}."
+            for release, names in sorted(names_by_release.items())
+        ]
 
     @property
     def notes_with_failures(self) -> list[str]:
@@ -157,8 +169,8 @@ class Summary:
     mean_score: float
     #: The share of games that reached the step limit.
     cut_off_rate: float
-    #: The mean time of one game on one worker.
-    seconds_per_game: float
+    #: The mean time of one game on one worker; None for games that were not played now.
+    seconds_per_game: float | None
     #: For endgames and puzzles, the share that the best play wins; None for other deals.
     optimum: float | None = None
     #: For endgames, the optimum minus the win rate. For puzzles, the mean exact loss of a turn.
@@ -195,9 +207,9 @@ def summary_of(board: Scoreboard, runs: Sequence[str], condition: str) -> Summar
     deals = board.deals[condition]
     rows = board.rows(runs, condition)
     won, winnable = rows["won"], rows["known_winnable"]
-    totals: Counter[str] = Counter()
-    for run in runs:
-        totals.update(board.played[run][condition].totals)
+    played = [board.played[run][condition] for run in runs]
+    totals = sum((games.totals for games in played), Counter[str]())
+    is_recorded = any(games.recorded_by for games in played)
     found = Summary(
         games=won.size,
         wins=int(won.sum()),
@@ -207,7 +219,7 @@ def summary_of(board: Scoreboard, runs: Sequence[str], condition: str) -> Summar
         winnable_win_rate=float(won[winnable].mean()) if winnable.any() else None,
         mean_score=float(rows["score"].mean()),
         cut_off_rate=float(rows["cut_off"].mean()),
-        seconds_per_game=totals["seconds"] / won.size,
+        seconds_per_game=None if is_recorded else totals["seconds"] / won.size,
         fallback_rate=totals["fallbacks"] / totals["answers"] if totals["answers"] else None,
     )
     if regret := deals.scoring.regret(rows, deals.best, deals.interval_of):
@@ -220,6 +232,14 @@ def run_win_rates(board: Scoreboard, method: str, condition: str) -> list[float]
     """The win rate of each of a method's runs."""
     won = board.rows(board.methods[method], condition)["won"]
     return list(map(float, won.mean(axis=1)))
+
+
+def bands_by_method(board: Scoreboard) -> dict[str, list[Band]]:
+    """Each method's learning curves, with one for each unit of work that its runs have logged."""
+    return {
+        method: bands_of(validation_curves(map(board.folders.get, runs)))
+        for method, runs in board.methods.items()
+    }
 
 
 def difference(board: Scoreboard, first: str, second: str, condition: str) -> Difference:

@@ -3,7 +3,8 @@
 A new way of scoring is a subclass here, and a line in `deal_sets.py` that chooses it.
 """
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -22,6 +23,17 @@ from solitario_env.support.intervals import Interval, across_runs, clipped, of_d
 
 #: From shares by run and game to the interval of their mean, as `DealSet.interval_of` gives it.
 IntervalOf = Callable[[Array], Interval]
+
+
+class Played(NamedTuple):
+    """Some games of one run under one condition."""
+
+    #: One for each game, as the scoring of the deals defines it.
+    rows: Array
+    #: The `seconds` that they took, and for a text policy its `answers` and `fallbacks`.
+    totals: Counter[str]
+    #: For games that an earlier rating played, the release that it used. Their time is not known.
+    recorded_by: str | None = None
 
 
 class Regret(NamedTuple):
@@ -66,11 +78,14 @@ class Scoring:
 
     def rows_of(self, batch: DealBatch, games: Lockstep, rules: Rules) -> Array:
         """The row of each finished game of a batch."""
-        rows = games.results
-        rows["deal"] = np.maximum(np.array(batch.numbers), -1)
-        if rules == STANDARD and batch.best is None:
+        self.name_the_deals(games.results, batch.numbers, rules)
+        return games.results
+
+    def name_the_deals(self, rows: Array, numbers: Sequence[int | None], rules: Rules) -> None:
+        """Fill the fields of the rows that depend on the deals alone."""
+        rows["deal"] = np.maximum(np.array(numbers), -1)
+        if rules == STANDARD and self.noun == "deal":
             rows["known_winnable"] = known_winnable(rows["deal"])
-        return rows
 
     def outcomes(self, rows: Array) -> Array:
         """What a difference compares. More is better."""
@@ -134,7 +149,7 @@ class _Puzzles(Scoring):
         """A turn that the step limit cut off before its draw loses the puzzle's whole value."""
         assert batch.best is not None
         rows = np.zeros(len(batch.numbers), self.row_dtype)
-        rows["deal"] = batch.numbers
+        self.name_the_deals(rows, batch.numbers, rules)
         for index, row in enumerate(rows):
             moves = games.moves(index)
             before_the_draw = takewhile(lambda move: move != DRAW_MOVE, moves)

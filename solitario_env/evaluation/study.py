@@ -1,13 +1,23 @@
 """The `Study`, which says what a rating plays. Whatever is wrong is refused before any game."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from solitario_env.evaluation.agents import Agent, Lineup
 from solitario_env.evaluation.deal_sets import MOST_GAMES, TOO_MANY, DealSet, deal_set
-from solitario_env.evaluation.loaded import LoadedAgent, game_of, load, notes_on
+from solitario_env.evaluation.finished import FinishedRun
+from solitario_env.evaluation.loaded import (
+    LoadedAgent,
+    game_of,
+    load,
+    notes_on,
+    notes_on_other_games,
+)
+from solitario_env.evaluation.scoring import Played
 from solitario_env.evaluation.watchdog import time_limit
 from solitario_env.game.rules import DEFAULT, Variant
 from solitario_env.game.starts import checked_list
@@ -38,7 +48,12 @@ class Study:
     setups: dict[str, dict[str, Setup]] = field(default_factory=dict)
     #: By the name of the condition.
     deals: dict[str, DealSet] = field(default_factory=dict)
+    game_arguments: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: The games that need no playing, by the label of the agent and the name of the condition.
+    finished: dict[tuple[str, str], Played] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    #: The files that it reads, which no output may replace.
+    input_files: list[Path] = field(default_factory=list)
 
     @property
     def games(self) -> int:
@@ -73,6 +88,10 @@ def prepare(
             raise
     if study.games > MOST_GAMES:
         raise ValueError(TOO_MANY)
+    agents = list(study.loaded.values())
+    variants = [deals.variant for deals in study.deals.values()]
+    study.notes = list(dict.fromkeys(notes_on_other_games(agents, variants) + notes_on(agents)))
+    study.input_files += filter(None, (agent.path for agent in lineup.agents))
     return study
 
 
@@ -120,7 +139,7 @@ def _load_agents(study: Study, arguments: Arguments, isolating_pool: WorkerPool 
                 study.loaded[agent.label] = loaded
             except Exception as error:
                 failures[agent.label] = error
-        if agent.label in failures and not study.survives_failures:
+        if agent.label in failures and (agent.is_finished or not study.survives_failures):
             raise failures[agent.label]
 
 
@@ -161,7 +180,25 @@ def _add_condition(study: Study, name: str, arguments: Arguments, may_be_fewer: 
     }
     if wrapper is not None and not isinstance(wrapper, Mapping) and len(study.setups[name]) > 1:
         _check_shared_wrapper(Setup(wrapper, env_kwargs), agents)
-    study.notes += [note for note in notes_on(agents, variant) if note not in study.notes]
+    study.game_arguments[name] = Setup(None, env_kwargs).game_arguments
+    if isinstance(deals, str | os.PathLike) and not isinstance(study.deals[name].numbers, range):
+        study.input_files.append(Path(deals).expanduser())
+    for agent in study.lineup.agents:
+        if agent.is_finished:
+            study.finished[agent.label, name] = _finished_games(study, agent, name)
+
+
+def _finished_games(study: Study, agent: Agent, condition: str) -> Played:
+    if study.setups[condition][agent.method].wrapper:
+        raise ValueError(
+            f"the games of {agent.name} are finished, so no wrapper applies to them. Name each"
+            ' method that it is for, as in wrapper={"mine": wrapper}'
+        )
+    run: FinishedRun = agent.source
+    try:
+        return run.played(study.deals[condition], study.game_arguments[condition], condition)
+    except ValueError as error:
+        raise ValueError(f"the finished games of {agent.name} {error}") from None
 
 
 def _wrapper_of(method: str, arguments: Arguments) -> Any:

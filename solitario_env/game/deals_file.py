@@ -35,7 +35,7 @@ _LABEL = re.compile(r"^deal\s*(number|no\.?)?\s*[#:=]?\s*(?=\d)", re.IGNORECASE)
 def read_deals(path: FilePath, rules: Rules) -> list[int | Deck]:
     """All the deals of a file, or a `NotationError` that names the file, the line and the cause."""
     reader = _Reader(rules)
-    lines = _lines(path)
+    lines = numbered_lines(path)
     for number, line in lines:
         try:
             # A quoted cell may go on in the following lines.
@@ -114,7 +114,8 @@ class _Reader:
         self.deals.append(deal)
 
 
-def _lines(path: FilePath) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    """The lines of a file of deals or of results, in whichever encoding it was saved."""
     with opened_to_read(path) as file:
         assert isinstance(file, io.BufferedReader)
         with io.TextIOWrapper(file, encoding_of(file.peek()), errors="replace") as text:

@@ -7,6 +7,7 @@ import copy
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -170,6 +171,17 @@ class Setup:
             self.env_kwargs["max_episode_steps"] = _LONGEST_GAME
         self.wrapper = wrapper
 
+    @property
+    def game_arguments(self) -> dict[str, Any]:
+        """The env's arguments that make games comparable, each with its value. No limit is -1."""
+        limit = self.env_kwargs.get("max_episode_steps", STEP_LIMIT)
+        return {
+            **asdict(self.variant.rules),
+            "view": self.variant.view,
+            "allow_repeats": bool(self.env_kwargs.get("allow_repeats")),
+            "max_episode_steps": -1 if limit is None else int(limit),
+        }
+
     def begin(
         self, policy: Policy, starts: Starts, seeds: Sequence[int]
     ) -> tuple[Policy, Lockstep]:
@@ -251,7 +263,9 @@ class DealBatch(NamedTuple):
 
     def game(self, row: int) -> "DealBatch":
         """One of its games, as a batch of its own."""
-        rows = slice(row, row + 1)
+        return self.part(slice(row, row + 1))
+
+    def part(self, rows: slice) -> "DealBatch":
         best = None if self.best is None else self.best[rows]
         return DealBatch(self.starts[rows], self.numbers[rows], self.seeds[rows], self.noun, best)
 

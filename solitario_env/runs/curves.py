@@ -1,14 +1,13 @@
-"""Drawing learning curves: that of one run, and the mean of a method's runs."""
+"""Learning curves: that of one run, and the mean of a method's runs. `charts.py` draws them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from solitario_env.runs.folders import RunFolder
-from solitario_env.runs.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
-from solitario_env.support.charts import Chart
+from solitario_env.jit import Array
+from solitario_env.runs.metrics import VALIDATION_COLUMN, read_metrics
 from solitario_env.support.intervals import student_margin
 
 
@@ -20,6 +19,17 @@ class Curve(NamedTuple):
     win_rates: list[float]
 
 
+class Band(NamedTuple):
+    """The mean of some runs' curves, with Student's 95% interval. For one run its ends are NaN."""
+
+    unit: str
+    runs: int
+    done: list[int]
+    mean: Array
+    low: Array
+    high: Array
+
+
 def validation_curves(folders: Iterable[Path | None]) -> list[Curve]:
     """Those of the runs that have logged one. It raises a ValueError for a log that is damaged."""
     logs = filter(None, map(read_metrics, folders))
@@ -27,36 +37,27 @@ def validation_curves(folders: Iterable[Path | None]) -> list[Curve]:
     return [curve for curve in curves if curve.done]
 
 
-def run_chart(run: RunFolder, rivals: Mapping[str, float]) -> Chart:
-    """The share of its games that a run won, with a line for each rival."""
-    figure = Chart(figsize=(7, 4), dpi=120, layout="constrained")
-    axes = figure.subplots()
-    if log := read_metrics(run.folder):
-        axes.plot(*log.curve(TRAINING_COLUMN), label="in training")
-        axes.plot(*log.curve(VALIDATION_COLUMN), "o", label="on validation deals")
-    for colour, (name, rate) in enumerate(rivals.items(), start=2):
-        axes.axhline(rate, color=f"C{colour}", linestyle="--", label=name)
-    axes.set_title(f"solitario-train {run.kind}")
-    label_curves(axes, run.unit, "Games won")
-    return figure
+def bands_of(curves: Sequence[Curve]) -> list[Band]:
+    """The mean of these runs, for each unit of work among them."""
+    units = sorted({curve.unit for curve in curves})
+    return [_band_of([curve for curve in curves if curve.unit == unit]) for unit in units]
 
 
-def label_curves(axes: Any, unit: str, what: str) -> None:
-    from matplotlib.ticker import EngFormatter, PercentFormatter
+def _band_of(runs: Sequence[Curve]) -> Band:
+    """It covers only the stretch of work that all the runs have measured.
 
-    axes.set(xlabel=unit.capitalize(), ylabel=what)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(alpha=0.3)
-    axes.legend()
-
-
-def draw_band(axes: Any, runs: Sequence[Curve], colour: str, label: str) -> None:
-    """It goes as far as the shortest run does."""
-    done = min((run.done for run in runs), key=lambda each: each[-1])
+    Its points are those of the run that has the fewest there. Any other run that has logged at
+    other points is interpolated between its two nearest ones.
+    """
+    first = max(run.done[0] for run in runs)
+    last = min(run.done[-1] for run in runs)
+    points = [[done for done in run.done if first <= done <= last] for run in runs]
+    done = min(filter(None, points), key=len, default=[])
     rates = np.array([np.interp(done, run.done, run.win_rates) for run in runs])
     mean = rates.mean(axis=0)
-    axes.plot(done, mean, ".-", color=colour, label=label)
+    margin = np.full(len(done), np.nan)
     if len(runs) > 1:
         margin = np.array([student_margin(point) for point in rates.T.tolist()])
-        axes.fill_between(done, mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
+    low = np.clip(mean - margin, 0, 1)
+    high = np.clip(mean + margin, 0, 1)
+    return Band(runs[0].unit, len(runs), done, mean, low, high)

@@ -7,6 +7,8 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -64,16 +66,18 @@ class _Recorded:
         record = {"format": _FORMAT, "version": __version__, "kind": self.kind, "unit": self.unit}
         return record | {"settings": self.settings, **state}
 
-    def differing_setting(self, other: "_Recorded") -> str | None:
-        """The name of the first setting in which the two differ. The length does not count.
+    def differing_setting(self, other: "_Recorded", length_counts: bool = False) -> str | None:
+        """The name of the first setting in which the two differ.
 
         A later release may give our trainers a new setting, whose default does as before. So for
         those trainers, only the settings that both have are compared.
         """
         ours, theirs = self.all_settings, other.all_settings
         for name in ours | theirs:
+            if name == self.unit and not length_counts:
+                continue
             counts = self.kind == OWN or (name in ours and name in theirs)
-            if counts and name != self.unit and theirs.get(name) != ours.get(name):
+            if counts and not _are_equal(ours.get(name), theirs.get(name)):
                 return name
         return None
 
@@ -86,6 +90,8 @@ class RunFolder(_Recorded):
     done: int = 0
     #: The files of its last save whose names are not among `RESULTS`.
     further_files: tuple[str, ...] = ()
+    #: How long a `Run` had trained at its last save.
+    seconds: float = 0
 
     @staticmethod
     def at(folder: Path) -> "RunFolder":
@@ -109,6 +115,7 @@ class RunFolder(_Recorded):
             has_record=bool(record),
             done=known.get("done", 0),
             further_files=tuple(filter(is_plain_name, record.get("files", ()))),
+            seconds=record.get("seconds", 0),
         )
 
     @property
@@ -133,6 +140,8 @@ class RunFolder(_Recorded):
         record = self._record_with(done=self.done)
         if self.further_files:
             record["files"] = self.further_files
+        if self.seconds:
+            record["seconds"] = self.seconds
         return f"{json.dumps(record, indent=2)}\n".encode()
 
     def shortfall(self, total: int | None = None) -> str | None:
@@ -219,6 +228,18 @@ class Sweep(_Recorded):
 def is_plain_name(name: object) -> bool:
     """Whether it can name a file in a run's folder on any system, and no file elsewhere."""
     return isinstance(name, str) and _PLAIN_NAME.fullmatch(name) is not None
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a run's own files may have this name. Some file systems ignore its case."""
+    name = name.lower()
+    return name in (*RESULTS, *LOGS) or name.startswith("model.") or fnmatch(name, EVENT_FILES)
+
+
+def _are_equal(ours: Any, theirs: Any) -> bool:
+    """Whether two settings are the same. Python's own `==` holds that NaN differs from itself."""
+    as_json = partial(json.dumps, sort_keys=True)
+    return bool(ours == theirs) or as_json(ours) == as_json(theirs)
 
 
 def without_seed(settings: dict[str, Any]) -> dict[str, Any]:

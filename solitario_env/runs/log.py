@@ -2,6 +2,8 @@
 
 import csv
 import io
+import math
+import re
 from collections import deque
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -9,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from solitario_env.runs.metrics import TRAINING_COLUMN, VALIDATION_COLUMN
+from solitario_env.support.checks import fraction, quoted
 from solitario_env.support.console import err
 from solitario_env.support.files import naming, replacing
 
 #: The figures of one row, by column.
 Row = dict[str, Any]
+_COLUMN = re.compile(r"[^\W_][\w/ .-]*")  # A spreadsheet takes none of these for a formula.
 
 
 class MetricsLog:
@@ -119,6 +123,44 @@ class MetricsLog:
 def rounded(figure: float) -> float:
     """A figure as the log has it: whole, or with six significant digits."""
     return int(figure) if isinstance(figure, int) else float(f"{float(figure):.6g}")
+
+
+def checked_row(figures: Mapping[str, Any], unit: str) -> Row:
+    """The cells for a user's figures, in a log whose work has this unit."""
+    for name in figures:
+        _check_column(name, unit)
+    return {name: _cell_of(name, figure) for name, figure in figures.items()}
+
+
+def _check_column(name: str, unit: str) -> None:
+    if not _COLUMN.fullmatch(name):
+        raise ValueError(
+            f"a figure cannot have the name {quoted(name)}: begin it with a letter or a digit, and"
+            " go on with those, or with a space or one of _ / . -"
+        )
+    # The reader of the log ignores case and outer spaces, as spreadsheets may change them.
+    as_read = name.strip().lower()
+    is_misspelled = as_read in ("seconds", TRAINING_COLUMN, VALIDATION_COLUMN) and name != as_read
+    if as_read == unit or is_misspelled:
+        raise ValueError(
+            f"a figure cannot have the name {quoted(name)}: the log has its own column {as_read}"
+        )
+
+
+def _cell_of(name: str, figure: Any) -> float | None:
+    """A figure as the log has it. It may be a tensor. None is an empty cell."""
+    try:
+        number = rounded(figure.item() if hasattr(figure, "item") else figure)
+    except (TypeError, ValueError, RuntimeError):
+        raise ValueError(
+            f"the figure {name} must be one number, not {quoted(figure)}: leave it out of this row"
+            " if it has no value"
+        ) from None
+    if name in (TRAINING_COLUMN, VALIDATION_COLUMN):
+        if math.isnan(number):  # That is the mean of no games.
+            return None
+        fraction(name, number)
+    return number
 
 
 def _line(cells: Iterable[Any]) -> bytes:

@@ -42,7 +42,8 @@ def read_metrics(folder: Path | None) -> MetricsFile | None:
     """A run's `metrics.csv`, or None if it has none. The columns are found by their names."""
     if folder is None or not (path := folder / METRICS).is_file():
         return None
-    lines = io.StringIO(decoded(path.read_bytes()), newline=None)
+    text = decoded(path.read_bytes())
+    lines = io.StringIO(text, newline=None)
     known = RunFolder.at(folder).unit
     units = [unit for unit in UNITS if known in (unit, "")]
 
@@ -56,9 +57,12 @@ def read_metrics(folder: Path | None) -> MetricsFile | None:
                 cells, separator = found
                 unit = next(unit for unit in units if unit in map(str.lower, cells))
                 ours = {unit, TRAINING_COLUMN, VALIDATION_COLUMN}
-                header = [name.lower() if name.lower() in ours else name for name in cells]
-                rows = map(_cells, csv.reader(lines, delimiter=separator))
-                return MetricsFile(path, unit, _by_work(path, unit, header, list(rows)))
+                misspelled = ours.difference(cells)  # Any other spelling is then the user's column.
+                header = [x.lower() if x.lower() in misspelled else x for x in cells]
+                rows = list(map(_cells, csv.reader(lines, delimiter=separator)))
+                if rows and len(rows[-1]) < len(header) and not text.endswith("\n"):
+                    rows.pop()  # A kill or a full disk has cut it short.
+                return MetricsFile(path, unit, _by_work(path, unit, header, rows))
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     raise ValueError(f"{path} needs the columns {VALIDATION_COLUMN} and {known or 'steps'}")

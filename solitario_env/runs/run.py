@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,18 +17,18 @@ from solitario_env.runs.folders import (
     OWN,
     POLICY_FILES,
     RECORD,
+    WEIGHTS,
     RunFolder,
     Sweep,
     without_seed,
 )
-from solitario_env.runs.log import rounded
-from solitario_env.runs.metrics import TRAINING_COLUMN, UNITS, VALIDATION_COLUMN
-from solitario_env.runs.writer import RunWriter, rename_as_old, rename_users_logs
-from solitario_env.support.checks import checked_flag, fraction, one_of, quoted, whole_number
+from solitario_env.runs.log import checked_row
+from solitario_env.runs.metrics import UNITS, VALIDATION_COLUMN
+from solitario_env.runs.writer import RunWriter, checked_files, rename_as_old, rename_users_logs
+from solitario_env.support.checks import checked_flag, one_of, quoted, whole_number
 from solitario_env.support.console import err
 from solitario_env.support.files import FilePath, sole_writer
 
-_COLUMN = re.compile(r"[^\W_][\w/ .-]*")  # A spreadsheet takes none of these for a formula.
 _SWEEP_PATIENCE = 30  # seconds to wait while other processes add their seeds
 
 
@@ -45,7 +45,10 @@ class Run:
         seed: the seed that your training uses. `Run` itself seeds nothing.
         settings: what else you want recorded, as JSON. The runs of a sweep must agree in these.
         unit: what `steps` counts: "steps", "games", "epochs" or "seconds".
-        overwrite: replace the run that is already there. Without it, that is refused.
+        overwrite: replace the run that is already there.
+        resume: go on with the run that is already there, or begin one if there is none. Its
+            settings must agree with these. `done` then tells how far it had come. Without `resume`
+            or `overwrite`, a folder that holds a run is refused.
         eval_games: how many validation deals `log` plays.
         wrapper: the env's wrapper that your policy trains behind, as for `evaluate`. It is saved
             with the policy.
@@ -62,6 +65,7 @@ class Run:
         settings: Mapping[str, Any] | None = None,
         unit: str = "steps",
         overwrite: bool = False,
+        resume: bool = False,
         eval_games: int = 500,
         wrapper: Any = None,
         trust: bool = False,
@@ -76,6 +80,9 @@ class Run:
         self._trust = trust
         self._seed = None if seed is None else whole_number("seed", seed, 0)
         self._overwrite = checked_flag("overwrite", overwrite)
+        self._resume = checked_flag("resume", resume)
+        if overwrite and resume:
+            raise ValueError("pass resume=True or overwrite=True, not both")
         self._root = Path(folder).expanduser()
         #: The run's own folder.
         self.folder = self._root if seed is None else self._root / f"seed-{seed}"
@@ -97,23 +104,38 @@ class Run:
             with sole_writer(self._root / RECORD, _SWEEP_PATIENCE):
                 sweep = self._sweep_to_join()
                 writer = on_failure.enter_context(RunWriter(self.folder))
-                if RunFolder.at(self.folder).files() and not self._overwrite:
+                stored = RunFolder.at(self.folder)
+                goes_on = self._resume and bool(stored.files())
+                if goes_on:
+                    self._check_can_resume(stored)
+                elif stored.files() and not self._overwrite:
                     raise FileExistsError(
-                        f"{self.folder} already holds a run: pass overwrite=True, or another folder"
+                        f"{self.folder} already holds a run: pass resume=True to go on with it,"
+                        " overwrite=True to replace it, or another folder"
                     )
-                writer.clear()
+                else:
+                    writer.clear()
                 if sweep:
                     rename_users_logs(self._root)
                     sweep.write_record()
             writer.open(self._record)
-            writer.store({}, done=0)
+            if goes_on:
+                writer.rewind(stored.done)
+                self._saved = _policy_files_in(stored)
+            else:
+                writer.store({}, done=0)
             on_failure.pop_all()
         self._writer = writer
-        self._began = time.monotonic()
+        self._began = time.monotonic() - writer.record.seconds
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def done(self) -> int:
+        """Return the work done at the last `save`, from which a resumed training goes on."""
+        return RunFolder.at(self.folder).done
 
     def close(self) -> None:
         """Let other programs write to the folder again. The end of the `with` block does this."""
@@ -131,10 +153,14 @@ class Run:
     def log(self, done: int, policy: Any = None, **figures: float) -> float | None:
         """Add a row to the run's `metrics.csv`.
 
+        After a resume, the rows that were logged after the last `save` are replaced as the
+        training passes them again.
+
         Args:
             done: the work done so far, in all.
             policy: anything that `evaluate` takes. It is rated on the validation deals.
-            figures: any others, such as `loss=0.3`. `win_rate` is that of the training games.
+            figures: any other numbers, such as `loss=0.3`. `win_rate` is that of the training
+                games. A win rate that is NaN leaves its cell empty.
 
         Returns:
             The policy's win rate, or None if no policy was given.
@@ -143,14 +169,7 @@ class Run:
 
         writer = self._open_writer()
         done = whole_number("done", done, writer.log.last_done)
-        row = {"seconds": round(time.monotonic() - self._began, 2)}
-        for name, figure in figures.items():
-            if name == self._record.unit or not _COLUMN.fullmatch(name):
-                raise ValueError(f"a figure cannot have the name {quoted(name)}")
-            number = figure.item() if hasattr(figure, "item") else figure  # It may be a tensor.
-            row[name] = rounded(number)
-            if name in (TRAINING_COLUMN, VALIDATION_COLUMN):
-                fraction(name, row[name])
+        row = {"seconds": self._seconds()} | checked_row(figures, self._record.unit)
         if policy is not None:
             row[VALIDATION_COLUMN] = evaluate(
                 policy,
@@ -163,22 +182,53 @@ class Run:
         writer.append(done, row)
         return row.get(VALIDATION_COLUMN)
 
-    def save(self, policy: Any, done: int | None = None) -> None:
+    def save(
+        self, policy: Any, done: int | None = None, *, files: Mapping[str, bytes] | None = None
+    ) -> None:
         """Keep a policy as the run's own, in place of any earlier one.
+
+        The policy, the `files` and `done` are saved together. After a kill at any moment, the run
+        has all of this save or all of the one before.
 
         Args:
             policy: anything that `evaluate` takes. An SB3 model is saved as `model.zip`. Any other
                 policy is pickled as `model.pkl`, which is loaded only with `trust`.
             done: the work that it has had. The default is that of the latest `log`.
+            files: the bytes of further files by name, such as the state of an optimiser. They go
+                into the run's `folder`. Those of the save before are replaced, or else removed.
         """
         writer = self._open_writer()
-        done = writer.log.last_done if done is None else whole_number("done", done, 0)
-        files = self._files_of(policy)
-        for name in set(POLICY_FILES) - self._saved:
+        if done is None:
+            done = max(writer.log.last_done, writer.record.done)
+        done = whole_number("done", done, 0)
+        further_files = checked_files(files)
+        policy_files = self._files_of(policy)
+        ours = {*self._saved, *writer.record.further_files}
+        for name in {*POLICY_FILES, *further_files} - ours:
             if (self.folder / name).exists():  # It is the user's, and would be replaced or played.
                 rename_as_old(self.folder / name)
-        writer.store(files, done, removed=tuple(self._saved))
-        self._saved = set(files)
+        writer.store(policy_files | further_files, done, tuple(self._saved), self._seconds())
+        self._saved = set(policy_files)
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._began, 2)
+
+    def _check_can_resume(self, stored: RunFolder) -> None:
+        if not stored.has_record or stored.kind != OWN:
+            raise FileExistsError(
+                f"cannot resume {self.folder}: it has no {RECORD} that a Run has written"
+            )
+        if name := self._record.differing_setting(stored, length_counts=True):
+            then, now = stored.settings.get(name), self._record.settings.get(name)
+            raise ValueError(
+                f"cannot resume {self.folder}: it has {name} {quoted(then)}, and not {quoted(now)}."
+                " Give the settings that it began with, or another folder"
+            )
+        lost = [name for name in stored.further_files if not (self.folder / name).is_file()]
+        if stored.done and not stored.model:
+            lost.append("its model")
+        if lost:
+            raise FileNotFoundError(f"cannot resume {self.folder}: it has lost {lost[0]}")
 
     def _files_of(self, source: Any) -> dict[str, bytes]:
         from solitario_env.policies.loading import as_policy
@@ -213,15 +263,26 @@ class Run:
         if not stored and RunFolder.at(self._root).files():
             raise FileExistsError(f"{self._root} holds a single run, so a sweep cannot go there")
         settings = without_seed(self._record.settings)
-        seeds = {self._seed}
-        if stored:
-            if stored.kind != OWN or (stored.settings != settings and not self._overwrite):
-                raise FileExistsError(
-                    f"{self._root} holds a sweep with other settings: choose another folder, or if"
-                    " the sweep is your own, pass overwrite=True"
-                )
-            seeds.update(stored.seeds)
-        return Sweep(self._root, OWN, self._record.unit, settings, seeds=tuple(sorted(seeds)))
+        sweep = Sweep(self._root, OWN, self._record.unit, settings, seeds=(self._seed,))
+        if not stored:
+            return sweep
+        name = sweep.differing_setting(stored, length_counts=True)
+        if stored.kind != OWN or (name and not self._overwrite):
+            assert name
+            then, now = stored.all_settings.get(name), sweep.all_settings.get(name)
+            raise FileExistsError(
+                f"{self._root} holds a sweep with other settings: it has {name} {quoted(then)}, and"
+                f" not {quoted(now)}. Choose another folder, or if the sweep is your own, pass"
+                " overwrite=True"
+            )
+        return replace(sweep, seeds=tuple(sorted({self._seed, *stored.seeds})))
+
+
+def _policy_files_in(run: RunFolder) -> set[str]:
+    """The files of its policy. `Run` never writes `WEIGHTS`, so such a file is the user's."""
+    if not run.model:
+        return set()
+    return {name for name in POLICY_FILES if name != WEIGHTS and (run.folder / name).exists()}
 
 
 def _game_in(settings: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

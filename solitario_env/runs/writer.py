@@ -7,10 +7,20 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from solitario_env.runs.folders import LOGS, METRICS, RECORD, RESULTS, WEIGHTS, RunFolder
+from solitario_env.runs.folders import (
+    LOGS,
+    METRICS,
+    RECORD,
+    RESULTS,
+    WEIGHTS,
+    RunFolder,
+    is_plain_name,
+    is_reserved,
+)
 from solitario_env.runs.log import MetricsLog, Row
 from solitario_env.runs.metrics import read_metrics
 from solitario_env.runs.staging import finish_replacing, remove_uncommitted, replace_together
+from solitario_env.support.checks import quoted
 from solitario_env.support.console import err
 from solitario_env.support.files import remove_leftovers, sole_writer
 
@@ -54,7 +64,9 @@ class RunWriter:
         """Begin to write the run that has these settings. Any rows of its log are kept."""
         rename_users_logs(self.folder)
         stored = RunFolder.at(self.folder)
-        self.record = replace(record, done=stored.done, further_files=stored.further_files)
+        self.record = replace(
+            record, done=stored.done, further_files=stored.further_files, seconds=stored.seconds
+        )
         self.log = MetricsLog(self.folder / METRICS, record.unit, self._logged_rows())
         self._held.callback(self.log.close)
 
@@ -65,10 +77,16 @@ class RunWriter:
         """Go on from so much work. Later rows are replaced as the training passes them again."""
         self.log.rewind(done, missing)
 
-    def store(self, files: Mapping[str, bytes], done: int, removed: tuple[str, ...] = ()) -> None:
+    def store(
+        self,
+        files: Mapping[str, bytes],
+        done: int,
+        removed: tuple[str, ...] = (),
+        seconds: float = 0,
+    ) -> None:
         """Replace the files of the last save by these, in step with the work that is `done`."""
         further_files = tuple(name for name in files if name not in RESULTS)
-        record = replace(self.record, done=done, further_files=further_files)
+        record = replace(self.record, done=done, further_files=further_files, seconds=seconds)
         outdated = {*removed, *self.record.further_files}.difference(files)
         # The record comes last, so that it never claims more than the files hold.
         replace_together(self.folder, {**files, RECORD: record.as_json()}, outdated)
@@ -88,6 +106,30 @@ class RunWriter:
             rename_as_old(self.folder / METRICS)
             return {}
         return metrics.rows if metrics else {}
+
+
+def checked_files(files: Mapping[str, bytes] | None) -> dict[str, bytes]:
+    """The further files that a user wants to store, if a run can hold them."""
+    if not isinstance(files, Mapping | None):
+        raise ValueError(f"files must be a dict of bytes by name, not {quoted(files)}")
+    checked: dict[str, bytes] = {}
+    for name, contents in (files or {}).items():
+        if not is_plain_name(name):
+            raise ValueError(
+                f"a file cannot have the name {quoted(name)}: use up to 100 letters and digits,"
+                " with spaces or any of _ . = + - between them, and no folder"
+            )
+        if is_reserved(name):
+            raise ValueError(f"a file cannot have the name {quoted(name)}: a run has its own")
+        if name.lower() in map(str.lower, checked):
+            raise ValueError(f"two files are called {quoted(name)}, but for their case")
+        if not isinstance(contents, bytes | bytearray | memoryview):
+            raise ValueError(
+                f"files[{name!r}] must be bytes, not {type(contents).__name__}: write it to an"
+                " io.BytesIO, and give that one's getvalue()"
+            )
+        checked[name] = bytes(contents)
+    return checked
 
 
 def rename_users_logs(folder: Path) -> None:

@@ -2,16 +2,25 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 from solitario_env.support.checks import needs_extra
 from solitario_env.support.files import replacing
 
 with needs_extra("notebook", "a chart"):
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
+
+#: The kind of font for a PDF. Many journals refuse Matplotlib's default, which is Type 3.
+TRUE_TYPE = 42
 
 
 class Chart(Figure):
     """A Matplotlib figure that a notebook shows by itself."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with rc_context({"pdf.fonttype": TRUE_TYPE}):
+            super().savefig(*args, **kwargs)
 
     def save(self, path: Path) -> None:
         """Write it in the format that the path's suffix names."""

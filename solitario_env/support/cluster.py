@@ -19,7 +19,7 @@ _WORKER_SECONDS = 15
 _POLL_SECONDS = 1
 
 _TEXT = (".py", ".pyi", ".txt")
-_BINARY = (".safetensors", ".npz")
+_BINARY = (".safetensors", ".npz", ".xz")
 
 
 class Cluster(Executor):

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
+from itertools import islice
 from queue import LifoQueue
 from typing import Any, TypeVar
 
@@ -25,9 +26,12 @@ from solitario_env.support.worker import Worker
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+#: It gets the position and the result of a piece that is finished before an earlier one.
+OnEarly = Callable[[int, Any], None]
 
 _MOST_WORKERS = 4096
 _AHEAD = 1024  # pieces under way, so that one slow piece leaves no worker idle
+_WATCHED = 256  # of those pieces, the oldest, among which one may be finished early
 _POLL_SECONDS = 0.005
 _remote = threading.local()  # what a thread of an executor keeps between pieces
 
@@ -57,6 +61,7 @@ class WorkerPool:
         pieces: Iterable[Piece],
         is_small: bool = False,
         isolated: bool = False,
+        on_early: OnEarly | None = None,
     ) -> Iterator[Result]:
         """Give `job(piece)` for each piece, in order. A job that leaves may be pickled already.
 
@@ -66,7 +71,7 @@ class WorkerPool:
         if self.stays_here(is_small) and not isolated:
             assert callable(job)
             return map(job, pieces)
-        return _in_order(self.submitter(job, isolated), pieces)
+        return _in_order(self.submitter(job, isolated), pieces, on_early)
 
     def stays_here(self, is_small: bool = False) -> bool:
         """Whether work stays in this process."""
@@ -109,18 +114,40 @@ def computing(workers: int | None, cluster: str | None) -> Iterator[WorkerPool]:
         yield pool
 
 
-def _in_order(submit: Callable[[Any], Any], pieces: Iterable[Any]) -> Generator[Any, None, None]:
+def _in_order(
+    submit: Callable[[Any], Any], pieces: Iterable[Any], on_early: OnEarly | None
+) -> Generator[Any, None, None]:
     waiting: deque[Any] = deque()
+    unfinished: dict[Any, int] = {}  # the position of each future's piece
+
+    def oldest_result() -> Any:
+        while waiting[0] in unfinished:
+            future = first_done(list(islice(unfinished, _WATCHED if on_early else 1)))
+            position = unfinished.pop(future)
+            if on_early and future is not waiting[0] and _has_succeeded(future):
+                on_early(position, future.result())
+        return waiting.popleft().result()
+
     try:
-        for future in map(submit, pieces):
+        for position, future in enumerate(map(submit, pieces)):
             waiting.append(future)
+            unfinished[future] = position
             while waiting and (len(waiting) >= _AHEAD or waiting[0].done()):
-                yield first_done([waiting.popleft()]).result()
+                yield oldest_result()
         while waiting:
-            yield first_done([waiting.popleft()]).result()
+            yield oldest_result()
     finally:
         for future in waiting:
             future.cancel()
+
+
+def _has_succeeded(future: Any) -> bool:
+    """A Dask task tells of its failure only by raising it."""
+    try:
+        future.result()
+    except Exception:
+        return False
+    return True
 
 
 def first_done(futures: Collection[Any]) -> Any:

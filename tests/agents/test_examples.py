@@ -51,6 +51,10 @@ def test_it_runs_and_ends_with_a_rating(path, in_tmp, monkeypatch, capsys):
     if out:
         assert str(evaluate("runs/seed-3", 4, VALIDATION, trust=True)) in printed
         assert read_metrics(in_tmp / "runs/seed-3").curve("validation_win_rate")[0]
+    if out and path.stem not in ("dqn", "jax_ppo"):  # A finished run comes back as it was saved.
+        sys.argv.append("--resume")
+        runpy.run_path(str(path), run_name="__main__")
+        assert capsys.readouterr().out.splitlines()[-1] == printed.splitlines()[-1]
     assert len(path.read_text().splitlines()) <= 200
 
 

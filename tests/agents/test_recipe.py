@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers import make
 from solitario_agents import make_ppo
+from solitario_agents.training.ppo.episodes import StartOrder
 from solitario_env import Deck, Game, evaluate, make_sb3_env
 
 pytestmark = pytest.mark.slow
@@ -140,3 +141,28 @@ def test_a_users_own_network_keeps_torchs_threads():
     finally:
         torch.set_num_threads(before)
     assert used == {2}
+
+
+def test_the_training_games_count_in_the_order_in_which_they_began():
+    """Half of these games are lost in 3 steps, and half are won in 10."""
+    rng, order = np.random.default_rng(0), StartOrder(400)
+    wins = rng.random(400) < 0.5
+    left = np.where(wins, 10, 3)
+    rates = []
+    for _ in range(40):
+        left -= 1
+        dones = left == 0
+        if counted := order.step([{"is_success": won} for won in wins], dones):
+            rates.append((np.mean([info["is_success"] for info in counted]), len(counted)))
+        wins[dones] = rng.random(dones.sum()) < 0.5
+        left[dones] = np.where(wins[dones], 10, 3)
+    assert rates[0][1] == 400
+    assert all(abs(rate - 0.5) < 2 / games**0.5 for rate, games in rates)
+
+
+def test_a_models_first_win_rate_is_not_that_of_the_shortest_games():
+    model = make_ppo(start="ppo", ranks=6, n_steps=8, stats_window_size=10_000)
+    while not model.ep_success_buffer:
+        model.learn(1, reset_num_timesteps=False)
+    true_rate = evaluate("ppo", 500, deals="validation", ranks=6).win_rate
+    assert np.mean(model.ep_success_buffer) == pytest.approx(true_rate, abs=0.1)

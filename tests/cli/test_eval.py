@@ -64,7 +64,7 @@ def test_a_users_text_stays_text(in_tmp):
         (["random", "--out", "taken.csv"], "--overwrite"),
         (["random", "--out", "no/where.csv"], "there is no folder"),
         (["random", "--cluster", "anywhere"], "not both"),
-        (["taken.csv"], "a trained model ends in"),
+        (["taken.csv"], "is no results file"),
         ([], "Missing argument"),
     ],
 )

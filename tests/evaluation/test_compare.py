@@ -11,12 +11,12 @@ from solitario_agents import make_ppo
 from solitario_env import compare, evaluate, load_policy
 from solitario_env.evaluation.deal_sets import deal_set
 from solitario_env.evaluation.results import (
-    Played,
     Scoreboard,
     condition_differences,
     difference,
     summary_of,
 )
+from solitario_env.evaluation.scoring import Played
 from solitario_env.policies.playing import RESULT
 from solitario_env.support.intervals import student_margin
 

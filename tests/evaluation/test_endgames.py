@@ -11,7 +11,8 @@ import pytest
 from helpers import command, refusal, succeeds
 from solitario_env import PolicyError, compare, evaluate, make_searcher, record
 from solitario_env.evaluation.deal_sets import deal_set
-from solitario_env.evaluation.results import Played, Scoreboard, summary_of
+from solitario_env.evaluation.results import Scoreboard, summary_of
+from solitario_env.evaluation.scoring import Played
 
 EVAL = ("solitario", "eval", "greedy", "--workers", 1, "--deals")
 

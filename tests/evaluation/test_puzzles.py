@@ -21,7 +21,8 @@ from solitario_env import (
     record,
 )
 from solitario_env.evaluation.deal_sets import deal_set
-from solitario_env.evaluation.results import Played, Scoreboard, summary_of
+from solitario_env.evaluation.results import Scoreboard, summary_of
+from solitario_env.evaluation.scoring import Played
 from solitario_env.game.game import Positions
 
 DRAW = ACTIONS[0]

@@ -18,7 +18,7 @@ from solitario_env.evaluation.rating import rate
 from solitario_env.evaluation.reports import report
 from solitario_env.evaluation.results import run_win_rates
 from solitario_env.evaluation.study import NO_CONDITION, prepare
-from solitario_env.runs.curves import run_chart
+from solitario_env.runs.charts import run_chart
 from solitario_env.runs.folders import EVENT_FILES, RECORD, RunFolder, Sweep, without_seed
 from solitario_env.runs.writer import RunWriter, rename_users_logs
 from solitario_env.support.console import out, text_of

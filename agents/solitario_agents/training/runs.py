@@ -30,7 +30,7 @@ from solitario_env.support.stopping import held_signals
 with needs_extra("train", "solitario-train"):
     import matplotlib  # noqa: F401
 
-    from solitario_env.runs.curves import run_chart
+    from solitario_env.runs.charts import run_chart
 
 _MOST_AT_ONCE = 200  # on a cluster. Each takes an open file.
 _RECENT_REPORTS = 10  # from which the progress bar takes its win rate
@@ -157,9 +157,11 @@ def train(
         return sum(min(RunFolder.at(run.folder).done, settings.total) for run in runs)
 
     def show_progress(of_others: int, stops: list[int], own: int, report: Report) -> bool:
-        recent.append(report)
-        wins = sum(each.wins for each in recent) / max(sum(each.games for each in recent), 1)
-        show(of_others + min(own, settings.total), f"wins {wins:.1%}")
+        if report.games:
+            recent.append(report)
+        games = sum(each.games for each in recent)
+        note = f"wins {sum(each.wins for each in recent) / games:.1%}" if games else ""
+        show(of_others + min(own, settings.total), note)
         return not stops
 
     def go_on(run: TrainerRun) -> None:

@@ -41,9 +41,12 @@ class Checkpoint(NamedTuple):
 class Report(NamedTuple):
     """Of a moment's training."""
 
+    #: The games that count for the training's win rate, and how many of them were won.
     wins: int
     games: int
     figures: Mapping[str, float]
+    #: How many games have ended, if those are not the games that count.
+    episodes: int | None = None
 
 
 class Trainer(Generic[S]):
@@ -121,7 +124,7 @@ def train_segment(
             row[TRAINING_COLUMN] = sum(each.wins for each in reports) / games
         if validates:
             row[VALIDATION_COLUMN] = trainer.win_rate(deals)
-        episodes += games
+        episodes += sum(each.games if each.episodes is None else each.episodes for each in reports)
         row |= {"seconds": time.monotonic() - began, "episodes": episodes}
         reports.clear()
 

@@ -17,6 +17,7 @@ from stable_baselines3.common.utils import FloatSchedule
 from torch import Tensor
 
 from solitario_agents.training.deals import refuse_benchmark
+from solitario_agents.training.ppo.episodes import StartOrder
 from solitario_agents.training.ppo.policy import AfterstatePolicy, SparsePolicy, one_thread
 from solitario_env.envs.shared import provenances
 from solitario_env.game.cards import NAMED_SETS
@@ -126,6 +127,7 @@ class RecipePPO(MaskablePPO):
     #: Its game and env at its latest update, for those who rate it.
     trained_on: dict[str, Any]
     _held_back: Array | float = 0
+    _start_order: StartOrder | None = None
 
     def learn(  # type: ignore[override]
         self,
@@ -139,6 +141,9 @@ class RecipePPO(MaskablePPO):
     ) -> Self:
         """As MaskablePPO's. A `FallingRate` falls over this call, however short or late it is."""
         self._fit_schedule(0 if reset_num_timesteps else self.num_timesteps, total_timesteps)
+        resets_the_envs = reset_num_timesteps or self._last_obs is None
+        if resets_the_envs or self._start_order is None:
+            self._start_order = StartOrder(self.n_envs)
         if not isinstance(callback, list):
             callback = [
                 callback if isinstance(callback, BaseCallback) else ConvertCallback(callback)
@@ -171,6 +176,16 @@ class RecipePPO(MaskablePPO):
         """Raise a ValueError if the env draws from a benchmark."""
         for env in provenances(self.env):
             refuse_benchmark(env.benchmark)
+
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: Array | None = None) -> None:
+        """Give `ep_success_buffer`, and so SB3's log, a fair sample of the games."""
+        assert self._start_order is not None
+        assert dones is not None
+        counted = self._start_order.step(infos, dones)
+        super()._update_info_buffer(counted, np.ones(len(counted), bool))
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_start_order"]
 
     def _fit_schedule(self, done: int, steps: int) -> None:
         """SB3 measures the work that is left against `done + steps`, after each rollout."""

@@ -5,13 +5,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from solitario_agents.training.deals import TrainingDeals
 from solitario_agents.training.facts_policy import FactsPolicy
+from solitario_agents.training.ppo.episodes import StartOrder
 from solitario_agents.training.ppo.model import WARM_UP
 from solitario_agents.training.ppo.recipe import ROLLOUT, make_ppo
 from solitario_agents.training.ppo.start import LAYERS, start_of
@@ -64,6 +64,7 @@ class PpoTrainer(Trainer[PpoSettings]):
         seed = int(training_seeds(settings.rng(self.done), 1)[0])
         self._model.env.seed(seed)
         torch.manual_seed(seed)
+        self._start_order = StartOrder(self._model.n_envs)
 
     @staticmethod
     def read(checkpoint: Path, trust: bool) -> Checkpoint:
@@ -73,11 +74,16 @@ class PpoTrainer(Trainer[PpoSettings]):
         return Checkpoint(fields["solitario"]["run"], (fields, parameters))
 
     def advance(self) -> Report:
+        won: list[bool] = []
+        episodes = 0
+
         def note_wins(step: dict[str, Any], _globals: Any) -> bool:
-            won.extend(step["infos"][row]["is_success"] for row in np.flatnonzero(step["dones"]))
+            nonlocal episodes
+            episodes += int(step["dones"].sum())
+            counted = self._start_order.step(step["infos"], step["dones"])
+            won.extend(info["is_success"] for info in counted)
             return True
 
-        won: list[bool] = []
         learning_rate = self.settings.learning_rate * (1 - self.done / self.settings.total)
         self._model.lr_schedule = ConstantSchedule(learning_rate)
         self._model.learn(ROLLOUT, note_wins, log_interval=None, reset_num_timesteps=False)
@@ -85,7 +91,7 @@ class PpoTrainer(Trainer[PpoSettings]):
         logged = self._model.logger.name_to_value
         figures = {"learning_rate": learning_rate, "entropy": -float(logged["train/entropy_loss"])}
         figures |= {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
-        return Report(int(sum(won)), len(won), figures)
+        return Report(int(sum(won)), len(won), figures, episodes)
 
     def win_rate(self, deals: range) -> float:
         """One batch of all the games takes half as long as the usual ones would."""
