@@ -11,6 +11,7 @@ from .envs.observing import sample_game as sample_game
 from .envs.prompt import describe as describe
 from .envs.wrappers import MaskInObservation as MaskInObservation
 from .envs.wrappers import make_sb3_env as make_sb3_env
+from .evaluation.answer_scores import score_answer as score_answer
 from .evaluation.evaluate import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.evaluate import record as record

@@ -1,7 +1,14 @@
-"""Stand-ins for transformers, datasets and TRL, with a model that names the last allowed move."""
+"""Stand-ins for transformers, datasets and TRL, and a chat server on this machine.
 
+Their model names the last allowed move.
+"""
+
+import json
 import re
 import sys
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 
@@ -11,7 +18,9 @@ def _reply(messages):
 
 
 def _pipeline(task, model):
-    return lambda messages, **_: [{"generated_text": [*messages, _reply(messages)]}]
+    """Its first answer is empty, and transformers then leaves out the content."""
+    first = iter([{"role": "assistant"}])
+    return lambda messages, **_: [{"generated_text": [*messages, next(first, _reply(messages))]}]
 
 
 def _trainer(model, reward, settings, train_dataset):
@@ -24,6 +33,37 @@ def _trainer(model, reward, settings, train_dataset):
             assert mute == drew - 1
 
     return SimpleNamespace(train=train)
+
+
+@contextmanager
+def chat_server(before_answering=lambda prompt: None):
+    """Give the URL of a server of OpenAI's chat protocol. If the function raises, it fails."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            try:
+                before_answering(request["messages"][-1]["content"])
+            except ConnectionError:
+                return
+            choice = {"index": 0, "finish_reason": "stop", "message": _reply(request["messages"])}
+            self.send_response(200 if self.path == "/v1/chat/completions" else 404)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [choice]}).encode())
+
+        def log_message(self, *_):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1"
+        finally:
+            server.shutdown()
 
 
 def install(monkeypatch):

@@ -23,6 +23,10 @@ class Settings:
     """Puzzles to play."""
     show: bool = False
     """Print each prompt and its answer."""
+    transcript: str | None = None
+    """Keep each prompt, its answer and the moves that were read in this JSONL file."""
+    resume: bool = False
+    """Take the answers that the transcript has, and ask only for the others."""
 
 
 if __name__ == "__main__":
@@ -33,9 +37,10 @@ if __name__ == "__main__":
         """The likeliest answer, so that a rating can be repeated."""
         messages = [{"role": "user", "content": prompt}]
         (reply,) = chat(messages, max_new_tokens=chosen.tokens, do_sample=False)
-        answer: str = reply["generated_text"][-1]["content"]
+        answer: str = reply["generated_text"][-1].get("content", "")  # It may be left out.
         if chosen.show:
             print(prompt, answer, sep="\n\n", end="\n\n")
         return answer
 
-    print(evaluate(make_text_policy(ask), chosen.games, deals="puzzles"))
+    policy = make_text_policy(ask, transcript=chosen.transcript, resume=chosen.resume)
+    print(evaluate(policy, chosen.games, deals="puzzles"))

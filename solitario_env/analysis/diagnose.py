@@ -381,7 +381,7 @@ def diagnosis_of(
     study: Study, value: Value | None, pool: WorkerPool, on_rows: Callable[[Array], None] | None
 ) -> Diagnosis:
     deals = study.deals[NO_CONDITION]
-    notes = list(study.notes)
+    notes = []
     if not deals.scoring.plays_to_the_end:
         raise ValueError("a diagnosis needs whole games: rate the puzzles with evaluate instead")
     variant = deals.variant
@@ -400,8 +400,8 @@ def diagnosis_of(
             on_rows(turn_rows(costs, totals.games))
         totals.add(costs)
 
-    rate(study, pool, Analysis(partial(costs_of, searcher, variant.rules), add))
-    return Diagnosis(totals, study.lineup.agents[0].name, value, deals.title, notes)
+    board = rate(study, pool, Analysis(partial(costs_of, searcher, variant.rules), add))
+    return Diagnosis(totals, study.lineup.agents[0].name, value, deals.title, board.notes + notes)
 
 
 def _default_value(variant: Variant) -> Value:

@@ -300,3 +300,10 @@ def deal_numbered(deal: Record, number: int, ranks: int, piles: int) -> None:
     deal.barred = 0
     deal.start.home, deal.start.waste, deal.start.drawn = 0, 1, 1
     deal.number, deal.deck, deal.piles, deal.spots = number, (1 << size) - 1, piles, size - piles
+
+
+def waste_cards(deal: Record) -> Array:
+    """The numbers of the cards in the waste of one `DEAL`, from the bottom up."""
+    spots = np.arange(deal["start"]["drawn"])
+    is_in_waste = (deal["start"]["waste"] >> spots) & 1 == 1
+    return np.asarray(deal["talon"][spots[is_in_waste]])

@@ -30,9 +30,18 @@ BENCHMARK_ENDGAMES_FILE = Path(__file__).with_name("endgames_benchmark.npz")
 TRAINING_ENDGAMES_FILE = Path(__file__).with_name("endgames_training.npz")
 PUZZLES_FILE = Path(__file__).with_name("puzzles.npz")
 
+
+class Puzzles(NamedTuple):
+    """What `make_puzzles` gives. As the `deals` of a rating, it is scored as puzzles."""
+
+    positions: States
+    #: The exact chance of winning from each.
+    values: Array
+
+
 Starts = Sequence[Game | Start] | States
 #: What a user may give: starts, a set's name, a range such as "0..99", or a file's path.
-Deals = Iterable[Game | Start] | States | FilePath
+Deals = Iterable[Game | Start] | States | Puzzles | FilePath
 _RANGE = re.compile(r"(\d[\d_]*) ?(?:\.\.|-) ?(\d[\d_]*)")
 _MOST_DEALS = 10**12
 
@@ -94,6 +103,8 @@ def read_starts(deals: Any, rules: Rules) -> Starts:
     """
     if isinstance(deals, States | range):
         return deals
+    if isinstance(deals, Puzzles):
+        return deals.positions
     if not isinstance(deals, str | os.PathLike):
         listed = checked_list("deals", deals)  # An env's spec has games as JSON.
         return [game_from_json(each) if isinstance(each, dict) else each for each in listed]

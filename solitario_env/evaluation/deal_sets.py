@@ -13,11 +13,13 @@ from typing import Any, cast
 import numpy as np
 
 from solitario_env.engine.pool import Pool
+from solitario_env.engine.states import deals_of
 from solitario_env.envs.deals import (
     BENCHMARK_ENDGAMES_FILE,
     POSITION_SETS,
     PUZZLES_FILE,
     Deals,
+    Puzzles,
     Starts,
     checked_pool,
     layouts,
@@ -76,13 +78,14 @@ class DealSet:
     def source(self) -> str:
         """What the labels of its games refer to, as a results file says it.
 
-        That is "deal", "endgame" or "puzzle". For other starts it has a hash of them all.
+        That is "deal", "endgame" or "puzzle". Other starts or puzzles have a hash of them all.
         """
         if isinstance(self.numbers, range):
             return self.scoring.noun
         if isinstance(self.starts, list) and all(isinstance(x, int | Deck) for x in self.starts):
             return "deal"
-        return f"starts {hashlib.sha256(repr(self.keys).encode()).hexdigest()[:16]}"
+        digest = hashlib.sha256(repr(self.keys).encode()).hexdigest()[:16]
+        return f"{'starts' if self.best is None else 'puzzles'} {digest}"
 
     @property
     def labels(self) -> Sequence[int | Deck]:
@@ -141,7 +144,8 @@ class DealSet:
         return str(self) if self.variant.game == DEFAULT else f"{self}, with {self.variant}"
 
     def __str__(self) -> str:
-        if words := self.scoring.describe(self.size, self.samples):
+        words = self.scoring.describe(self.size, self.samples)
+        if words and isinstance(self.numbers, range):  # It is a shipped set of positions.
             return words
         if self.samples < self.size:
             return f"{self.size:,} games of {self.samples:,} {self.name}"
@@ -172,6 +176,8 @@ def deal_set(
         deals = "benchmark"
     if isinstance(deals, str) and deals in POSITION_SETS:
         return _positions(deals, games, variant, may_be_fewer)
+    if isinstance(deals, Puzzles):
+        return _given_puzzles(deals, games, variant, may_be_fewer)
     starts: Any = read_starts(deals, variant.rules)
     if isinstance(deals, str) and deals in NAMED_SETS:
         # If `games` is more than the set has, the deals that follow it are played too.
@@ -216,10 +222,25 @@ def _numbers_and_keys(pool: Pool, games: int) -> tuple[list[int], list[object]]:
     return numbers, keys
 
 
-def _positions(name: str, games: int | None, variant: Variant, may_be_fewer: bool) -> DealSet:
-    """The shipped endgames or puzzles."""
+def _check_optimum_applies(name: str, variant: Variant) -> None:
     if variant.rules != STANDARD or variant.view == "open":
         raise ValueError(f"the {name}' optimum is for {STANDARD}, with the stock hidden")
+
+
+def _given_puzzles(
+    puzzles: Puzzles, games: int | None, variant: Variant, may_be_fewer: bool
+) -> DealSet:
+    _check_optimum_applies("puzzles", variant)
+    starts = _first_games(puzzles.positions, games, may_be_fewer)
+    keys = layouts(deals_of(starts))
+    numbers = list(range(len(starts)))
+    best = puzzles.values[: len(starts)]
+    return DealSet(variant, starts, numbers, keys, best, "given puzzles", PUZZLES)
+
+
+def _positions(name: str, games: int | None, variant: Variant, may_be_fewer: bool) -> DealSet:
+    """The shipped endgames or puzzles."""
+    _check_optimum_applies(name, variant)
     scoring: Scoring
     if name == "puzzles":
         scoring = PUZZLES

@@ -26,6 +26,7 @@ from solitario_env.evaluation.results import (
     bands_by_method,
     condition_differences,
     differences,
+    fallback_note,
     summary_of,
     with_condition,
 )
@@ -44,6 +45,7 @@ from solitario_env.policies.playing import (
     seed_of,
     start_of,
 )
+from solitario_env.policies.text_policy import text_policy_in
 from solitario_env.support.checks import needs_extra, one_of, quoted
 from solitario_env.support.console import html_of, text_of
 from solitario_env.support.files import FilePath
@@ -84,6 +86,8 @@ class Evaluation(Summary):
             text += f" ({low:.1%} to {high:.1%}), mean score {self.mean_score:.1f}"
         if cut_off := self.results["cut_off"].sum():
             text += f", {cut_off:,} cut off at the step limit"
+        if self.fallback_rate:
+            text += f", with {self.fallback_rate:.0%} fallbacks"
         return "\n".join([f"<{text}, on {self._title}>", *self.notes])
 
 
@@ -114,7 +118,8 @@ def evaluate(
         workers: how many local processes to use. The results do not depend on it.
         deals: what to play: a list of starts, a deals file, a range such as "0..99", or one of the
             names "benchmark", "validation", "endgames" and "puzzles". The default is the benchmark,
-            on which nothing may be trained, tuned or selected.
+            on which nothing may be trained, tuned or selected. The result of `make_puzzles` is
+            scored as puzzles.
         executor: any `concurrent.futures.Executor` to use in place of local processes, such as
             Dask's. Each of its threads or processes plays with its own copy of the policy.
         trust: whether a model's file may run the code that it holds. A network of your own needs
@@ -302,7 +307,8 @@ def compare(
         workers: how many local processes to use. The results do not depend on it.
         deals: what to play: a list of starts, a deals file, a range such as "0..99", or one of the
             names "benchmark", "validation", "endgames" and "puzzles". The default is the benchmark,
-            on which nothing may be trained, tuned or selected.
+            on which nothing may be trained, tuned or selected. The result of `make_puzzles` is
+            scored as puzzles.
         executor: any `concurrent.futures.Executor` to use in place of local processes, such as
             Dask's. Each of its threads or processes plays with its own copy of the policy.
         conditions: several sets of arguments that every policy plays under, by name, as in
@@ -370,6 +376,10 @@ def record(
     assert loaded.policy is not None
     with loaded.in_use():
         played = play(loaded.policy, setup, _batch_of(start_of(game)))
+    text_policy = text_policy_in(loaded.policy)
+    if text_policy and text_policy.example:
+        note = fallback_note(loaded.agent.name, text_policy.counts, text_policy.example)
+        warnings.warn(note, stacklevel=2)
     return after(game, played.moves(0))
 
 

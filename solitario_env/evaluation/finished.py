@@ -4,7 +4,6 @@ They come from an `Evaluation`, from a results file or from the ladder's record.
 """
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -150,11 +149,11 @@ def _of_deals(played: Played, indices: Array, deals: DealSet) -> Played:
         if name not in ("deal", "known_winnable"):
             rows[name] = played.rows[name][indices]
     deals.scoring.name_the_deals(rows, deals.numbers, deals.variant.rules)
-    return Played(rows, Counter(played.totals), played.recorded_by)
+    return played._replace(rows=rows)
 
 
 def _in_words(source: str) -> str:
-    return f"the {source}" if source.startswith("starts") else f"{source}s"
+    return f"the {source}" if " " in source else f"{source}s"
 
 
 def _needs_a_condition(choices: Sequence[FinishedGames]) -> ValueError:

@@ -136,7 +136,7 @@ class Journal:
             raise _DamageError from None
         if len(rows) != size:
             raise _DamageError
-        played = Played(rows, Counter(line["totals"]), line["recorded_by"])
+        played = Played(rows, Counter(line["totals"]), line["recorded_by"], line["example"])
         self._earlier[line["agent"], line["condition"]][line["batch"]] = played
 
     def _take_finished(self, run: FinishedRun, study: Study) -> None:
@@ -217,5 +217,6 @@ def _line_of(label: str, condition: str, index: int, played: Played) -> str:
         "rows": base64.b64encode(played.rows.tobytes()).decode(),
         "totals": played.totals,
         "recorded_by": played.recorded_by,
+        "example": played.example,
     }
     return f"{json.dumps(line)}\n"

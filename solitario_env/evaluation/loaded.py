@@ -21,6 +21,7 @@ from solitario_env.policies.loading import (
 from solitario_env.policies.policy import Policy, Training, missing_argument, training_of
 from solitario_env.policies.python_files import PythonFile
 from solitario_env.policies.saved_runs import check_saved
+from solitario_env.policies.text_policy import text_policy_in
 from solitario_env.runs.folders import RunFolder
 from solitario_env.support import pickling
 from solitario_env.support.worker import answer_pipe
@@ -43,6 +44,7 @@ class LoadedAgent:
     file: PythonFile | None = None
     #: What a reader must know of how it was loaded.
     note: str = ""
+    is_text: bool = False
 
     @property
     def trained_for(self) -> Variant | None:
@@ -115,7 +117,7 @@ def load(agent: Agent, variant: Variant) -> LoadedAgent:
         return LoadedAgent(agent, variant, None, Training(agent.source.variant, None, {}))
     if not is_python_file(agent.source):
         policy = as_policy(agent.source, variant, agent.trust)
-        return LoadedAgent(agent, variant, policy, training_of(policy))
+        return _with_policy(agent, variant, policy)
     file, note = _files_of_worker.get(agent.token) or _run_file(agent)
     if answer_pipe():
         _files_of_worker[agent.token] = file, note
@@ -149,7 +151,12 @@ def _run_file(agent: Agent) -> tuple[PythonFile, str]:
 def _from_file(agent: Agent, variant: Variant, file: PythonFile, note: str) -> LoadedAgent:
     with file.in_use():
         policy = as_policy(attribute_of(file, agent.source), variant, agent.trust)
-    return LoadedAgent(agent, variant, policy, training_of(policy), file, note)
+    return replace(_with_policy(agent, variant, policy), file=file, note=note)
+
+
+def _with_policy(agent: Agent, variant: Variant, policy: Policy) -> LoadedAgent:
+    is_text = text_policy_in(policy) is not None
+    return LoadedAgent(agent, variant, policy, training_of(policy), is_text=is_text)
 
 
 def game_of(agents: Sequence[LoadedAgent], named: Mapping[str, Any]) -> Variant:

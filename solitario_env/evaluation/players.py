@@ -19,7 +19,7 @@ from solitario_env.policies.loading import is_code, is_python_file, is_registere
 from solitario_env.policies.playing import DealBatch, Lockstep, Setup, play
 from solitario_env.policies.policy import Policy, PolicyError
 from solitario_env.policies.samples import SampleGames, change_in, sample_games
-from solitario_env.policies.text_policy import counts_of
+from solitario_env.policies.text_policy import text_policy_in
 from solitario_env.support import pickling
 from solitario_env.support.parallel import OnEarly, WorkerPool
 from solitario_env.support.worker import WorkerDiedError
@@ -57,10 +57,14 @@ class _Job:
         began = time.perf_counter()
         with loaded.in_use(), time_limit(loaded.agent.timeout):
             games = play(policy, setup, batch, self.scoring.stop_early)
-        totals: Any = Counter({"seconds": time.perf_counter() - began, **counts_of(policy)})
+        totals: Any = Counter({"seconds": time.perf_counter() - began})
         rows = self.scoring.rows_of(batch, games, setup.variant.rules)
         found = self.analyse(batch, games) if self.analyse else None
-        return Played(rows, totals), found
+        played = Played(rows, totals)
+        if text_policy := text_policy_in(policy):
+            totals.update(text_policy.counts)
+            played = played._replace(example=text_policy.example)
+        return played, found
 
     def take_samples(self, _piece: object = None) -> SampleGames | None:
         loaded, policy, setup = self._ready
@@ -99,10 +103,14 @@ class Player(NamedTuple):
     pool: WorkerPool
     is_one_batch: bool
     is_isolated: bool
+    #: A text policy plays in one process, and is never asked anything for a check.
+    is_text: bool = False
 
     def play(
         self, batches: Iterable[DealBatch], on_early: OnEarly | None = None
     ) -> Iterator[tuple[Played, Any]]:
+        if self.is_text and self.is_isolated:  # One batch at a time goes to the same worker.
+            return (next(self.pool.map(self.job, [batch], isolated=True)) for batch in batches)
         return self.pool.map(self.job, batches, self.is_one_batch, self.is_isolated, on_early)
 
 
@@ -122,6 +130,10 @@ def player_for(
             raise PolicyError(str(error)) from error
     job = _Job(loaded, setup, deals.scoring, analyse)
     is_one_batch = deals.size <= deals.batch_size
+    if loaded.is_text and agent.timeout is None:
+        return Player(agent, job, WorkerPool(), is_one_batch, is_isolated=False, is_text=True)
+    if loaded.is_text:
+        return Player(agent, _pickled(job), pool, is_one_batch, is_isolated=True, is_text=True)
     is_spread = not pool.stays_here(is_one_batch)
     may_hang_or_crash = agent.timeout is not None or (
         study.survives_failures and agent.is_users_code

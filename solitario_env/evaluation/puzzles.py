@@ -1,21 +1,23 @@
-"""Finding puzzles: those that we ship, and others to train on.
+"""`make_puzzles`: finding puzzles to train and tune on.
 
-A puzzle is a late position in which the choice of turn changes the exact value.
+A puzzle is a late position in which the choice of turn changes the exact value. The shipped ones
+come from `benchmarks/make_endgames.py`.
 """
 
 from __future__ import annotations
 
-from itertools import cycle, islice
-from math import factorial
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solitario_env.engine.pool import pool_of_deals
-from solitario_env.engine.position import stock_sizes, waste_sizes
+from solitario_env.engine.position import stock_sizes, waste_cards, waste_sizes
 from solitario_env.engine.rules import DRAW
 from solitario_env.engine.states import States, deals_of, states_of
-from solitario_env.envs.deals import Endgames
+from solitario_env.envs.deals import BENCHMARK_ENDGAMES_FILE, PUZZLES_FILE, Puzzles, load_endgames
 from solitario_env.game.rules import STANDARD
 from solitario_env.jit import Array, Record
 from solitario_env.policies.loading import load_policy, load_value
@@ -23,86 +25,138 @@ from solitario_env.policies.policy import Policy
 from solitario_env.policies.searcher import make_searcher
 from solitario_env.search.afterstates import afterstates_of
 from solitario_env.search.exact import ExactSolver
-from solitario_env.support.checks import whole_number
+from solitario_env.support.checks import quoted, whole_number
 from solitario_env.support.console import progress_bar
+from solitario_env.support.parallel import WorkerPool
 
-_STOCKS = range(2, 9)
-_GAMES_AT_ONCE = 100
-_MOST_AFTERSTATES, _EFFORT = 64, 300_000  # These keep a turn short, and a rating quick.
-_SMALLEST_LOSS = 0.05  # of drawing at the worst afterstate
+STOCKS = range(2, 9)
+#: These keep a turn short, and a rating quick. The effort is that of the exact search.
+MOST_AFTERSTATES, EFFORT = 64, 300_000
+#: The least that a wrong turn must lose.
+SMALLEST_LOSS = 0.05
+
+_GAMES_OF_AN_AGENT = 32  # in one piece of work
 _FIRST_TRAINING_DEAL, _DEALS_OF_A_SEED = 2**62, 2**30
 
 
-def make_puzzles(count: int, seed: int = 0) -> tuple[States, NDArray[np.float64]]:
-    """Find puzzles to train on, of the same kind as `deals="puzzles"` but from other deals.
+def make_puzzles(
+    count: int, seed: int = 0, *, stocks: Iterable[int] = STOCKS, workers: int = 1
+) -> Puzzles:
+    """Find puzzles to train or tune on. None of them is among the shipped puzzles or endgames.
+
+    In each puzzle, at least two of three rules of thumb miss the best turn. The sizes of the stock
+    come as often as they are found, so few puzzles have only two or three cards in it.
 
     Args:
-        count: how many, up to a million. Each takes about a second to find.
+        count: how many, up to a million. A smaller count gives the first puzzles of a larger one.
         seed: each seed, up to 2**31, has deals of its own.
+        stocks: the sizes that the stock may have, from 2 to 8. Small ones are quicker to find.
+        workers: how many local processes to use. The result does not depend on it.
 
     Returns:
-        `(positions, values)`: the positions, and the exact chance of winning from each.
+        `(positions, values)`: the positions as `States`, and the exact chance of winning from each.
+        Give the whole result as the `deals` of a rating, and it is scored as puzzles.
     """
+    count = whole_number("count", count, 1, 10**6)
     first_deal = _FIRST_TRAINING_DEAL + _DEALS_OF_A_SEED * whole_number("seed", seed, 0, 2**31)
-    found = find_puzzles(whole_number("count", count, 1, 10**6), first_deal)
-    return states_of(pool_of_deals(found.deals), STANDARD, False), found.values
-
-
-def find_puzzles(count: int, first_deal: int) -> Endgames:
-    """Each puzzle comes from a game of its own.
-
-    The agent, the size of the stock and the number of rules of thumb that may solve the puzzle
-    each go round in turn. So any part from the start of the set is a fair sample of it.
-    """
-    agents = [load_policy("greedy"), load_policy("ppo")]
-    agents.append(make_searcher(load_value("master")))
-    numbers = iter(range(first_deal, first_deal + _DEALS_OF_A_SEED))
-    wanted = zip(range(count), cycle(agents), cycle(_STOCKS), cycle((0, 1)))
-    untried: dict[Policy, dict[int, list[Record]]] = {agent: {} for agent in agents}
-    found: dict[int, tuple[Record, int]] = {}  # by the number of the game
-    with progress_bar("Puzzles", count) as progress:
-        for done, agent, stock, most_rules in wanted:
-            while len(found) == done:
-                if not untried[agent].get(stock):
-                    untried[agent] = _late_turns(agent, list(islice(numbers, _GAMES_AT_ONCE)))
-                deal = untried[agent][stock].pop()
-                if value := _value_of_puzzle(np.array([deal]), most_rules):
-                    found.setdefault(deal["number"], (deal, round(value * factorial(stock))))
+    job = functools.partial(_puzzles_from, _checked_stocks(stocks))
+    first_deals = itertools.count(first_deal, _GAMES_OF_AN_AGENT * len(source_agents()))
+    taken = set(_shipped_positions())
+    found: list[tuple[Record, float]] = []
+    with closing(WorkerPool(workers)) as pool, progress_bar("Puzzles", count) as progress:
+        for puzzles in pool.map(job, first_deals):
+            for deal, value in puzzles:
+                if _key_of(deal) not in taken:
+                    taken.add(_key_of(deal))
+                    found.append((deal, value))
+            if len(found) >= count:
+                break
             progress(len(found), "")
-    deals, wins = map(np.array, zip(*found.values(), strict=True))
+    deals, values = map(np.array, zip(*found[:count], strict=True))
     deals["number"] = -1
-    return Endgames(deals, wins)
+    return Puzzles(states_of(pool_of_deals(deals), STANDARD, False), values)
 
 
-def _late_turns(agent: Policy, numbers: list[int]) -> dict[int, list[Record]]:
-    """By the size of the stock, the `DEAL` where each game's turn began, with the game's number."""
+@functools.cache
+def source_agents() -> list[Policy]:
+    """The agents in whose games we look for puzzles."""
+    return [load_policy("greedy"), load_policy("ppo"), make_searcher(load_value("master"))]
+
+
+def late_turns(agent: Policy, numbers: Sequence[int], stocks: Sequence[int]) -> list[Record]:
+    """The `DEAL` at the start of each turn with such a stock. Each has the number of its game."""
     states = States(numbers)
-    turns = {stock: list[Record]() for stock in _STOCKS}
-    while (is_live := stock_sizes(deals_of(states)) > min(_STOCKS)).any():
-        actions = agent(states.observe(), states.masks)
+    turns: list[Record] = []
+    while (is_live := stock_sizes(deals_of(states)) > min(stocks)).any():
+        actions = agent(states.observe(), states.masks & is_live[:, None])
+        actions = np.where(is_live, actions, states.masks.argmax(axis=1))
         states = states.step(actions)
         deals = deals_of(states)
         deals["number"] = numbers
-        for deal in deals[is_live & (actions == DRAW) & (stock_sizes(deals) <= max(_STOCKS))]:
+        for deal in deals[is_live & (actions == DRAW) & np.isin(stock_sizes(deals), stocks)]:
             deal["talon"][deal["start"]["drawn"] : deal["spots"]].sort()
-            turns[int(stock_sizes(deal))].append(deal)
+            turns.append(deal)
     return turns
 
 
-def _value_of_puzzle(deal: Array, most_rules: int) -> float | None:
-    """None, unless the turn matters and at most so many of three rules of thumb find the best.
+def by_rules_of_thumb(children: Array) -> Array:
+    """The index of the afterstate that each of three rules chooses.
 
     The rules are to draw at once, to leave the shortest waste, and to leave the most empty piles.
     """
-    children = afterstates_of(deal)[0]
-    if not 1 < len(children) <= _MOST_AFTERSTATES:
+    empty_piles = (children["start"]["work"] == 0).sum(axis=1)
+    return np.array([0, waste_sizes(children).argmin(), empty_piles.argmax()])
+
+
+def _puzzles_from(stocks: list[int], first_deal: int) -> list[tuple[Record, float]]:
+    """The puzzles in some games of each agent, with their values. A game gives at most one."""
+    found: dict[int, tuple[Record, float]] = {}  # by the number of the game
+    rng = np.random.default_rng(first_deal)
+    for index, agent in enumerate(source_agents()):
+        first = first_deal + index * _GAMES_OF_AN_AGENT
+        turns = late_turns(agent, range(first, first + _GAMES_OF_AN_AGENT), stocks)
+        for deal in map(turns.__getitem__, rng.permutation(len(turns))):
+            if deal["number"] not in found and (value := _value_if_a_puzzle(deal)):
+                found[deal["number"]] = deal, value
+    puzzles = list(found.values())
+    return [puzzles[index] for index in rng.permutation(len(puzzles))]
+
+
+def _value_if_a_puzzle(deal: Record) -> float | None:
+    children = afterstates_of(np.array([deal]))[0]
+    if not 1 < len(children) <= MOST_AFTERSTATES:
         return None
-    solver = ExactSolver(deal[0], _EFFORT)
-    if not (best := solver.value(deal[0])):
+    solver = ExactSolver(deal, EFFORT)
+    best = solver.value(deal)
+    if not best:
         return None
-    values = np.array([solver.value(child, DRAW) for child in children], float)
-    waste = waste_sizes(children)
-    work = children["start"]["work"]
-    by_rules = values[np.array([0, waste.argmin(), (work == 0).sum(axis=1).argmax()])]
-    is_puzzle = np.ptp(values) >= _SMALLEST_LOSS and (by_rules == float(best)).sum() <= most_rules
-    return float(best) if is_puzzle else None
+    losses = []
+    for child in children[by_rules_of_thumb(children)]:
+        value = solver.value(child, DRAW)
+        if value is None:
+            return None
+        losses.append(float(best - value))
+        if losses.count(0) > 1:
+            return None
+    return float(best) if max(losses) >= SMALLEST_LOSS else None
+
+
+def _checked_stocks(stocks: Iterable[int]) -> list[int]:
+    listed = list(itertools.islice(stocks, 100)) if isinstance(stocks, Iterable) else []
+    if not listed:
+        raise ValueError(
+            f"stocks must list sizes of the stock, as [4, 5] does, not {quoted(stocks)}"
+        )
+    return sorted({whole_number("each of stocks", x, STOCKS[0], STOCKS[-1]) for x in listed})
+
+
+@functools.cache
+def _shipped_positions() -> frozenset[object]:
+    files = PUZZLES_FILE, BENCHMARK_ENDGAMES_FILE
+    return frozenset(_key_of(deal) for file in files for deal in load_endgames(file).deals)
+
+
+def _key_of(deal: Record) -> object:
+    """It is equal for two positions if they differ at most in the order of their work piles."""
+    work = sorted(deal["start"]["work"].tolist())
+    return *work, int(deal["start"]["home"]), waste_cards(deal).tobytes()

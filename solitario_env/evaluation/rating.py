@@ -19,6 +19,7 @@ from solitario_env.evaluation.study import Study
 from solitario_env.jit import Array
 from solitario_env.policies.playing import BatchError, DealBatch
 from solitario_env.policies.policy import PolicyError
+from solitario_env.policies.text_policy import better_example
 from solitario_env.support.console import Show, progress_bar
 from solitario_env.support.parallel import WorkerPool
 from solitario_env.support.worker import WorkerDiedError
@@ -149,6 +150,9 @@ class _Collector:
         self.played.totals.update(batch.totals)
         if batch.recorded_by:
             self.played = self.played._replace(recorded_by=batch.recorded_by)
+        if batch.example:
+            example = better_example(self.played.example, batch.example)
+            self.played = self.played._replace(example=example)
         self._games += len(batch.rows)
         self._wins += batch.rows["won"].sum()
         self._progress.add(len(batch.rows), self._agent.label, self._wins / self._games)
@@ -177,8 +181,9 @@ def _has_changed(player: Player, games: _Collector) -> bool:
     Those are its sample games. A few may differ, since another processor can tip a near tie. An
     agent that does not repeat itself cannot be checked, and a text policy is not asked.
     """
-    if games.played.totals["answers"]:
-        return False
+    was_text = games.played.totals["answers"] > 0
+    if was_text or player.is_text:
+        return player.is_text != was_text
     index = min(games.earlier)
     batch = games.batch(index)
     before = games.earlier[index].rows
@@ -200,8 +205,15 @@ def _has_changed(player: Player, games: _Collector) -> bool:
 
 
 def _traced_to_a_game(error: Exception, batch: DealBatch, player: Player) -> PolicyError:
-    """An exception or a crash does not name its game, so look for a game that fails alone."""
-    if isinstance(error, BatchError | WorkerDiedError) and len(batch.numbers) > 1:
+    """An exception or a crash does not name its game, so look for a game that fails alone.
+
+    A text policy would pay for those games again.
+    """
+    if (
+        isinstance(error, BatchError | WorkerDiedError)
+        and len(batch.numbers) > 1
+        and not player.is_text
+    ):
         deadline = time.monotonic() + _SEARCH_SECONDS
         for row in range(len(batch.numbers)):
             try:

@@ -128,6 +128,8 @@ def _standing(board: Scoreboard, method: str) -> dict[str, str]:
             row["Of winnable"] = f"{found.winnable_win_rate:.1%}"
         row["Score"] = f"{found.mean_score:.1f}"
     row["Cut off"] = f"{found.cut_off_rate:.1%}"
+    if found.fallback_rate is not None:
+        row["Fallbacks"] = f"{found.fallback_rate:.1%}"
     seconds = found.seconds_per_game
     row["ms/game"] = "recorded" if seconds is None else f"{1000 * seconds:.2f}"
     return row
@@ -142,6 +144,8 @@ def _by_condition(board: Scoreboard, method: str) -> dict[str, str]:
         details = _PERCENTS.format(*found.interval)
         if found.regret is not None:
             details += f", regret {100 * found.regret:.1f}"
+        if found.fallback_rate:
+            details += f", {found.fallback_rate:.0%} fallbacks"
         row[f"{deals.scoring.wins_heading}: {condition}"] = f"{found.win_rate:.1%} ({details})"
     return row
 

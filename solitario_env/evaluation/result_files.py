@@ -71,7 +71,7 @@ def read_results(path: Path) -> list[FinishedRun]:
         try:
             reader = _Reader(header)
             for cells in rows:
-                if any(cells) and not cells[0].startswith("# "):
+                if any(map(str.strip, cells)) and not cells[0].startswith("# "):
                     reader.add(cells)
         except (ValueError, OverflowError, csv.Error) as error:
             where = f"{path}, line {first_line + rows.line_num}: "
@@ -116,7 +116,8 @@ def _header_of(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[list[str],
     """The names of the columns, their separator, and the number of their line."""
     for number, line in lines:
         if found := header_in(line.lower(), lambda names: "agent" in names and "won" in names):
-            return *found, number
+            names, separator = found
+            return [name.replace(" ", "_") for name in names], separator, number
         if number > _MOST_TITLES:
             break
     raise ValueError(
@@ -185,7 +186,7 @@ class _Reader:
         won, score, steps, cut_off = map(self._whole, texts)
         if not (0 <= won <= 1 and 0 <= cut_off <= 1 and 0 <= score <= 40 and steps >= 0):
             raise ValueError(f"no game has {', '.join(_FIGURES)} of {', '.join(texts)}")
-        group.keys.append(int(label) if label.isdecimal() else key_of(read_start(label)))
+        group.keys.append(int(label) if label.isdecimal() else _key_of_text(label))
         group.figures.extend((won, score, steps, cut_off))
         if group.source.startswith(PUZZLES.noun):
             group.losses.append(_loss("" if self._loss_index is None else cells[self._loss_index]))
@@ -225,6 +226,13 @@ def _game_arguments(about: dict[str, str]) -> dict[str, Any]:
         found["allow_repeats"] = bool(found["allow_repeats"])
     DEFAULT.with_arguments(found)  # This refuses rules that do not exist.
     return found
+
+
+def _key_of_text(label: str) -> int:
+    try:
+        return key_of(read_start(label))
+    except ValueError as error:
+        raise ValueError(f"{quoted(label)} is no deal: {error}") from None
 
 
 def _whole(cell: str) -> int:

@@ -45,6 +45,7 @@ class Scoreboard:
     folders: dict[str, Path | None] = field(default_factory=dict)
     #: By run, and then by condition.
     played: dict[str, dict[str, Played]] = field(default_factory=dict)
+    _fallback_notes: list[str] = field(default_factory=list)
     _identities: dict[str, Identity] = field(default_factory=dict)
 
     def add(
@@ -72,7 +73,8 @@ class Scoreboard:
         self.folders[run], self.played[run] = folder, played
         for condition, games in played.items():
             if games.totals["answers"]:
-                self.remarks.append(_fallback_note(run or "The policy", condition, games.totals))
+                name = with_condition(run or "The policy", condition)
+                self._fallback_notes.append(fallback_note(name, games.totals, games.example))
 
     def forget_models(self) -> None:
         """Call this once all runs are added, so that a result does not keep their policies."""
@@ -109,7 +111,7 @@ class Scoreboard:
     @property
     def notes(self) -> list[str]:
         left_out = [f"Left out: {run} {why}." for run, why in self.left_out.items()]
-        return [*self._notes_on_recorded_games(), *self.remarks, *left_out]
+        return [*self._fallback_notes, *self._notes_on_recorded_games(), *self.remarks, *left_out]
 
     def _notes_on_recorded_games(self) -> list[str]:
         names_by_release: defaultdict[str, list[str]] = defaultdict(list)
@@ -139,14 +141,16 @@ def with_condition(name: str, condition: str) -> str:
     return name if condition == NO_CONDITION else f"{name} ({condition})"
 
 
-def _fallback_note(run: str, condition: str, totals: Counter[str]) -> str:
-    note = (
-        f"{with_condition(run, condition)} gave no allowed move in {totals['fallbacks']:,} of"
-        f" {totals['answers']:,} answers."
+def fallback_note(name: str, totals: Counter[str], example: str) -> str:
+    """What a reader must know of a text policy's answers."""
+    fallbacks = totals["fallbacks"]
+    note = f"{name} gave no allowed move in {fallbacks:,} of {totals['answers']:,} answers"
+    if not fallbacks:
+        return f"{note}."
+    note += (
+        f" ({fallbacks / totals['answers']:.0%}). The first allowed action was played for those."
     )
-    if totals["fallbacks"]:
-        note += " The first allowed action was played for those."
-    return note
+    return f"{note} {example}".rstrip()
 
 
 @dataclass(eq=False, repr=False)
@@ -179,7 +183,7 @@ class Summary:
     regret_interval: Interval | None = None
     #: How many endgame positions or puzzles were played.
     positions: int | None = None
-    #: For a text policy, the share of its answers that gave no allowed move.
+    #: For a text policy, the share of its answers that were unread, or gave no allowed move.
     fallback_rate: float | None = None
 
 

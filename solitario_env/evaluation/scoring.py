@@ -34,6 +34,8 @@ class Played(NamedTuple):
     totals: Counter[str]
     #: For games that an earlier rating played, the release that it used. Their time is not known.
     recorded_by: str | None = None
+    #: For a text policy, its `example` of a fallback.
+    example: str = ""
 
 
 class Regret(NamedTuple):

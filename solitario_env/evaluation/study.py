@@ -156,6 +156,9 @@ def _load_safely(agent: Agent, variant: Variant, pool: WorkerPool | None) -> Loa
         raise RuntimeError(
             "it crashed its process, or took too long, while it was being loaded"
         ) from None
+    if loaded.is_text and agent.timeout is None:  # Its calls are made here, where Ctrl-C arrives.
+        pool.end_processes()  # A worker's copy of a large model would take as much memory again.
+        return load(agent, variant)
     return loaded
 
 

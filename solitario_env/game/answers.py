@@ -1,7 +1,11 @@
-"""Finding the moves in an answer as a language model writes it. `Move.parse` reads each."""
+"""Reading the moves that a language model has marked as its answer. Prose is never searched.
+
+The marks are a line that begins with `Moves:` or `Answer:`, `<answer>` and `\\boxed{}`. The last
+one outside any reasoning counts. An answer with no mark is read only if it holds only moves.
+"""
 
 import re
-from itertools import takewhile
+import unicodedata
 
 from solitario_env.game.cards import Card
 from solitario_env.game.moves import Move
@@ -10,64 +14,180 @@ from solitario_env.game.table import Table
 
 #: A move's source and destination as they were written. Each is a place or a card.
 Step = tuple[str, str]
+DRAW_STEP: Step = "s", "w"
 
-_UNREADABLE: Step = "", ""
+_LONGEST = 5000  # characters of moves. No turn takes so many.
 
-# Reasoning in tags, remarks in brackets, Markdown, quotes, and words that a move can do without.
-_NOISE = re.compile(
-    r"(?s)^.*</think>|(?<![:*\s]) ?\([^()]*\)|\\(?:boxed|text)?|[*_`#$|{}\[\]\"]|</?\w+>|\B'|'\B"
-    r"|(?i:\b(?:the|its|an|card|work|pile|(?:on )?top(?: card)?(?: of)?)\b"
-    r"|\b(?:club|diamond|heart|spade)s?(?= foundation))"
+# Where reasoning begins and ends. gpt-oss has channels, whose special tokens may be removed.
+_TAGS = r"(?:seed:)?(?:think|thinking|thought|reasoning|reflection|scratchpad|analysis)"
+_REASONING_EDGE = re.compile(
+    rf"(?P<begin><{_TAGS}>|\[think\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis"
+    r"|\A(?-i:analysis)(?![\s:]))"
+    rf"|</{_TAGS}>|\[/think\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final|assistantfinal",
+    re.IGNORECASE,
 )
-_LABEL = re.compile(
-    r"(?i)(?<!allowed )(?<!legal )(?<!possible )(?<!other )(?<!alternative )"
-    r"\b(?:answer|moves|(?:my|final|best|chosen) move) ?:"
+_SPECIAL_TOKEN = re.compile(r"<\|\w{1,20}\|>|</s>")
+_MARK = re.compile(
+    r"(?P<label>^[ \t*_`#>+•-]{0,12}(?:moves|answer)[ *_`]{0,4}:)|(?P<tag><answer>)|\\boxed ?\{",
+    re.IGNORECASE | re.MULTILINE,
 )
-_BULLET = re.compile(r"(?im)^ ?(?:(?:step|move) ?\d*:|\d+[.)] |[-+•] )|(?<!to|on|->) \d[.)] ")
-_SENTENCE_END = re.compile(r"\n|[.!?](?: |$)")
+_TAG_END = re.compile(r"</answer>", re.IGNORECASE)
+_LIST_ITEM = re.compile(r" *(?:[-+*•]|\d+[.)]) ")
+
+# What the text of the moves is cleaned of, before it is read.
+_ARROW = re.compile(r"-{1,3}>|=>|[→⇒⟶➔➜]|\\(?:to|(?:long)?rightarrow)\b")
+_MARKUP = re.compile(
+    r"\\(?:text\w{0,2}|mathrm|mathbf|[ ,;()\[\]])|</answer>|```\w*"
+    r"|[*_`$|{}\[\]\"'\u2018\u2019\u201c\u201d]"
+)
+_NEEDLESS_WORDS = re.compile(
+    r"\b(?:the|its|an|a(?= card\b)|card|work|pile|(?:on )?top(?: card)?(?: of)?)\b"
+    r"|\b(?:club|diamond|heart|spade)s?(?= foundation)"
+)
+
+# The grammar of a list of moves.
 _END = (
-    r"\w+ (?:of|de) \w+|\d\d?[cdhs]|[ajqk][cdhs]|(?:\d|[ajqk]) ?[♣♦♥♠]"
+    r"\w{1,9} (?:of|de) \w{1,9}|\d\d?[cdhs]|[ajqk][cdhs]|(?:\d|[ajqk]) ?[♣♦♥♠]"
     r"|stock|waste|foundation|empty|[swf\d]"
 )
-_TO = r"to|onto|on|-+>|=>|→|rightarrow"
-_STEP = re.compile(
-    rf"(?<![\w'\u2019])(?:({_END})(?: from (?:{_END}))? ?(?:{_TO}) ?({_END})s?"
-    r"|(waste|[swf1-4])[ >\u2013\u2014-]?([wf\d])|draw|d)(?![\w'\u2019])"
+_MOVE = re.compile(
+    rf"(?:({_END})(?: from (?:{_END}))? ?(?:to|onto|on|->) ?({_END})s?"
+    r"|(waste|[swf\d])[ >\u2013\u2014-]?([swf\d])|draw(?: from stock)?|d)(?!\w)"
 )
-#: Words that were meant as a move, whether or not they can be read as one.
-_ATTEMPT = re.compile(rf"{_STEP.pattern}|(?:{_TO}) .*(?:\d|first|second|third|fourth|foundation)")
-_LINKS = re.compile(r"\b(?:first|then|next|finally|and|now|move|play|put|a|from|stock)\b|\W")
-_EXPLANATION = re.compile(r"(?: [-\u2013\u2014] |:| because | which | so | to free ).*")
+_BETWEEN_MOVES = re.compile(
+    r"(?:[\s,;.!、。+•()-]|->|(?:first|then|next|finally|and|move|play|step)\b)*+>? ?"
+)
+_NUMBER_OF_ITEM = re.compile(r"(\d{1,2})[.):] (?=\S)")
+_IN_BRACKETS = re.compile(r" ?\([^()]*\)")
+_REMARK = re.compile(r"[.!] | [-\u2013\u2014] |,? (?:because|which|since|to free)\b")
+_SHORT_MOVE = re.compile(r"\b[w1-4][f1-4]\b")
 
 
 def steps_in(answer: str) -> list[Step]:
-    """The moves that an answer settles on, and not those that its reasoning only mentions.
-
-    They are the first that follow its last label, such as "Moves:". With no label, they are its
-    last. Either way, neighbouring lines or sentences that hold only moves belong together. A move
-    that cannot be read keeps its place, so that no later move is played in its stead.
-    """
-    *before_label, text = _LABEL.split(re.sub(" +", " ", _NOISE.sub(" ", answer)))
-    parts = [plain(part, "an answer") for part in _SENTENCE_END.split(_BULLET.sub("\n", text))]
-    direction = 1 if before_label else -1
-    parts = list(filter(_ATTEMPT.search, parts))[::direction]
-    listed = list(takewhile(bool, map(_only_moves, parts)))[::direction]
-    pieces = re.split(r"[,;]|\b(?:then|and)\b", ",".join(listed or parts[:1]))
-    return [step for piece in filter(_ATTEMPT.search, pieces) for step in _steps_of(piece)]
-
-
-def _only_moves(part: str) -> str:
-    """The part without any explanation at its end, or nothing if it has other words too."""
-    moves = _EXPLANATION.sub("", part)
-    return "" if _STEP.search(part) and _LINKS.sub("", _STEP.sub("", moves)) else moves
+    """The moves that an answer settles on. The list is empty if the answer cannot be read."""
+    text = _without_reasoning(unicodedata.normalize("NFKC", answer))
+    text = "\n".join(_SPECIAL_TOKEN.sub("\n", text).splitlines())
+    marks = list(_MARK.finditer(text))
+    if not marks:
+        return _steps_of(text, allows_remark=False)
+    mark = marks[-1]
+    rest = text[mark.end() :]
+    if mark["label"]:
+        return _steps_after_label(rest[: _LONGEST + 1].splitlines())
+    if mark["tag"]:  # A stop sequence may have removed the closing tag.
+        return _steps_of(_TAG_END.split(rest, maxsplit=1)[0])
+    return _steps_of(_up_to_closing_brace(rest[:_LONGEST]))
 
 
-def _steps_of(piece: str) -> list[Step]:
-    steps = [
-        (source or short_source or "s", destination or short_destination or "w")
-        for source, destination, short_source, short_destination in _STEP.findall(piece)
-    ]
-    return steps or [_UNREADABLE]
+def _without_reasoning(answer: str) -> str:
+    """Reasoning that was cut off runs to the end. If its start is missing, it is the prompt's."""
+    kept: list[str] = []
+    start = 0
+    depth = 0
+    for edge in _REASONING_EDGE.finditer(answer):
+        if edge["begin"]:
+            if depth == 0:
+                kept.append(answer[start : edge.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+        else:
+            kept.clear()
+        start = edge.end()
+    if depth == 0:
+        kept.append(answer[start:])
+    return "\n".join(kept)
+
+
+def _steps_after_label(lines: list[str]) -> list[Step]:
+    """The moves in the rest of the label's line. If that is empty, they are in the lines below."""
+    lines = [line for line in lines[:1] if _cleaned(line)] or _list_in(lines[1:])
+    return _steps_of("\n".join(lines))
+
+
+def _list_in(lines: list[str]) -> list[str]:
+    """The first lines that are items of a list or hold only moves, up to a blank line."""
+    listed: list[str] = []
+    for line in lines:
+        if _LIST_ITEM.match(line) or _steps_of(line, allows_remark=False):
+            listed.append(line)
+        elif listed or _cleaned(line):
+            break
+    return listed
+
+
+def _up_to_closing_brace(text: str) -> str:
+    """Nothing, if the brace that was opened before the text is never closed."""
+    depth = 1
+    for index, character in enumerate(text):
+        depth += (character == "{") - (character == "}")
+        if depth == 0:
+            return text[:index]
+    return ""
+
+
+def _steps_of(text: str, allows_remark: bool = True) -> list[Step]:
+    """The moves of a text that holds nothing else. If any part is unclear, there are none."""
+    if len(text) > _LONGEST:
+        return []
+    steps: list[Step] = []
+    for line in text.splitlines():
+        rest = _read_line(_cleaned(line), steps)
+        is_remark = allows_remark and _REMARK.match(rest) and not _SHORT_MOVE.search(rest)
+        if rest and not (steps and is_remark):
+            return []
+    return steps
+
+
+def _read_line(line: str, steps: list[Step]) -> str:
+    """Add the moves with which a line begins to `steps`, and give what follows them."""
+    end_of_moves = 0
+    at = 0
+    while True:
+        between = _BETWEEN_MOVES.match(line, at)
+        assert between is not None
+        at = between.end()
+        if at == len(line):
+            return ""
+        item = _NUMBER_OF_ITEM.match(line, at)
+        if item and int(item[1]) == len(steps) + 1:
+            at = item.end()
+            continue
+        move = _MOVE.match(line, at)
+        if move is None:
+            return line[end_of_moves:]
+        source, destination, short_source, short_destination = move.groups()
+        steps.append((source or short_source or "s", destination or short_destination or "w"))
+        at = move.end()
+        # The prompt explains each allowed move in brackets, and a model may copy that.
+        explanation = _IN_BRACKETS.match(line, at)
+        if explanation and not _SHORT_MOVE.search(explanation[0]):
+            at = explanation.end()
+        end_of_moves = at
+
+
+def _cleaned(line: str) -> str:
+    """The line in lower case, with one kind of arrow, and with no markup or needless words."""
+    text = _MARKUP.sub(" ", _ARROW.sub("->", plain(line, "an answer")))
+    return " ".join(_NEEDLESS_WORDS.sub(" ", text).split())
+
+
+def text_of_step(step: Step) -> str:
+    """A step as a transcript shows it."""
+    if step == DRAW_STEP:
+        return "draw"
+    return ("" if all(len(end) == 1 for end in step) else " to ").join(step)
+
+
+def is_never_a_move(step: Step) -> bool:
+    """Whether it names two places that no move joins, as `11` and `f1` do."""
+    if any(is_card(end) or end == "empty" for end in step):
+        return False
+    try:
+        Move.parse(" to ".join(step))
+    except NotationError:
+        return True
+    return False
 
 
 def move_of(step: Step, table: Table) -> Move | None:

@@ -26,7 +26,7 @@ from solitario_env.game.rules import DEFAULT, STEP_LIMIT
 from solitario_env.game.starts import Start
 from solitario_env.jit import Array, record_type
 from solitario_env.policies.planners import TurnPolicy
-from solitario_env.policies.policy import Policy, PolicyError, reset
+from solitario_env.policies.policy import GameError, Policy, PolicyError, reset
 from solitario_env.support.checks import one_of, quoted
 from solitario_env.support.stopping import Stopped
 
@@ -326,11 +326,13 @@ def first_actions(policy: Policy, observations: Any, masks: Array, batch: DealBa
 
 @contextmanager
 def _naming_the_deal(batch: DealBatch, step: int, masks: Array) -> Iterator[None]:
-    """Turn whatever the policy raises into a `BatchError`."""
+    """Turn whatever the policy raises into a `PolicyError` that names the deal or the batch."""
     try:
         yield
     except Stopped:
         raise
+    except GameError as error:
+        raise PolicyError(_failure(batch.game(error.row), step, error.what)) from error.__cause__
     except SystemExit as error:
         raise BatchError(_failure(batch, step, f"called sys.exit({error.code!r})")) from error
     except Exception as error:

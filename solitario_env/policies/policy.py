@@ -21,6 +21,18 @@ class PolicyError(RuntimeError):
     """A policy raised, gave an answer of the wrong shape, or played a masked action."""
 
 
+class GameError(PolicyError):
+    """A policy failed in one game of its batch, and knows in which."""
+
+    def __init__(self, row: int, what: str) -> None:
+        super().__init__(row, what)
+        self.row = row
+        self.what = what
+
+    def __str__(self) -> str:
+        return f"the policy {self.what}"
+
+
 class Training(NamedTuple):
     """What a policy's attributes tell of its training."""
 

@@ -21,7 +21,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitario_env.engine.position import DEAL, Position, load, stock_sizes, waste_sizes
+from solitario_env.engine.position import (
+    DEAL,
+    Position,
+    load,
+    stock_sizes,
+    waste_cards,
+    waste_sizes,
+)
 from solitario_env.engine.rules import DRAW, REARRANGEMENTS, play
 from solitario_env.game.rules import STEP_LIMIT
 from solitario_env.jit import Array, Record, called, inlined, kernel, record_type
@@ -317,7 +324,7 @@ class ExactSolver:
     def __init__(self, deal: Record, effort: int) -> None:
         self.left = effort if stock_sizes(deal) <= LARGEST_STOCK else 0
         talon, drawn = deal["talon"], deal["start"]["drawn"]
-        waste = talon[:drawn][deal["start"]["waste"] >> np.arange(drawn) & 1 == 1]
+        waste = waste_cards(deal)
         stock = np.sort(talon[drawn : deal["spots"]])[:LARGEST_STOCK]
         roots, labels = np.zeros(1, ROOT), np.arange(1, len(stock) + 1)
         roots["deal"], roots["cards"][0, labels], roots["labels"][0, stock] = deal, stock, labels

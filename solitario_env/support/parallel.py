@@ -89,6 +89,11 @@ class WorkerPool:
             self.executor.submit, _run_remotely, code_digest(), isolated, shared
         )
 
+    def end_processes(self) -> None:
+        """Free the memory of the local workers. Further work starts new ones."""
+        for worker in self._workers:
+            worker.end_process()
+
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for worker in self._workers:

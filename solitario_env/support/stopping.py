@@ -1,9 +1,11 @@
 """Ctrl-C and `kill`: ending a command for them, or holding them back until it is safe to."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class Stopped(SystemExit):
@@ -41,3 +43,34 @@ def uninterrupted() -> Iterator[None]:
             yield
     except Stopped:
         signal.raise_signal(received[0])
+
+
+@contextmanager
+def first_signal_put_off(notice: str) -> Iterator[list[int]]:
+    """Note the first Ctrl-C or `kill` in a list, and act on it at the end. A second acts at once.
+
+    The block is to watch that list, and to end soon. The first signal prints the notice.
+    """
+    received: list[int] = []
+    before: dict[int, Any] = {}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def note(number: int, _frame: object) -> None:
+        received.append(number)
+        restore()
+        print(notice, file=sys.stderr)
+
+    if threading.current_thread() is threading.main_thread():  # Only that one gets signals.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                before[number] = signal.signal(number, note)
+    try:
+        yield received
+    finally:
+        restore()
+    if received:
+        signal.raise_signal(received[0])
+        raise Stopped(received[0])  # The program's own handler has let it pass.

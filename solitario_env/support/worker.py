@@ -65,14 +65,17 @@ class Worker:
                 raise EOFError
             error, result = pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            with self._lock:
-                self._kill()
+            self.end_process()
             error = WorkerDiedError("a worker process died: it crashed, or it was killed")
             error.has_timed_out = first_byte.isalpha()
         if error:
             raise error
         self._job = job
         return result
+
+    def end_process(self) -> None:
+        with self._lock:
+            self._kill()
 
     def close(self) -> None:
         """Kill the process. Another thread may be waiting in `run`."""

@@ -47,7 +47,7 @@ def test_it_runs_and_ends_with_a_rating(path, in_tmp, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [path.name, *BRIEF[path.stem].split(), "--games", "4", *out])
     runpy.run_path(str(path), run_name="__main__")
     printed = capsys.readouterr().out
-    assert re.search(r"% (of \d+ games won.*>|solved.*>\n.* in 0 of \d+ answers.*)$", printed)
+    assert re.search(r"% (of \d+ games won.*>|solved.*>\n.* in 1 of \d+ answers.*)$", printed)
     if out:
         assert str(evaluate("runs/seed-3", 4, VALIDATION, trust=True)) in printed
         assert read_metrics(in_tmp / "runs/seed-3").curve("validation_win_rate")[0]

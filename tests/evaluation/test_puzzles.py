@@ -12,14 +12,18 @@ from solitario_agents import make_ppo
 from solitario_env import (
     ACTIONS,
     OBSERVATION_FIELDS,
+    Game,
     compare,
+    describe,
     diagnose,
     evaluate,
     exact_action_values,
     make_puzzles,
     make_searcher,
     record,
+    score_answer,
 )
+from solitario_env.envs.deals import PUZZLES_FILE, TRAINING_ENDGAMES_FILE, load_endgames
 from solitario_env.evaluation.deal_sets import deal_set
 from solitario_env.evaluation.results import Scoreboard, summary_of
 from solitario_env.evaluation.scoring import Played
@@ -121,15 +125,65 @@ def test_nothing_trains_on_them_and_what_cannot_use_them_says_so(in_tmp):
         evaluate("greedy", deals="puzzles", view="open")
 
 
+@pytest.fixture(scope="module")
+def own():
+    return make_puzzles(6, seed=1, stocks=[3, 4])
+
+
 @pytest.mark.slow
-def test_puzzles_to_train_on_have_exact_values_and_turns_that_matter(of_greedy):
-    positions, values = make_puzzles(3, seed=1)
+def test_puzzles_to_train_on_have_exact_values_and_turns_that_matter(own, of_greedy):
+    positions, values = own
     _, parents, rated = make_searcher(lambda _: 1 / 0, exact=8).rate(positions)
     for row, value in enumerate(values):
+        assert len(positions.game(row).table.stock) in (3, 4)
         assert value == float(max(exact_action_values(positions.game(row)).values()))
         assert rated[parents == row].min() < rated[parents == row].max() == np.float32(value)
     assert set(positions.keys).isdisjoint(of_greedy.starts.keys)
-    assert make_puzzles(1, seed=2)[0].keys[0] != positions.keys[0]
+    assert make_puzzles(1, seed=2, stocks=[3, 4])[0].keys[0] != positions.keys[0]
+    on_workers = make_puzzles(5, seed=1, stocks=(4, 3), workers=2)
+    assert on_workers.positions.keys.tolist() == positions.keys[:5].tolist()
+    for stocks in (4, [], [9], "45"):
+        with pytest.raises(ValueError, match="stocks"):
+            make_puzzles(1, stocks=stocks)
+
+
+def test_a_shipped_position_is_never_a_puzzle_to_train_on(monkeypatch):
+    first, second = load_endgames(PUZZLES_FILE).deals[:2].copy()
+    first["start"]["work"] = first["start"]["work"][::-1]
+    other = load_endgames(TRAINING_ENDGAMES_FILE).deals[0]
+    found = [(first, 0.1), (second, 0.2), (other, 0.3)]
+    monkeypatch.setattr("solitario_env.evaluation.puzzles._puzzles_from", lambda *_: found)
+    assert make_puzzles(1).values.tolist() == [0.3]
+
+
+@pytest.mark.slow
+def test_your_own_puzzles_are_scored_as_puzzles(own, in_tmp):
+    found = compare(["master", "greedy"], deals=own, out="own.csv")
+    assert "6 given puzzles" in str(found)
+    assert found.to_dataframe()["regret"].tolist()[0] == 0 < found.differences[0].difference
+    assert evaluate("greedy", 4, deals=own).optimum == own.values[:4].mean()
+    assert compare(["own.csv"], deals=own).differences == found.differences
+    with pytest.raises(ValueError, match=r"are of the puzzles \w+, and not of puzzles"):
+        compare(["own.csv"], 6, deals="puzzles")
+
+
+def test_an_answers_score_is_minus_its_loss_and_cannot_be_gamed(of_greedy):
+    for row in range(6):
+        position = of_greedy.starts[row]
+        history = record("greedy", position.game(0)).history
+        turn = ", ".join(map(str, history[: history.index(DRAW)]))
+        loss = of_greedy.results["loss"][row]
+        assert score_answer(position, f"Moves: {turn}, draw") == pytest.approx(-loss)
+        for junk in ("11, 99, f1", "draw, f1", "ww"):
+            assert score_answer(position, f"Moves: {turn}, {junk}") == pytest.approx(-loss - 1)
+        barred = ACTIONS[position.masks[0].argmin()]
+        prompt = describe(position.observe()[0], position.masks[0])
+        drew = score_answer(position.game(0), "Moves: draw")
+        for answer in ("Sorry, I cannot draw any", prompt, "<think>draw", None, str(barred)):
+            assert score_answer(position, answer) == drew - 1
+    for position in (of_greedy.starts, Game(1)):
+        with pytest.raises(ValueError, match=r"one row|cards in the stock"):
+            score_answer(position, "draw")
 
 
 @pytest.fixture(scope="module")

@@ -24,10 +24,19 @@ def blocks(page, language):
     )
 
 
+@pytest.fixture
+def chat_api(monkeypatch):
+    with language_stubs.chat_server() as url:
+        monkeypatch.setenv("OPENAI_BASE_URL", url)
+        monkeypatch.setenv("OPENAI_API_KEY", "none")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        yield
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:`.*` is set to None")  # Minari asks for an author.
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_code_samples_run(page, in_tmp, monkeypatch):
+def test_the_code_samples_run(page, in_tmp, monkeypatch, chat_api):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(in_tmp))
     if page.stem == "puzzles":
         language_stubs.install(monkeypatch)
