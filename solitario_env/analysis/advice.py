@@ -24,8 +24,10 @@ from solitario_env.search.exact_nodes import LARGEST_STOCK
 from solitario_env.search.race import Race
 
 # A person is waiting, so the exact search is short, and the standard game tries it only late.
-_EXACT_EFFORT, _EXACT_STOCK = 2_000_000, 8
-_RACE = Race(8, round_size=48, trials=128, trace=0.9, exact=4)
+# Its effort bounds the wait, and not a clock, so that a position always gets the same advice.
+_EXACT_STOCK = 8
+_EFFORT_BEFORE_A_RACE, _EFFORT_WITH_NO_RACE = 200_000, 700_000
+_RACE = Race(8, round_size=48, trials=128, trace=0.9, exact=4, effort=30_000)
 
 
 class Option(NamedTuple):
@@ -50,18 +52,21 @@ def advice_for(game: Game) -> Advice | None:
     # Of two moves that do the same the first stays. A draw comes last, to lose any tie.
     distinct = {effect(game, move): move for move in reversed(irreversible)}
     moves = sorted(distinct.values(), key=lambda move: (move == DRAW_MOVE, ACTIONS.index(move)))
-    if stock <= (_EXACT_STOCK if is_standard else LARGEST_STOCK) and (found := _exact(game, moves)):
-        return _ranked(found, exact=True)
-    return _ranked(_estimated(game, moves), exact=False) if is_standard and stock > 1 else None
+    can_race = is_standard and stock > 1
+    if stock <= (_EXACT_STOCK if is_standard else LARGEST_STOCK):
+        effort = _EFFORT_BEFORE_A_RACE if can_race else _EFFORT_WITH_NO_RACE
+        if found := _exact(game, moves, effort):
+            return _ranked(found, exact=True)
+    return _ranked(_estimated(game, moves), exact=False) if can_race else None
 
 
 def _ranked(options: list[Option], exact: bool) -> Advice:
     return Advice(sorted(options, key=lambda option: -option.chance), exact)
 
 
-def _exact(game: Game, moves: list[Move]) -> list[Option] | None:
+def _exact(game: Game, moves: list[Move], effort: int) -> list[Option] | None:
     deal = pack(game.table, game.rules)
-    solver = ExactSolver(deal, _EXACT_EFFORT)
+    solver = ExactSolver(deal, effort)
     value = solver.value(deal)
     values = solver.action_values(deal, list(map(ACTIONS.index, moves)))
     if value is None or values is None:
@@ -69,6 +74,8 @@ def _exact(game: Game, moves: list[Move]) -> list[Option] | None:
     options = [Option((move,), float(each)) for move, each in zip(moves, values, strict=True)]
     if value in values:
         return options
+    if value == 0:  # Every way on begins with work-to-work moves, and all of them lose.
+        return [Option(up_to_an_irreversible_move(line_to(deals_of_turn([game]), 0)), 0)]
     line = best_line(solver, deal)
     return [*options, Option(line, float(value))] if line else None
 

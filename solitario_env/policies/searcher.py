@@ -25,7 +25,7 @@ _VALUED_AT_ONCE = 4096
 _TIE_BREAK = 1e-12
 _OVERSHOOT = 0.5  # by which a network with no sigmoid may miss the range from 0 to 1
 #: The exact search's positions for one turn with up to eight cards, and its factor for each more.
-_EXACT_EFFORT, _USUAL_STOCK, _EFFORT_GROWTH = 3_000_000, 8, 4
+_EXACT_EFFORT, _USUAL_STOCK, _EFFORT_GROWTH = 1_000_000, 8, 4
 
 
 def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> Searcher:
@@ -40,7 +40,7 @@ def make_searcher(value: Value, depth: int = 0, exact: int = 0) -> Searcher:
         depth: how many draws to look ahead, from 0 to 40. The afterstates that `value` rates
             nearly alike then race on the same sampled stocks. The time grows with the depth.
         exact: from so many cards in the stock on, play by exact values. It may be up to 15, but in
-            the standard game more than 8 is slow. The exact search gives up on a turn after 3
+            the standard game more than 8 is slow. The exact search gives up on a turn after a
             million positions, or four times as many for each card above 8. That turn is then raced.
 
     Returns:

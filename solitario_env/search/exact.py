@@ -10,10 +10,16 @@ rules prune without loss:
   move does not touch the waste, so it can follow the draw, when one more card is known.
 - A node counts 0 if it is lost even for a player who picks each card that is drawn.
 - A node wins no more than one that reaches it without a draw, so that one's upper bound holds.
+- For the same reason a node wins no less than one that it reaches without a draw. So a lower bound
+  is passed back along the way to it, and a list ends at a node that wins all that its start can.
 - A draw is given up once it cannot beat the best so far, even if all its other cards win in full
   (Ballard's Star1).
+
+Most late positions are won whatever the order. So the root first asks only whether it wins them all
+(an aspiration window), which lets the first lost order refute a move.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from fractions import Fraction
 from math import factorial
@@ -25,6 +31,7 @@ from solitario_env.engine.position import (
     DEAL,
     Position,
     load,
+    stock_size,
     stock_sizes,
     waste_cards,
     waste_sizes,
@@ -75,12 +82,14 @@ STATE = record_type(
     cutoffs=("i8", LARGEST_STOCK + 1),  # by label: the history heuristic
 )
 SEEN = record_type(listing="i8", at="i8")
+# A node's first slot in `seen` is among these, which stay in the processor's cache.
+_NEAR_SLOTS = 1 << 8
 _OPEN = 1  # the mark on the stack of a node whose children lie above it
 _DOMINATED = 1  # the mark in `reached` of a node that is not drawn from
 
 _FIRST_ENTRIES, _MOST_ENTRIES = 1 << 12, 1 << 24  # 0.54 GB, and 0.13 more while it grows
-_CLASS_ROOMS = 1 << 12, 1 << 16, 1 << 20  # the last takes 0.28 GB, with its lists
-_SMALL_STOCK = 6  # A larger one skips the first room.
+_CLASS_ROOMS = 1 << 12, 1 << 16, 1 << 18, 1 << 20  # the last takes 0.28 GB, with its lists
+_STOCKS_FOR_ROOMS = 5, 7  # A stock skips one room for each of these sizes that it is larger than.
 _CHUNK = 200_000  # positions between two chances for Python to hear Ctrl-C
 
 
@@ -142,21 +151,35 @@ def can_win(search: Search, start: Node) -> int:
 def _place_in_list(search: Search, node: Node, end: int) -> int:
     """Where the list under way has a node. A new one is recorded as being at `end`."""
     slot, listing = node_hash(node), search.state[0].listings
+    at = slot_of(slot, _NEAR_SLOTS)
     while True:
-        entry = search.seen[slot_of(slot, len(search.seen))]
+        entry = search.seen[at]
         if entry.listing != listing:
             entry.listing, entry.at = listing, end
             return end
         if load_node(search.reached[index(entry.at)]) == node:
             return as_int(entry.at)
         slot += 1
+        at = slot_of(slot, len(search.seen))
+
+
+@inlined
+def _pass_back(search: Search, at: int, first: int, lower: int) -> None:
+    """Give a lower bound to a listed node, and to those on the way to it from the list's start."""
+    while at != first:
+        node = load_node(search.reached[index(at)])
+        narrow(search.memo, node, lower, orders(node.stock))
+        at = as_int(search.reached[index(at)].parent)
 
 
 @called
-def _list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[int, int]:
+def _list_reached(
+    search: Search, start: Node, first: int, floor: int, ceiling: int
+) -> tuple[int, int]:
     """List from `first` on what a node reaches without a draw, and may win more than `floor`.
 
-    Return the end of the list, and an upper bound for all that was left out.
+    Return the end of the list, and the most that any node left out of it may win. If that is above
+    `floor`, some node does win it. If it is the `ceiling`, the list is empty.
     """
     state, classes, root, reached = search.state[0], search.classes, search.roots[0], search.reached
     state.listings += 1
@@ -167,7 +190,13 @@ def _list_reached(search: Search, start: Node, first: int, floor: int) -> tuple[
         by_work = append_work_moves(classes, root, parent, reached, waiting)
         for i in range(waiting, append_waste_moves(classes, root, parent, reached, by_work)):
             node = settled(classes, root, load_node(reached[i]))
-            upper = bounds(search.memo, node)[1]
+            lower, upper = bounds(search.memo, node)
+            if lower >= ceiling:
+                state.left -= end - first
+                _pass_back(search, done, first, lower)
+                return first, lower
+            if lower > floor:
+                floor = left_out = lower
             if upper <= floor:
                 left_out = max(left_out, upper)
                 continue
@@ -214,7 +243,7 @@ def count_orders(search: Search, node: Node, floor: int, first: int, must_draw: 
             return best
         if state.left <= 0:
             return STOPPED
-        end, left_out = _list_reached(search, node, first, max(floor, best))
+        end, left_out = _list_reached(search, node, first, max(floor, best), upper)
         best = max(best, left_out)
 
     # The nodes that take the most moves to reach are most often the best. Ordering them by the
@@ -236,12 +265,15 @@ def count_orders(search: Search, node: Node, floor: int, first: int, must_draw: 
                 return STOPPED
             total, untried = others + count, untried ^ 1 << label
             state.cutoffs[label] += (total <= bar) * orders(child.stock)
+        if total > bar:
+            _pass_back(search, at, first, total)
         best = min(max(best, total), upper)
         if best == upper:
             break
     if not must_draw:
-        for at in range(first, end):
-            narrow(memo, load_node(search.reached[at]), 0, best)
+        if best < orders(node.stock):
+            for at in range(first, end):
+                narrow(memo, load_node(search.reached[at]), 0, best)
         narrow(memo, node, best if best > floor else 0, best)
     return best
 
@@ -261,7 +293,13 @@ def count_after(search: Search, deal: Record, position: Position, action: int, f
 @kernel
 def count_wins(search: Search, deals: Array, action: int) -> int:
     """The orders won from the start of `deals[0]` with that first action."""
-    return count_after(search, deals[0], load(deals[0].start), action, as_int(-1))
+    deal = deals[0]
+    position = load(deal.start)
+    all_orders = orders((1 << stock_size(deal, position)) - 1)
+    count = count_after(search, deal, position, action, all_orders - 1)
+    if count in (STOPPED, 0, all_orders):
+        return count
+    return count_after(search, deal, position, action, as_int(-1))
 
 
 @inlined
@@ -329,7 +367,8 @@ class ExactSolver:
         roots, labels = np.zeros(1, ROOT), np.arange(1, len(stock) + 1)
         roots["deal"], roots["cards"][0, labels], roots["labels"][0, stock] = deal, stock, labels
         roots["deal"]["talon"][0, : len(waste)] = waste
-        self._roots, self._rooms = roots, list(_CLASS_ROOMS[len(stock) > _SMALL_STOCK :])
+        self._roots = roots
+        self._rooms = list(_CLASS_ROOMS[bisect_left(_STOCKS_FOR_ROOMS, len(stock)) :])
         self._begin()
 
     def value(self, deal: Record, action: int = ANY_ACTION) -> Fraction | None:

@@ -62,12 +62,14 @@ class Classes(NamedTuple):
 
 
 def new_classes(room: int) -> Classes:
-    """`room` is a power of two."""
+    """`room` is a power of two. Most of it is never used, so a class is cleared when it is met."""
+    classes = np.empty(room, _CLASS)
+    classes[NO_CLASS] = 0
     return Classes(
         np.array([(1, 1, False)], _STATE),
-        np.zeros(room, _CLASS),
+        classes,
         np.zeros(2 * room, np.int32),
-        np.zeros(16 * room, np.int32),
+        np.empty(16 * room, np.int32),
         new_listings(),
     )
 
@@ -100,7 +102,10 @@ def class_of(classes: Classes, deal: Record, arrangement: Work) -> int:
         state.is_full = True
         return NO_CLASS
     number = classes.table[slot_of(slot, len(classes.table))] = as_int(state.classes)
-    store_work(classes.classes[index(number)].work, work)
+    new = classes.classes[index(number)]
+    store_work(new.work, work)
+    for card in range(CARDS):
+        new.links[card] = 0
     state.classes += 1
     return number
 

@@ -24,7 +24,6 @@ DealValue = Callable[[Array], Array]
 
 _TRIAL_LIMIT = 48  # afterstates of a turn within a trial
 _TURNS_AT_ONCE = 64  # which bounds the memory of a large batch
-_EXACT_EFFORT = 2_000_000  # for the trials of one round
 
 
 class Race(NamedTuple):
@@ -42,6 +41,8 @@ class Race(NamedTuple):
     #: A trial's outcome is its lambda-return. Below 1, later draws add less of their noise.
     trace: float = 0.8
     exact: int = 0  # A trial ends with the exact value once its stock has so few cards.
+    #: The exact search's positions for one round. If they run out, no trial gets an exact value.
+    effort: int = 2_000_000
 
 
 def best_of_each(values: Array, parents: Array, count: int = 1) -> Array:
@@ -135,6 +136,7 @@ def _round(value: DealValue, afterstates: Array, turns: Array, race: Race, seed:
     orders = turns_of_deals * outcomes.shape[1] + trials
     rows = np.arange(len(deals))
     chances, returns = np.zeros((2, len(deals)))
+    too_hard: set[int] = set()  # the turns for which the exact search has run out of effort
     for draw in range(race.depth):
         drawn = after_the_draw(deals.take(rows))
         firsts, merged = distinct_classes(drawn, orders[rows])
@@ -142,8 +144,14 @@ def _round(value: DealValue, afterstates: Array, turns: Array, race: Race, seed:
         drawn_turns = turns_of_deals[rows[firsts]]
         later = np.full(len(drawn), np.nan)
         for turn in np.unique(drawn_turns[stock_sizes(drawn) <= race.exact]):
-            solver = solver_of_turn(afterstates[turns == turn], _EXACT_EFFORT)
-            later[drawn_turns == turn] = [solver.value(deal) for deal in drawn[drawn_turns == turn]]
+            if turn in too_hard:
+                continue
+            solver = solver_of_turn(afterstates[turns == turn], race.effort)
+            exact = [solver.value(deal) for deal in drawn[drawn_turns == turn]]
+            if None in exact:  # Exact values and estimates do not compare, so it gets none.
+                too_hard.add(turn)
+            else:
+                later[drawn_turns == turn] = exact
         goes_on = np.isnan(later)
         drawn[goes_on], later[goes_on] = best_afterstates(value, drawn[goes_on], _TRIAL_LIMIT)
         returns[rows] += race.trace**draw * (later[merged] - chances[rows])

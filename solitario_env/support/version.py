@@ -1,3 +1,3 @@
 """The release. The build reads it from here."""
 
-__version__ = "0.5.0.dev0"
+__version__ = "0.5.0"
