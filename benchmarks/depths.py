@@ -1,43 +1,49 @@
-"""The win rate of `make_searcher` against its time a game, for each depth. Needs matplotlib."""
+"""What each depth of `make_searcher` gains over the one before, and its time. Needs matplotlib."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import typer
 from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
 
 from solitario_env import compare, evaluate, load_value, make_searcher
 
-DEPTHS = 0, 1, 2, 3, 4, 6
+DEPTHS = 0, 1, 2, 3, 6
 EXACT = 5
 
 
-def main(games: int = 1500, plot: Path = Path("runs/depths.png")) -> None:
-    """All the depths play the same validation deals, and each is set against depth 0."""
+def main(games: int = 5000, plot: Path = Path("runs/depths.png")) -> None:
+    """All the depths play the same validation deals, so their differences are paired."""
     players = {str(depth): make_searcher(load_value("master"), depth, EXACT) for depth in DEPTHS}
     evaluate(players["2"], 2, deals="validation")  # Compiling is not timed.
-    found = compare(players, games, deals="validation")
+    plot.parent.mkdir(parents=True, exist_ok=True)
+    found = compare(players, games, deals="validation", out=plot.with_suffix(".csv"), resume=True)
     print(found)
     table = found.to_dataframe()
-    margins = {each.second: each for each in found.differences if each.first == "0"}
-
-    figure = Figure(figsize=(6.5, 3.8), dpi=110, layout="constrained")
-    axes = figure.subplots()
     times, rates = 1000 * table["seconds_per_game"], 100 * table["win_rate"]
-    axes.semilogx(times, rates, "C2o-")
+    gains = {
+        (each.first, each.second): sorted(-100 * end for end in each.interval)
+        for each in found.differences
+    }
+    for lower, higher in pairwise(players):
+        low, high = gains[lower, higher]
+        gain = rates[higher] - rates[lower]
+        print(f"depth {higher} over {lower}: {gain:+.1f} points ({low:+.1f} to {high:+.1f})")
+
+    figure = Figure(figsize=(5, 3.4), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    axes.plot(times, rates, "C2o-")
     for depth in players:
         place = times[depth], rates[depth]
-        axes.annotate(f"depth {depth}", place, (-4, 5), textcoords="offset points", ha="right")
-        if gap := margins.get(depth):
-            ends = [rates["0"] - 100 * end for end in gap.interval]
+        axes.annotate(f"depth {depth}", place, (5, -12), textcoords="offset points")
+        if depth != "0":
+            ends = [rates["0"] + end for end in gains["0", depth]]
             axes.plot([times[depth]] * 2, ends, "C2_-", alpha=0.5)
     axes.set(xlabel="Milliseconds a game", ylabel=f"Wins of {games:,} deals, %")
     axes.set_title("Each bar is the 95% interval of the gain over depth 0", fontsize=10)
-    axes.margins(x=0.2)
-    axes.xaxis.set_major_formatter(ScalarFormatter())
-    axes.xaxis.set_minor_formatter(lambda ms, _: f"{ms:g}" * (f"{ms:g}"[0] in "25"))
+    axes.set_xlim(0, 1.2 * times.max())
+    axes.margins(y=0.1)
     axes.grid(alpha=0.3)
-    plot.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(plot)
 
 

@@ -20,6 +20,7 @@ from solitario_agents import make_ppo
 from solitario_env import MaskInObservation, Run, compare, make_sb3_env
 
 OUT = Path("runs/memory")
+GAMES = 5000
 app = typer.Typer()
 
 
@@ -58,31 +59,33 @@ def recurrent(seed: int, view: str) -> Any:
     return RecurrentPPO(MaskedLstm, envs, n_steps=64, n_epochs=2, policy_kwargs=own, seed=8 * seed)
 
 
-def study(folder: Path, make: Callable[[int, str], Any], view: str, steps: int, games: int) -> None:
-    """Train three seeds, and rate them on the validation deals."""
+def study(
+    folder: Path, make: Callable[[int, str], Any], view: str, steps: int, seeds: int = 3
+) -> None:
+    """Train each seed, and rate it on the validation deals."""
     torch.set_num_threads(1)
-    for seed in range(3):
+    for seed in range(seeds):
         with Run(folder, seed=seed, steps=steps, view=view, resume=True) as run:
             if not run.done:
                 run.save(make(seed, view).learn(steps), done=steps)
-    found = compare([folder], games, deals="validation", trust=True)
+    found = compare([folder], GAMES, deals="validation", trust=True)
     print(found, found.to_dataframe()["run_win_rates"].to_dict(), sep="\n", flush=True)
 
 
 @app.command()
-def views(steps: int = 5_500_000, games: int = 5000, out: Path = OUT) -> None:
+def views(steps: int = 5_500_000, out: Path = OUT) -> None:
     """Train the network of make_ppo in each view."""
     for view in ("table", "recall"):
-        study(out / view, recipe, view, steps, games)
+        study(out / view, recipe, view, steps)
 
 
 @app.command()
-def networks(steps: int = 1_000_000, games: int = 5000, out: Path = OUT) -> None:
+def networks(steps: int = 1_000_000, out: Path = OUT) -> None:
     """Train networks that read the plain observation, each with another kind of memory."""
-    study(out / "mlp-table", mlp, "table", steps, games)
-    study(out / "mlp-recall", mlp, "recall", steps, games)
-    study(out / "stacked", stacked, "table", steps, games)
-    study(out / "recurrent", recurrent, "table", steps, games)
+    study(out / "mlp-table", mlp, "table", steps)
+    study(out / "mlp-recall", mlp, "recall", steps)
+    study(out / "stacked", stacked, "table", steps)
+    study(out / "recurrent", recurrent, "table", steps, seeds=1)  # It trains many times slower.
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from solitario_env.analysis.example_text import example_html
 from solitario_env.analysis.turn_costs import (
     CANDIDATES,
     CUT_OFF,
@@ -235,13 +236,15 @@ class Diagnosis:
         return loss_chart(f"{self._name} {rates}: {self._title}", panels)
 
     def __repr__(self) -> str:
-        return text_of([textwrap.fill(" ".join(self._findings()), 88), *self._tables()])
+        example = map(str, self.examples[:1])
+        return text_of([textwrap.fill(" ".join(self._findings()), 88), *self._tables(), *example])
 
     def _repr_html_(self) -> str:
         chart = ""
         if importlib.util.find_spec("matplotlib"):
             chart = image_html(self.plot()._repr_png_(), "Losses by stage and by kind")
-        return html_of([" ".join(self._findings())]) + chart + html_of(self._tables())
+        example = "".join(map(example_html, self.examples[:1]))
+        return html_of([" ".join(self._findings())]) + chart + html_of(self._tables()) + example
 
     def _findings(self) -> Iterator[str]:
         gap, (low, high) = self._gap
@@ -271,7 +274,6 @@ class Diagnosis:
             ]
         if self.examples:
             yield f"Print or replay its {len(self.examples)} examples to see such turns. The first:"
-            yield str(self.examples[0])
 
 
 def summary_of(found: Diagnosis) -> dict[str, Any]:

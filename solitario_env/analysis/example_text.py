@@ -2,9 +2,12 @@
 
 import html
 import textwrap
+from itertools import takewhile
 from typing import Any
 
 from solitario_env.game.game import after
+from solitario_env.game.moves import Line, notation_of
+from solitario_env.game.table import Table
 from solitario_env.support.console import image_html
 from solitario_env.view.text import about, turn_words
 
@@ -20,20 +23,52 @@ def summary(example: Any) -> str:
     )
 
 
+def shared_moves(example: Any) -> Line:
+    """The moves with which the agent's turn and the reference's both begin."""
+    pairs = zip(example.played.moves, example.better.moves, strict=False)
+    return tuple(move for move, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def turn_in_words(example: Any, is_reference: bool, style: str | None) -> str:
+    """One of the two turns, from the move at which they part."""
+    who = "reference" if is_reference else "agent"
+    moves = example.better.moves if is_reference else example.played.moves
+    shared = shared_moves(example)
+    words = turn_words(after(example.before, shared), moves[len(shared) :], style)
+    return f"The {who} plays: {words}."
+
+
+def where_they_part(example: Any) -> str:
+    """Nothing, if the two turns part at once."""
+    count = len(shared_moves(example))
+    if count == 0:
+        return ""
+    moves = "move" if count == 1 else f"{count} moves"
+    return f"Both turns begin with the same {moves}, and part after that."
+
+
 def explanation(example: Any) -> str:
     """The summary, and then the agent's turn and the reference's."""
     before = example.before
     waste = list(reversed(before.table.waste))
     lines = [summary(example), f"The waste, from its top down: {' '.join(map(str, waste))}"]
-    for who, turn in (("agent", example.played), ("reference", example.better)):
+    if shared := shared_moves(example):
+        piles = _work_piles(after(before, shared).table)
+        lines.append(f"{where_they_part(example)} The work piles are then: {piles}")
+    for is_reference, turn in ((False, example.played), (True, example.better)):
         then = after(before, turn.moves).table
         taken = [card for card in waste if card not in then.waste]
         lines += [
-            f"The {who} plays: {turn_words(before, turn.moves, None)}.",
-            f"  That takes {' '.join(map(str, taken)) or 'nothing'} from the waste. The work"
-            f" piles are then: {' | '.join(str(pile) or 'empty' for pile in then.work)}",
+            turn_in_words(example, is_reference, None),
+            f"  Its whole turn is {notation_of(turn.moves) or 'empty'}. That takes"
+            f" {' '.join(map(str, taken)) or 'nothing'} from the waste. The work piles are then:"
+            f" {_work_piles(then)}",
         ]
     return "\n".join(textwrap.fill(line, 88, subsequent_indent="  ") for line in lines)
+
+
+def _work_piles(table: Table) -> str:
+    return " | ".join(str(pile) or "empty" for pile in table.work)
 
 
 def example_html(example: Any) -> str:

@@ -59,13 +59,18 @@ class Mistake:
     @property
     def interval(self) -> Interval:
         """A range that should hold the true loss. It is calibrated against exact losses."""
-        margin = 0 if self.exact else _LEAST_ERROR + _ERROR_SHARE * self.loss
+        margin = margin_of(self)
         return clipped((self.loss - margin, self.loss + margin), 0, 1)
 
     @property
     def best(self) -> Move:
         """The move to play instead."""
         return self.line[0]
+
+
+def margin_of(mistake: Mistake) -> float:
+    """By how much its loss may be off."""
+    return 0 if mistake.exact else _LEAST_ERROR + _ERROR_SHARE * mistake.loss
 
 
 class Decision(NamedTuple):

@@ -4,23 +4,20 @@ import html
 import importlib.util
 import textwrap
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
 
 from solitario_env.analysis.hindsight import hindsight
 from solitario_env.analysis.mistakes import Mistake, values_and_mistakes
+from solitario_env.analysis.verdicts import verdict_on
 from solitario_env.game.game import Game, Positions, checked_game
-from solitario_env.game.moves import DRAW_MOVE, Move, is_rearrangement, notation_of
+from solitario_env.game.moves import Move, is_rearrangement, notation_of
 from solitario_env.game.rules import REVIEW_EFFORT, STANDARD
 from solitario_env.game.table import pile_at
 from solitario_env.support.checks import whole_number
 from solitario_env.support.console import image_html
-from solitario_env.view.text import about
 
 _HINDSIGHT = "In hindsight, with the order of the stock known, which the player could not see:"
 _EXACT_SHARE = 8  # The exact search has so many times the effort. Its positions take less time.
 _MISTAKES_SHOWN, _MOVES_SHOWN = 5, 8
-_TRIFLE = 0.01  # A verdict does not blame a smaller loss.
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,85 +115,6 @@ class Review:
             findings.append(f"That move, {move}, took {card} to {move.destination}.")
         barred = " After that the env's repeat rule bars the ways back to a win that were found."
         return [*findings, f"Last proven winnable: {_when(winnable)}.{barred if between else ''}"]
-
-
-class Explanation(NamedTuple):
-    """A verdict in words, and where a replay can show it."""
-
-    text: str
-    position: int | None = None  # before the mistake that it names, or after the draw
-
-
-def verdict_on(found: Review) -> Explanation:
-    game = found.game
-    if found.first_lost is None and not game.is_stuck:
-        return Explanation("")
-    if found.first_lost == 0:
-        return Explanation("This game could not be won, even with the order of the stock known.")
-    if (left := found.values[-1] or 0) >= _TRIFLE:
-        text = (
-            f"With the stock in its real order, this game was lost by move {found.first_lost}."
-            f" The player cannot know that, and sees a chance of {about(left, found.exact[-1])}."
-        )
-        return Explanation(text, found.first_lost)
-    mistakes = [each for each in found.mistakes if each.loss >= _TRIFLE]
-    by_mistakes = sum(each.loss for each in mistakes)
-    by_luck = _lost_by_luck(found)
-    mistakes_cost = _points(by_mistakes, all(each.exact for each in mistakes))
-    luck_cost = _points(by_luck, sum(found.exact) + found.values.count(None) == len(found.values))
-    unlucky = _worst_draw(found)
-    if mistakes and (by_mistakes >= by_luck or not unlucky):
-        worst = mistakes[0]
-        count = len(mistakes)
-        which = "one mistake, at" if count == 1 else f"{count} mistakes, the worst at"
-        text = (
-            f"The game was lost after {which} move {worst.number}. {'They' if count > 1 else 'It'}"
-            f" cost {mistakes_cost} of the chance of winning."
-        )
-        if by_luck >= _TRIFLE:
-            text += f" Bad luck in the draws cost {luck_cost}."
-        return Explanation(text, worst.number - 1)
-    is_unjudged = bool(found.first_lost) and None in found.values[: found.first_lost][-1:]
-    if is_unjudged or not unlucky:
-        when = f" by move {found.first_lost}" if found.first_lost else ""
-        text = f"The game was lost{when}, among the moves that could not be judged."
-        return Explanation(text, found.first_lost)
-    card = Positions(game)[unlucky].table.waste.top
-    draw = game.history[:unlucky].count(DRAW_MOVE)
-    before, after = (about(found.values[at] or 0, found.exact[at]) for at in (unlucky - 1, unlucky))
-    cause = "mostly by bad luck" if mistakes else "by bad luck"
-    text = (
-        f"As far as can be told, the game was lost {cause}, which"
-        f" cost {luck_cost} of the chance of winning. The worst was draw {draw}, at move"
-        f" {unlucky}: {card} took the chance from {before} to {after}."
-    )
-    if mistakes:
-        text += f" Mistakes cost {mistakes_cost}."
-    return Explanation(text, unlucky)
-
-
-def _lost_by_luck(found: Review) -> float:
-    """How far the chance fell from its highest point, beyond what the later mistakes cost."""
-    values = [value or 0 for value in found.values]
-    peak = values.index(max(values))
-    return values[peak] - values[-1] - sum(x.loss for x in found.mistakes if x.number > peak)
-
-
-def _worst_draw(found: Review) -> int | None:
-    """The number of the draw whose card lowered the chance of winning most, if any did."""
-    losses = {each.number: each.loss for each in found.mistakes}
-    drops = {
-        number: before - losses.get(number, 0) - after
-        for number, (before, after) in enumerate(pairwise(found.values), 1)
-        if before is not None and after is not None and found.game.history[number - 1] == DRAW_MOVE
-    }
-    return max((each for each in drops if drops[each] > 0), key=drops.__getitem__, default=None)
-
-
-def _points(loss: float, exact: bool) -> str:
-    points = round(100 * loss)
-    words = "1 point" if points == 1 else f"{points} points"
-    return words if exact else f"about {words}"
 
 
 def _certainty(mistake: Mistake) -> str:

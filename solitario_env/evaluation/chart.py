@@ -7,7 +7,7 @@ from typing import Any
 from solitario_env.evaluation.results import Scoreboard, bands_by_method, run_win_rates, summary_of
 from solitario_env.runs.charts import draw_band, label_curves
 from solitario_env.runs.curves import Band
-from solitario_env.support.charts import TRUE_TYPE, Chart, literal
+from solitario_env.support.charts import TRUE_TYPE, Chart, as_percent, literal
 from solitario_env.support.checks import needs_extra
 
 with needs_extra("notebook", "a chart"):
@@ -15,7 +15,6 @@ with needs_extra("notebook", "a chart"):
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
-    from matplotlib.ticker import PercentFormatter
 
 _MOST_NOTES = 4
 _COLUMN = 3.4, 2.7  # inches, for one column of a paper
@@ -118,21 +117,28 @@ def _draw_results(axes: Axes, board: Scoreboard) -> None:
             label = _fitted(literal(f"{name}: {deals.title}"), axes)
             keys.append(Patch(facecolor="white", label=label, **look))
         if found.optimum and deals.scoring.plays_to_the_end:
-            keys.append(axes.axvline(found.optimum, color="k", linestyle="--", label="the optimum"))
+            _draw_optimum(axes, found.optimum)
     if board.has_conditions:
         axes.legend(
             handles=keys, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=8
         )
     else:
         axes.set_title(_fitted(literal(deals.title), axes), fontsize="medium")
-        if keys:
-            axes.legend(handles=keys, loc="lower right")
     axes.set_yticks(range(len(board.methods)), list(map(literal, board.methods)))
     axes.invert_yaxis()
     axes.set_xlabel(_fitted(_results_label(board), axes))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(as_percent)
     axes.locator_params(axis="x", nbins="auto", steps=[1, 2, 5, 10])
     axes.grid(axis="x", alpha=0.3)
+
+
+def _draw_optimum(axes: Axes, optimum: float) -> None:
+    """Its label stands beside the line, where no bar reaches."""
+    axes.axvline(optimum, color="k", linestyle="--")
+    look: dict[str, Any] = {"rotation": 90, "ha": "left", "va": "center", "fontsize": "small"}
+    place = axes.get_xaxis_transform()
+    axes.annotate("the optimum", (optimum, 0.5), (3, 0), place, "offset points", **look)
+    axes.margins(x=0.1)
 
 
 def _results_label(board: Scoreboard) -> str:

@@ -161,10 +161,15 @@ class PlayMode(Mode):
         labels = ["Undo", "Hint", "Chance", "Restart", "New deal", "Save", "Load"]
         labels += ["Back to replay"] if self._replay else []
         buttons = tuple(
-            Button(label, label[0].lower(), controller.shows_chance if label == "Chance" else None)
+            Button(
+                label,
+                key=label[0].lower(),
+                is_on=controller.shows_chance if label == "Chance" else None,
+                repeats=label == "Undo",
+            )
             for label in labels
         )
-        if controller.in_the_way:
+        if self._can_replace():
             buttons += (Button("Replace the file", REPLACE_KEY),)
         return Toolbar(title_of(controller.game), controller.chance, controller.message, buttons)
 
@@ -176,8 +181,12 @@ class PlayMode(Mode):
             "c": controller.switch_chance,
             "r": controller.restart,
             "n": controller.new_deal,
-            REPLACE_KEY: controller.replace_file,
         }
+        if key == REPLACE_KEY:
+            if self._can_replace() and controller.replace_file():
+                self.asking = ""
+            return self
+        controller.in_the_way = ""
         self.asking = self.questions.get(key, "")
         self.file_name = controller.file_name
         if key in _PILES:
@@ -190,6 +199,7 @@ class PlayMode(Mode):
 
     def press(self, x: float, y: float, seconds: float) -> None:
         self.asking = ""
+        self.controller.in_the_way = ""
         self._pointer.press(x, y, seconds)
 
     def drag(self, x: float, y: float) -> None:
@@ -204,7 +214,7 @@ class PlayMode(Mode):
     def answer(self, name: str) -> None:
         self._pointer.let_go()
         act = self.controller.save if self.asking == "Save" else self.controller.load
-        if not (name := name.strip().strip("\"'")):
+        if not (name := _bare(name)):
             self.controller.say("")
         if not (self.asking and name) or act(name):
             self.asking = ""
@@ -213,3 +223,12 @@ class PlayMode(Mode):
     def load(self, name: str) -> None:
         self._pointer.let_go()
         self.controller.load(name)
+
+    def _can_replace(self) -> bool:
+        """Only while the prompt still shows the name that was refused."""
+        refused = self.controller.in_the_way
+        return self.asking == "Save" and bool(refused) and _bare(self.file_name) == refused
+
+
+def _bare(name: str) -> str:
+    return name.strip().strip("\"'")

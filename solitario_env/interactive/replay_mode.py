@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
+from solitario_env.analysis.example_text import turn_in_words, where_they_part
 from solitario_env.game.game import Game, Positions, after
 from solitario_env.game.moves import DRAW_MOVE, Line
 from solitario_env.interactive.coach import chance_words
@@ -25,7 +26,6 @@ from solitario_env.view.text import (
     line_words,
     move_words,
     percent,
-    turn_words,
     with_card_names,
 )
 
@@ -68,7 +68,7 @@ class ReplayMode(Mode):
         self._taken_up: dict[Line, PlayMode] = {}
         self._verdict, self._named_position = "", None
         if review:
-            from solitario_env.analysis.review import verdict_on
+            from solitario_env.analysis.verdicts import verdict_on
 
             self._verdict, self._named_position = verdict_on(review)
         self._follow(None)
@@ -95,8 +95,8 @@ class ReplayMode(Mode):
     def toolbar(self) -> Toolbar:
         """It has no button that this game could never use."""
         buttons = [
-            Button("Back", "ArrowLeft"),
-            Button("Next", "ArrowRight"),
+            Button("Back", "ArrowLeft", repeats=True),
+            Button("Next", "ArrowRight", repeats=True),
             Button("Run", " ", self.is_running),
             Button("Take over", "p"),
         ]
@@ -109,8 +109,8 @@ class ReplayMode(Mode):
         if self._review and self._review.mistakes:
             has_better = shown == _BETTER or _BETTER in self._branches()
             buttons += [
-                Button("Earlier mistake", "ArrowUp", None, "ArrowUp" in jumps),
-                Button("Next mistake", "ArrowDown", None, "ArrowDown" in jumps),
+                Button("Earlier mistake", "ArrowUp", None, "ArrowUp" in jumps, repeats=True),
+                Button("Next mistake", "ArrowDown", None, "ArrowDown" in jumps, repeats=True),
                 Button("Better line", _BETTER, shown == _BETTER, has_better),
             ]
         return Toolbar(title_of(self._played), self._chance(), self._message(), tuple(buttons))
@@ -277,6 +277,6 @@ class ExampleMode(ReplayMode):
 
     def _message(self) -> str:
         example = self._example
-        who, turn = ("reference", example.better) if self._branch else ("agent", example.played)
-        words = turn_words(example.before, turn.moves, self._style)
-        return f"{example.summary()} The {who} plays: {words}. {self._progress()}"
+        turn = turn_in_words(example, self._branch is not None, self._style)
+        parts = example.summary(), where_they_part(example), turn, self._progress()
+        return " ".join(filter(None, parts))

@@ -20,7 +20,7 @@ function connect(model, showNotice, onIdle) {
   let queue = [];
   let timer = null;
   let notice = "";
-  const isKept = (event) => !notice || (![BUSY, GONE].includes(notice) && ["key", "answer"].includes(event.kind));
+  const isKept = (event) => !notice || (![BUSY, GONE].includes(notice) && ["key", "click", "answer", "replace"].includes(event.kind));
   const say = (text) => {
     notice = text;
     queue = queue.filter(isKept);
@@ -51,7 +51,9 @@ function connect(model, showNotice, onIdle) {
 
 function takeKeys(root, onKey) {
   // Jupyter's own undo and redo would change the cell's code.
-  const isUndoOrRedo = (event) => (event.ctrlKey || event.metaKey) && /^[yz]$/i.test(event.key);
+  // So would the browser's own, which runs on from the name box into whatever was typed before.
+  const letterOf = (event) => (/^[a-z]$/i.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
+  const isUndoOrRedo = (event) => (event.ctrlKey || event.metaKey) && !event.altKey && ["y", "z"].includes(letterOf(event));
   const isForJupyter = (event) =>
     !isUndoOrRedo(event) && (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter"));
   root.addEventListener("focusin", () => root.toggleAttribute(SUPPRESS, true));
@@ -60,10 +62,15 @@ function takeKeys(root, onKey) {
     root.toggleAttribute(SUPPRESS, !isForJupyter(event));
     if (isForJupyter(event)) return;
     event.stopPropagation();
-    const isNative = event.target.type === "text" || (event.key === " " && event.target.tagName === "BUTTON");
+    const isInBox = event.target.type === "text";
+    if (isUndoOrRedo(event)) {
+      event.preventDefault();
+      if (!isInBox && letterOf(event) === "z" && !event.shiftKey) onKey("u");
+      return;
+    }
+    const isNative = (isInBox && event.key !== REPLACE_KEY) || (event.key === " " && event.target.tagName === "BUTTON");
     if (isNative || !KEYS.test(event.key)) return;
     event.preventDefault();
-    if (isUndoOrRedo(event)) return void (/z/i.test(event.key) && !event.shiftKey && onKey("u"));
     if (event.repeat && event.key.length === 1) return; // A held Space would draw the whole stock.
     onKey(event.key.length === 1 ? event.key.toLowerCase() : event.key);
   };
@@ -90,7 +97,7 @@ function showButtons(bar, buttons, onClick, keepFocus) {
     bar.replaceChildren();
     for (const { label, key } of buttons) {
       const title = `Key: ${key === " " ? "Space" : key}`;
-      add(bar, "button", { type: "button", textContent: label, title, onclick: (event) => onClick(key, event) });
+      add(bar, "button", { type: "button", textContent: label, title, onclick: (event) => onClick(key, label, event) });
     }
   }
   buttons.forEach(({ is_on, is_enabled }, i) => {
@@ -119,6 +126,7 @@ function render({ model, el }) {
   const focus = () => root.focus({ preventScroll: true });
   let ticker = null;
   let question = "";
+  let answered = null; // the name that was last sent to Python
   let prompts = model.get("_controls").prompts;
 
   const show = () => {
@@ -141,24 +149,35 @@ function render({ model, el }) {
       if (controls.asking) link.forget();
       ask(controls.asking);
     }
-    Object.assign(replace, { textContent: replacing?.label, hidden: !replacing || question !== "Save" });
+    replace.textContent = replacing?.label;
+    showReplace();
     clearTimeout(ticker);
     if (controls.tick_seconds) ticker = setTimeout(tick, 1000 * controls.tick_seconds);
+  };
+  // Replace acts only on the name that was refused, and only while the box still shows that name.
+  const showReplace = () => {
+    const isOffered = model.get("_controls").buttons.some((each) => each.key === REPLACE_KEY);
+    replace.hidden = !(isOffered && question === "Save" && name.value === answered);
   };
   // The prompt opens without waiting for the kernel, or a name would be played as keys meanwhile.
   const ask = (text) => {
     const [opens, hadFocus] = [text && prompt.hidden, root.matches(":focus-within")];
     if (!text && prompt.matches(":focus-within")) focus();
     prompt.hidden = !(question = text);
-    replace.hidden ||= text !== "Save";
+    if (opens || !text) answered = null;
+    showReplace();
     confirm.textContent = `${text} file`;
     if (opens) name.value = model.get("_controls").file_name;
     if (text && hadFocus) name.focus({ preventScroll: true });
     if (opens && hadFocus) name.select();
   };
-  const press = (key) => {
+  const press = (key, event = { kind: "key", key }) => {
+    if (key === REPLACE_KEY) {
+      if (!replace.hidden) link.send({ kind: "replace", name: name.value });
+      return;
+    }
     ask(model.get("_controls").questions[key] ?? "");
-    if (!question) link.send({ kind: "key", key });
+    if (!question) link.send(event);
   };
   const showNotice = (text) => {
     noticeText.textContent = text;
@@ -166,12 +185,16 @@ function render({ model, el }) {
     if (text) show();
   };
   const link = connect(model, showNotice, show);
-  const click = (key, event) => {
-    if (event.detail) focus(); // After a mouse's click, Space must not press the button again.
-    press(key);
+  const click = (key, label, event) => {
+    if (!event.detail) return press(key); // The keyboard has pressed it.
+    focus(); // After a mouse's click, Space must not press the button again.
+    press(key, { kind: "click", label, x: event.clientX, y: event.clientY, seconds: Date.now() / 1000 });
   };
   const tick = () => link.send({ kind: "tick", seconds: Date.now() / 1000 });
-  const answer = (text) => link.send({ kind: "answer", question, name: text });
+  const answer = (text) => {
+    answered = text;
+    link.send({ kind: "answer", question, name: text });
+  };
   const dismiss = () => (answer(""), ask(""));
 
   takeKeys(root, press);
@@ -182,6 +205,7 @@ function render({ model, el }) {
   prompt.onsubmit = (event) => (event.preventDefault(), answer(name.value));
   cancel.onclick = dismiss;
   replace.onclick = () => (focus(), press(REPLACE_KEY));
+  name.oninput = showReplace;
   name.onkeydown = (event) => void (event.key === "Escape" && dismiss());
 
   const showFrame = () => {

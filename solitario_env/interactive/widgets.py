@@ -13,8 +13,8 @@ import traitlets
 from IPython.display import display
 
 from solitario_env.game.game import Game
-from solitario_env.interactive.mode import TICK_SECONDS, Mode
-from solitario_env.interactive.play_mode import PlayMode
+from solitario_env.interactive.mode import TICK_SECONDS, Clicks, Mode
+from solitario_env.interactive.play_mode import REPLACE_KEY, PlayMode
 from solitario_env.interactive.replay_mode import ReplayMode
 from solitario_env.view.layout import MARGIN, WIDTH
 from solitario_env.view.picture import encoded
@@ -38,6 +38,7 @@ class PlayWidget(anywidget.AnyWidget):
         super().__init__()
         self._mode = mode
         self._lock = threading.RLock()
+        self._clicks = Clicks()
         self._stills: list[Any] = []
         self._still_of: Game | None = None
         self._prompts = 0  # how often the browser has been told to open or close its prompt
@@ -57,7 +58,7 @@ class PlayWidget(anywidget.AnyWidget):
                 for event in request["events"]:
                     self._mode.on_wait(lambda reason: self.send({"view": view, "wait": reason}))
                     self._take(**event)
-                    if self._mode.asking or event["kind"] == "answer":
+                    if self._mode.asking or event["kind"] in ("answer", "replace"):
                         self._prompts += 1
                     if self._mode.asking:  # The keys that follow were meant for the prompt.
                         break
@@ -70,6 +71,12 @@ class PlayWidget(anywidget.AnyWidget):
     def _take(self, kind: str, **details: Any) -> None:
         if kind == "key":
             self._mode = self._mode.key(**details)
+        elif kind == "click":
+            self._click(**details)
+        elif kind == "replace":
+            self._mode.asking = "Save"
+            self._mode.file_name = details["name"]
+            self._mode.key(REPLACE_KEY)
         elif kind == "answer":
             self._mode.asking = details["question"]
             self._mode.answer(details["name"])
@@ -77,6 +84,12 @@ class PlayWidget(anywidget.AnyWidget):
             getattr(self._mode, kind)(**details)
         elif kind == "go" and isinstance(self._mode, ReplayMode):
             self._mode.go(**details)
+
+    def _click(self, label: str, x: float, y: float, seconds: float) -> None:
+        """With a slow kernel, the button that was clicked may have gone by now."""
+        for button in self._mode.toolbar().buttons:
+            if button.label == label and self._clicks.is_meant(button, x, y, seconds):
+                self._mode = self._mode.key(button.key)
 
     def _refresh(self) -> None:
         mode = self._mode

@@ -6,8 +6,9 @@ from typing import Any
 
 from PIL import Image
 
-from solitario_env.interactive.mode import TICK_SECONDS, Mode
+from solitario_env.interactive.mode import TICK_SECONDS, Clicks, Mode
 from solitario_env.support.checks import needs_extra
+from solitario_env.view.layout import WIDTH
 from solitario_env.view.panels import button_at, with_toolbar
 from solitario_env.view.screen import Screen
 
@@ -35,6 +36,7 @@ class Window:
     def __init__(self, mode: Mode) -> None:
         self.mode = mode
         self._screen = Screen()
+        self._clicks = Clicks()
         self._kept_waiting = self._has_typed = False
         self._show()
 
@@ -80,10 +82,11 @@ class Window:
         self._has_typed &= bool(mode.asking)
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
             x, y = self._screen.in_picture(event.pos)
-            if button := button_at(self._toolbar.buttons, x, y):
-                self.mode = mode.key(button.key)
-            else:
+            button = button_at(mode.toolbar().buttons, x, y) if x >= WIDTH else None
+            if button is None:
                 mode.press(x, y, time.monotonic())
+            elif self._clicks.is_meant(button, x, y, time.monotonic()):
+                self.mode = mode.key(button.key)
         elif event.type == pygame.MOUSEMOTION:
             mode.drag(*self._screen.in_picture(event.pos))
         elif event.type == pygame.MOUSEBUTTONUP and event.button == 1:
@@ -104,7 +107,7 @@ class Window:
             mode.file_name = mode.file_name[:-1]
             self._has_typed = True
         elif letter and letter.isprintable():  # The first one replaces the name that was offered.
-            mode.file_name = mode.file_name * self._has_typed + letter
+            mode.file_name = mode.file_name + letter if self._has_typed else letter
             self._has_typed = True
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from solitario_env.runs.curves import Band
 from solitario_env.runs.folders import RunFolder
 from solitario_env.runs.metrics import TRAINING_COLUMN, VALIDATION_COLUMN, read_metrics
-from solitario_env.support.charts import Chart
+from solitario_env.support.charts import Chart, as_percent
 
 
 def run_chart(run: RunFolder, rivals: Mapping[str, float]) -> Chart:
@@ -24,11 +24,11 @@ def run_chart(run: RunFolder, rivals: Mapping[str, float]) -> Chart:
 
 
 def label_curves(axes: Any, unit: str, what: str) -> None:
-    from matplotlib.ticker import EngFormatter, PercentFormatter
+    from matplotlib.ticker import EngFormatter
 
     axes.set(xlabel=unit.capitalize(), ylabel=what)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(as_percent)
     axes.grid(alpha=0.3)
     axes.locator_params(steps=[1, 2, 5, 10])
     axes.legend(fontsize="small")

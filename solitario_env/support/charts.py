@@ -37,3 +37,8 @@ def literal(text: str) -> str:
     """Matplotlib reads dollar signs as a formula, and hides a label that begins with `_`."""
     escaped = text.replace("$", r"\$")
     return f" {escaped}" if text.startswith("_") else escaped
+
+
+def as_percent(share: float, _position: object) -> str:
+    """The label of a tick, with no more digits than it needs."""
+    return f"{round(100 * share, 6):zg}%"

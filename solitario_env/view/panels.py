@@ -31,6 +31,7 @@ class Button(NamedTuple):
     key: str  # as browsers name it
     is_on: bool | None = None  # for a switch
     is_enabled: bool = True
+    repeats: bool = False  # whether a double-click presses it twice
 
 
 class Toolbar(NamedTuple):

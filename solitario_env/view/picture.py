@@ -190,7 +190,8 @@ def table_picture(
         )
     write(f"{game.score} / {game.rules.deck_size}", MARGIN + 16, SCORE_Y + 2, 30, CREAM)
     lay(score_bar(game.score, game.rules.deck_size, scale), MARGIN + 16, SCORE_Y + 26)
-    write(_in_words(move) if move else "none yet", MARGIN + 16, LAST_MOVE_Y + 2, CAPTION, CREAM)
+    no_move = "not known" if isinstance(game.start, Table) else "none yet"
+    write(_in_words(move) if move else no_move, MARGIN + 16, LAST_MOVE_Y + 2, CAPTION, CREAM)
     if ending := outcome(game):
         lay(banner(ending, scale), MARGIN, LAST_MOVE_Y + 42)
 

@@ -21,7 +21,7 @@ _SUITS = {
     "spanish": ("clubs", "coins", "cups", "swords"),
     "french": ("clubs", "diamonds", "hearts", "spades"),
 }
-_MOVES_SHOWN = 20
+_MOVES_SHOWN = 6
 CARD_NOTATION = re.compile(r"\b[A2-7JQK][CDHS]\b")
 
 
@@ -52,7 +52,8 @@ def line_words(game: Game, line: Sequence[Move], style: str | None) -> str:
     words = move_words(game, line[0], style)
     if line[1:]:
         later = after(game, line[:-1])
-        when = f"{len(line) - 1} moves later" if line[2:] else "then"
+        # No count is promised: once the first move is made, a shorter way may be as good.
+        when = "later" if line[2:] else "then"
         words += f", and {when} {move_words(later, line[-1], style)}"
     return words if style else f"{words} ({notation_of(line)})"
 

@@ -13,6 +13,7 @@ from helpers import DATA, VALIDATION, press, refusal, succeeds, wander
 from solitario_env import (
     OBSERVATION_FIELDS,
     Game,
+    Move,
     PolicyError,
     Rules,
     States,
@@ -24,6 +25,7 @@ from solitario_env import (
     record,
     replay,
 )
+from solitario_env.analysis.turn_costs import Example, Turn
 from solitario_env.game.game import after
 from solitario_env.support.intervals import of_differences
 
@@ -261,3 +263,13 @@ def test_a_deal_counts_as_one_sample_however_often_it_is_played():
         intervals = [[row.interval for row in getattr(each, rows)] for each in (once, often)]
         np.testing.assert_allclose(*intervals)
     assert "(26.4 to 100.0)" in " ".join(str(often).split())
+
+
+def test_a_notebook_shows_the_example_as_a_table_and_from_where_its_turns_part(of_greedy):
+    assert of_greedy._repr_html_().endswith(of_greedy.examples[0]._repr_html_())
+    shuffles = [Move.parse(move) for move in 10 * ["32", "23"]]
+    played, better = ((*shuffles, Move.parse(last)) for last in ("draw", "32"))
+    example = Example(Game(42), "drew too soon", Turn(played, 0.1), Turn(better, 0.5))
+    words = " ".join(str(example).split())
+    assert "Both turns begin with the same 20 moves, and part" in words
+    assert "The agent plays: draw." in words

@@ -21,6 +21,7 @@ from solitario_env import (
 )
 from solitario_env.analysis.mistakes import Mistake, by_estimates, decisions_of, exactly
 from solitario_env.analysis.review import Review
+from solitario_env.analysis.verdicts import verdict_on
 from solitario_env.game.game import Positions, after
 from solitario_env.search.exact import ExactSolver
 
@@ -136,36 +137,55 @@ def test_a_lost_game_gets_a_verdict_in_words():
     assert verdict(Game(3, Rules(3))) == verdict(record("greedy", 3, ranks=3)) == ""
     lost = next(deal for deal in range(50) if solve(deal, rules=Rules(4, 1)).verdict != "winnable")
     assert "could not be won" in verdict(record("greedy", lost, ranks=4, work_piles=1))
-    assert "lost after one mistake, at move 1" in verdict(record("master", lost_by_a_draw()))
+    assert "The one mistake was move 1," in verdict(record("master", lost_by_a_draw()))
     game = record(FIRST_PPO, 3)
     number, card = re.search(r"bad luck.* at move (\d+): (\w\w) took", verdict(game)).groups()
     assert str(Positions(game)[int(number)].table.waste.top) == card
 
 
-def test_a_verdict_leads_with_the_larger_of_luck_and_mistakes():
+def test_a_verdict_says_mostly_only_where_the_estimates_support_it():
     game = after(Game(3), ["draw"] * 3)
 
-    def verdict(loss, exact=False):
+    def verdict(loss, exact=False, start=0.36, first_lost=3):
         mistake = Mistake(2, game.history[1], (), loss, exact)
-        values = 0.36, 0.08 + loss, 0.08, 0.0
-        return Review(game, 2, 3, (), values, (mistake,), (exact,) * 4).verdict
+        values = start, 0.08 + loss, 0.08, 0.0
+        found = Review(game, first_lost - 1, first_lost, (), values, (mistake,), (exact,) * 4)
+        return verdict_on(found)
 
     assert re.fullmatch(
-        r".* lost mostly by bad luck, which cost about 34 points .* draw 1, at move 1: .. took the"
-        r" chance from about 36% to about 10%\. Mistakes cost about 2 points\.",
-        verdict(0.02),
+        r"The game was lost mostly by bad luck\. The one mistake was move 2, .* from about 10% to"
+        r" about 8%\. The worst draw was at move 1: .. took the chance from about 36% to about"
+        r" 10%\.",
+        verdict(0.02).text,
     )
+    assert verdict(0.02).position == 1
     assert re.fullmatch(
-        r".* after one mistake, at move 2\. It cost 25 points .* draws cost 11 points\.",
-        verdict(0.25, exact=True),
+        r".* mostly by mistakes\. The one mistake was move 2, .* from 33% to 8%\.",
+        verdict(0.25, exact=True).text,
     )
-    assert "istake" not in verdict(0.004, exact=True)
+    assert "No mistake was found" in verdict(0.004, exact=True).text
+    near_tie = verdict(0.38, start=0.8)
+    assert near_tie.text.startswith("Both mistakes and bad luck played a part. The one mistake")
+    assert near_tie.position == 1
 
-    def without_mistakes(*values):
-        return Review(game, 2, 3, (), values, (), (True,) * 4).verdict
+    def without_mistakes(*values, first_lost=3):
+        return verdict_on(Review(game, first_lost - 1, first_lost, (), values, (), (True,) * 4))
 
-    assert "bad luck, which cost 70 points" in without_mistakes(0.2, 0.7, 0.3, 0)
-    assert "cannot know that, and sees a chance of 76%" in without_mistakes(0.5, 0.4, 0.6, 0.76)
+    assert re.search(r"by bad luck.* from 70% to 30%", without_mistakes(0.2, 0.7, 0.3, 0).text)
+    late_draw = without_mistakes(0.2, 0.7, 0.6, 0, first_lost=1)
+    assert (late_draw.position, "already lost by move 1" in late_draw.text) == (1, True)
+    assert "and sees a chance of 76%" in without_mistakes(0.5, 0.4, 0.6, 0.76).text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("deal", [2, 4])
+def test_a_verdict_names_the_worst_mistake_and_no_figure_above_100(deal):
+    found = review(record("greedy", deal), 100_000)
+    text, position = verdict_on(found)
+    assert f"was move {found.mistakes[0].number}," in text
+    assert position == found.mistakes[0].number - 1
+    assert "points" not in text
+    assert "mostly by bad luck" not in text
 
 
 def test_bad_luck_is_not_blamed_for_a_game_that_was_lost_before_the_judged_moves():

@@ -14,10 +14,11 @@ from solitario_env import (
     replay,
     review,
 )
-from solitario_env.analysis.advice import advice_for
+from solitario_env.analysis.advice import _RACE, advice_for
 from solitario_env.game.game import Positions, after
+from solitario_env.game.moves import is_rearrangement
 from solitario_env.interactive.controller import Controller
-from solitario_env.view.text import percent
+from solitario_env.view.text import line_words, percent
 
 
 @pytest.mark.slow
@@ -167,3 +168,36 @@ def test_a_widget_is_displayed_with_a_still_picture_by_its_own_hook(monkeypatch)
     play(42)._ipython_display_()
     assert shown[0].keys() >= {"image/jpeg", "application/vnd.jupyter.widget-view+json"}
     assert shown[0]["image/jpeg"] in shown[1]["text/html"]
+
+
+@pytest.mark.slow
+def test_a_lost_game_stays_lost_where_only_work_cards_can_move():
+    games = [record("greedy", deal) for deal in range(12)]
+    late = [each for game in games if not game.is_won for each in Positions(game)]
+    stalled = [
+        game
+        for game in late
+        if not game.is_stuck and all(map(is_rearrangement, game.legal_moves()))
+    ]
+    lost = [game for game in stalled if not any(exact_action_values(game).values())]
+    assert lost
+    for game in lost:
+        controller = Controller(game)
+        assert controller.coach.chance(game) == "Chance of winning: 0% (exact)"
+        controller.hint()
+        assert set(controller.hinted) <= set(game.legal_moves())
+
+
+def test_a_hint_promises_no_number_of_moves():
+    line = tuple(map(Move.parse, ["32", "23", "32"]))
+    assert "and later" in line_words(Game(42), line, "french")
+
+
+@pytest.mark.slow
+def test_where_the_exact_search_would_keep_the_player_waiting_the_coach_estimates(monkeypatch):
+    game = next(each for each in Positions(scripted(WON_GAME)) if len(each.table.stock) == 8)
+    monkeypatch.setattr("solitario_env.analysis.advice._EFFORT_BEFORE_A_RACE", 1)
+    monkeypatch.setattr("solitario_env.analysis.advice._RACE", _RACE._replace(effort=1))
+    advice = advice_for(game)
+    assert not advice.exact
+    assert all(0 <= option.chance <= 1 for option in advice.options)

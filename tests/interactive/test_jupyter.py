@@ -121,6 +121,62 @@ def test_no_gesture_that_saves_can_replace_a_file(lab):
     assert kept.read_bytes() == before
 
 
+def test_replace_acts_only_on_the_name_in_the_box(lab):
+    scripted(WON_GAME, 11).save(kept := lab.folder / "keep42.json")
+    table, before = lab.show("play(42)"), kept.read_bytes()
+    box, replace = table.get_by_label("File name"), lab.button("Replace the file")
+    for meanwhile in (lambda: box.fill("brandnew.json"), lambda: lab.click("f")):
+        lab.button("Save").click()
+        box.fill("keep42.json")
+        lab.press("Enter")
+        expect(replace).to_be_visible()
+        meanwhile()
+        expect(replace).to_be_hidden()
+        lab.press("F2")
+        assert lab.printed(HISTORY) == ""
+        assert kept.read_bytes() == before
+    lab.button("Save").click()
+    box.fill("keep42.json")
+    lab.press("Enter")
+    expect(replace).to_be_visible()
+    expect(box).to_be_focused()
+    lab.press("F2")
+    expect(table).to_contain_text("Saved keep42.json.")
+    expect(box).to_be_hidden()
+
+
+def test_ctrl_z_in_the_name_box_leaves_a_typed_cell_alone(lab):
+    lab.show("play(1)")
+    code = lab.cells.first.locator(".cm-content")
+    code.click()
+    lab.press("Control+a", "Backspace")
+    lab.page.keyboard.type("table = play(42); table")
+    lab.press("Control+Enter")
+    expect(lab.widget).to_contain_text("Deal 42")
+    lab.button("Load").click()
+    lab.press(*["Control+z"] * 3, "Escape")
+    assert lab.printed(HISTORY) == ""
+    assert code.inner_text() == "table = play(42); table"
+
+
+def test_the_second_click_of_two_deals_no_game_and_presses_no_other_button(lab):
+    table = lab.show("play(42)")
+    lab.button("New deal").dblclick(delay=100)
+    expect(table).to_contain_text("Undo brings the last game back")
+    lab.button("Undo").click()
+    expect(table).to_contain_text("Brought back")
+    expect(table).to_contain_text("Deal 42")
+    scripted(WON_GAME, 11).save(lab.folder / "short.json")
+    film = lab.show("replay('short.json')")
+    lab.button("Next").dblclick()
+    expect(film).to_contain_text("2 of 11 moves")
+    lab.button("Take over").click()
+    expect(lab.button("Restart")).to_be_visible()
+    lab.page.mouse.down()
+    lab.page.mouse.up()
+    assert len(lab.printed(HISTORY).split()) == 2
+
+
 def test_ctrl_z_takes_back_a_move_and_leaves_the_cells_code_alone(lab):
     table = lab.show("play(42)")
     lab.click("s")
@@ -261,15 +317,16 @@ def test_a_review_fits_a_phone(lab):
 
 
 def test_a_table_outlives_its_kernel_as_a_picture(lab):
-    table, still = lab.show("play(42)"), lab.page.locator(".solitario-still img")
-    at_first = still.get_attribute("src")
+    table, still = lab.show("play(42)"), lab.page.locator(".solitario-still")
+    at_first = still.get_attribute("style")
     lab.click("s")
-    expect(still).not_to_have_attribute("src", at_first)
+    expect(still).not_to_have_attribute("style", at_first)
     expect(still).to_be_hidden()
     lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(table).to_contain_text("The kernel has stopped or restarted")
     lab.command("docmanager:save")
     lab.page.reload()
     expect(still).to_be_visible()
+    assert still.bounding_box()["height"] > 300
     expect(lab.page.get_by_text("model not found")).to_be_attached()
     expect(lab.page.get_by_text("model not found")).to_be_hidden()

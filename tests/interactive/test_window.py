@@ -192,3 +192,21 @@ def test_the_window_fits_a_laptop(monkeypatch):
     assert pygame.display.get_surface().get_height() <= 560
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     window.run()
+
+
+def test_replace_acts_only_on_the_name_in_the_open_prompt(in_tmp):
+    Game(42).save("keep")
+    kept, f2 = (in_tmp / "keep").read_bytes(), special(pygame.K_F2)
+    for meanwhile in (keys("2"), click((5, 300)), special(pygame.K_ESCAPE)):
+        mode = run_mode(PlayMode(Controller(Game(1))), keys("skeep\r") + meanwhile + f2)
+        assert "Replace the file" not in [each.label for each in mode.toolbar().buttons]
+        assert (in_tmp / "keep").read_bytes() == kept
+
+
+def test_the_second_click_of_two_deals_no_game_and_presses_no_other_button():
+    game = scripted(WON_GAME, 3)
+    assert run(game.copy(), 2 * button("New deal") + button("Undo")).game.table == game.table
+    assert len(run(game.copy(), 2 * button("Undo")).game.history) == 1
+    replay = ReplayMode(game, None, "spanish")
+    replay.go(3)
+    assert run_mode(replay, 2 * button("Restart")).game.history == game.history  # It is Take over.

@@ -1,6 +1,7 @@
 import copy
 import re
 import shutil
+import sys
 
 import nbformat
 import pytest
@@ -69,14 +70,15 @@ def outputs_of(folder, *sources):
 
 @pytest.mark.slow
 def test_stop_waits_for_an_import_and_ends_the_cell_with_one_line(tmp_path):
-    _, (stopped,), (whole,), (failed,) = outputs_of(
+    _, stopped, (whole,), (failed,) = outputs_of(
         tmp_path,
         "import notebook_tools, time",
         "import stopping\ntime.sleep(1000)",
         "print(stopping.whole)",
         "raise SystemError('real')",
     )
-    assert re.fullmatch(r"Stopped\. .* any model that it was training\..*\n", stopped.text)
+    said = "".join(output.text for output in stopped)
+    assert re.fullmatch(r"Stopping as soon as .*\nStopped\. Run this cell again .*\n", said)
     assert (whole.text, failed.evalue) == ("True\n", "real")
 
 
@@ -94,16 +96,34 @@ def test_without_those_tools_stop_still_waits_for_the_import_of_an_extra(tmp_pat
 @pytest.mark.slow
 def test_compiling_leaves_nothing_behind_and_a_chart_keeps_its_earlier_curves(tmp_path):
     chart = "live_chart('title', {!r}, 'x', 'y', 10, optimum=3)(1, 2)"
-    notice, first, both = outputs_of(
+    notice, first, both, changed = outputs_of(
         tmp_path,
         "import time\nfrom notebook_tools import live_chart\n"
         "from solitario_env.support.compile_notice import compiling\n"
         "for _ in 'ab':\n    with compiling(): time.sleep(0.8)\ntime.sleep(0.2)",
         chart.format("first"),
-        "import notebook_tools\nnotebook_tools.plt.close = lambda figure: print(\n"
+        "import matplotlib.pyplot as plt\nplt.close = lambda figure: print(\n"
         "    *(line.get_label() for line in figure.axes[0].lines), figure.axes[0].get_xlim()[1])\n"
         + chart.format("second"),
+        f"rounds = 2\n{chart.format('second')}",
     )
     assert [output.data for output in notice] == [{"text/html": ""}] * 2
     assert "image/png" in first[0].data
     assert both[0].text == "first second the optimum 10.0\n"
+    assert changed[0].text == "first second second, run 2 the optimum 10.0\n"
+
+
+@notebooks
+def test_stop_is_made_safe_before_any_library_is_imported(path):
+    cell = next(cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
+    assert "notebook_tools" in cell.source.splitlines()[0]
+    libraries = re.findall(r"^(?:from|import) (\w+)", TOOLS.read_text(), re.MULTILINE)
+    assert set(libraries) <= {"IPython", *sys.stdlib_module_names}
+
+
+@notebooks
+def test_a_saved_widget_has_one_picture_for_a_reader_that_removes_styles(path):
+    for cell in nbformat.read(path, 4).cells:
+        shown = [output.get("data", {}) for output in cell.get("outputs", [])]
+        if any("image/jpeg" in data for data in shown):
+            assert not any("<img" in data.get("text/html", "") for data in shown)
