@@ -1,15 +1,16 @@
 """How `make docs` builds the site, from the Markdown pages, the notebooks and the code."""
 
 import re
-import subprocess
-import sys
 
+import typer
 from docutils import nodes
 from sphinx.addnodes import pending_xref
 from sphinx.util import logging
 
 import solitario_agents
 import solitario_env
+from solitario_agents.training import cli
+from solitario_env.cli import main
 
 project, release = "Solitario", solitario_env.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -39,17 +40,33 @@ _PUBLIC = {
     for package in (solitario_env, solitario_agents)
     for name in package.__all__
 }
-_PROGRAMS = {
-    "solitario": "solitario_env.cli.main",
-    "solitario-train": "solitario_agents.training.cli",
-}
+#: These are also the names of attributes, keys or commands, so only a call of them is linked.
+_AMBIGUOUS = {"action_mask", "diagnose", "observe", "solve", "values"}
+_PROGRAMS = {"solitario": main.app, "solitario-train": cli.app}
+
+
+def default_of(parameter):
+    if isinstance(parameter.show_default, str):
+        return parameter.show_default
+    is_shown = parameter.default is not None and not getattr(parameter, "is_flag", False)
+    return str(parameter.default) if is_shown else ""
+
+
+def command_section(title, command):
+    """A command's help, and a table of its argument and its flags."""
+    lines = [f"## `{title}`", "", command.help, "", "| Give | Meaning | Default |", "|---|---|---|"]
+    for parameter in command.params:
+        is_argument = parameter.param_type_name == "argument"
+        name = parameter.name.upper() if is_argument else parameter.opts[0]
+        lines.append(f"| `{name}` | {parameter.help} | {default_of(parameter)} |")
+    return "\n".join(lines)
 
 
 def add_the_commands(_app, page, source):
     if page == "docs/commands":
-        for name, module in _PROGRAMS.items():
-            ask = sys.executable, "-m", "typer", module, "utils", "docs", "--name", name
-            source[0] += ("\n" + subprocess.check_output(ask, text=True)).replace("\n#", "\n##")
+        for program, app in _PROGRAMS.items():
+            for name, command in typer.main.get_command(app).commands.items():
+                source[0] += f"\n{command_section(f'{program} {name}', command)}\n"
 
 
 def link_public_names(app, doctree):
@@ -57,8 +74,9 @@ def link_public_names(app, doctree):
     if app.env.docname in ("docs/reference", "docs/commands"):
         return
     for code in list(doctree.findall(nodes.literal)):
-        name = re.fullmatch(r"(\w+)(\(.*\))?|.*", code.astext(), re.DOTALL)[1]
-        if name in _PUBLIC and isinstance(code.parent, nodes.paragraph):
+        text = code.astext()
+        name = re.fullmatch(r"(\w+)(\(.*\))?|.*", text, re.DOTALL)[1]
+        if name in _PUBLIC and text not in _AMBIGUOUS and isinstance(code.parent, nodes.paragraph):
             link = pending_xref(refdomain="py", reftype="obj", reftarget=_PUBLIC[name])
             code.replace_self(link)
             link += code

@@ -173,14 +173,14 @@ class Diagnosis:
 
     Attributes:
         games: how many deals were played.
-        win_rate: the policy's.
-        reference_win_rate: the reference's, on the same deals.
+        win_rate: the share of those that the policy won.
+        reference_win_rate: the share of the same deals that the reference won.
         reference: the player that the losses are measured against.
         by_kind: rows with a `label`, a `loss` as a share of all games, and its 95% `interval`.
             The losses add up to the gap in the win rates.
-        by_stage: the same, and each row has `stock`, the sizes of the stock in that stage.
-        examples: up to three of each kind, the costliest kind first. Each is a `Game` up to a turn
-            that lost it, and prints and replays with the agent's turn and the reference's.
+        by_stage: such a row for each stage of the game. Its `stock` has the stock's sizes there.
+        examples: turns that lost a game, up to three of each kind and the costliest kind first.
+            Each is an `Example`.
     """
 
     #: The rows of `to_dataframe`, an array for each batch of games.

@@ -49,7 +49,7 @@ class Mistake:
     number: int
     #: That move.
     played: Move
-    #: The better play, as far as its first irreversible move.
+    #: The moves to play instead, up to the first one that cannot be taken back.
     line: Line
     #: By how much it lowered the chance, from 0 to 1.
     loss: float

@@ -22,7 +22,7 @@ _MISTAKES_SHOWN, _MOVES_SHOWN = 5, 8
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """What `review` found. It names a position by the number of moves that led to it.
+    """What `review` found. Each position is given as the number of moves that led to it.
 
     The chances and the mistakes are for a player who does not see the stock. `last_winnable`,
     `first_lost` and `line` are hindsight: they come from a solver that knows the stock's order. If
@@ -39,14 +39,14 @@ class Review:
     line: tuple[Move, ...]
     #: The chance of winning after 0, 1, 2... moves; None where it is not known.
     values: tuple[float | None, ...] = ()
-    #: The moves that lowered it, worst first.
+    #: The moves that lowered the chance of winning, worst first.
     mistakes: tuple[Mistake, ...] = ()
     #: Which of the values are exact.
     exact: tuple[bool, ...] = ()
 
     @property
     def verdict(self) -> str:
-        """Why the game was lost, in words; nothing for one that is won or may still be."""
+        """Why the game was lost, in words. It is empty if the game is won or can still be won."""
         return verdict_on(self).text
 
     def __repr__(self) -> str:

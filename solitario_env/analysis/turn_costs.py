@@ -204,7 +204,7 @@ class Example(Game):
     Attributes:
         kind: the kind of turn, which is a label of `Diagnosis.by_kind`.
         played: the agent's turn, with its `moves` and the `chance` of winning after them.
-        better: the reference's turn, with the same.
+        better: the reference's turn, with its `moves` and its `chance` too.
         before: the game before the turn, whatever is played on this one.
     """
 

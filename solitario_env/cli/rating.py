@@ -42,7 +42,7 @@ _VALUE = "The reference's value: expert, master, a value run's path, or module:a
 
 
 def evaluate(
-    names: Annotated[list[str], Argument(metavar="NAME...", help=_NAMES)],
+    names: Annotated[list[str], Argument(help=_NAMES)],
     games: Annotated[
         int | None,
         Option(
@@ -56,7 +56,9 @@ def evaluate(
     work_piles: options.AgentWorkPiles = None,
     view: options.AgentView = None,
     as_json: options.Json = False,
-    csv_path: Annotated[Path | None, Option("--out", help="Write a CSV by deal.")] = None,
+    csv_path: Annotated[
+        Path | None, Option("--out", help="Write a CSV file with a row for each game.")
+    ] = None,
     plot: Annotated[
         Path | None, Option(help="Draw learning curves and results: a .png, .svg or .pdf.")
     ] = None,

@@ -190,9 +190,10 @@ class States:
     def afterstates(self, limit: int = 256) -> tuple[States, NDArray[np.int64]]:
         """List the positions that each row can reach and then draw from.
 
-        The list is kept short in three ways, none of which loses a chance to win. Positions that
-        moves between the work piles turn into one another count as one. A card that no other could
-        need is already on its foundation. A move that can as well follow the draw is left out.
+        Three things keep the list short, and none of them loses a chance to win. If moves between
+        the work piles can turn one position into another, the two count as one. A card that no
+        other card could need to lie on is already on its foundation. Any move that can just as
+        well be played after the draw is left until then.
 
         A row with an empty stock has one child, which is the won position if that can be reached,
         and else a stuck one. A row that is over is its own child.
@@ -218,7 +219,7 @@ class States:
             rng: a NumPy generator or a seed. The default is a new generator with a random seed.
 
         Returns:
-            A new batch, which is the same but for those orders.
+            A new batch, which differs only in the order of its stocks.
         """
         rows = joined([self._rows])
         _shuffle(rows["deal"], _stock_spots(rows["deal"]), checked_rng(rng))
@@ -273,7 +274,7 @@ class States:
 
     @property
     def keys(self) -> NDArray[np.int64]:
-        """A 64-bit hash of each row, which is equal where the recall view shows the same."""
+        """A 64-bit hash of each row. Rows that look alike in the recall view have the same one."""
         keys = np.empty(len(self), np.int64)
         kernels.write_keys(self._rows, keys)
         return keys

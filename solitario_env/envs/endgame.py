@@ -37,7 +37,7 @@ class _KnownValues(SharedEnv):
 
     @functools.cached_property
     def values(self) -> NDArray[np.float64]:
-        """The exact value of each position. Those of `deals` are worked out at the first use."""
+        """The exact value of each position. For your own `deals`, the first use works them out."""
         from solitario_env.search.exact import ExactSolver
 
         found: list[float] = []

@@ -37,6 +37,7 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "ren
 _MOST_IN_A_WINDOW = 16
 
 _REPEATS_BEFORE_WARNING = 20
+_LEAD_BEFORE_WARNING = 1000
 
 
 def observation_space(kind: str = "full") -> spaces.Box:
@@ -218,6 +219,8 @@ class SharedEnv(FixedArguments):
     # For each env, its latest masked action and how many times in a row that has come.
     _masked: Any = -1
     _repeats: Any = 0
+    # By how many the masked actions outnumber the allowed ones, in the worst stretch up to now.
+    _masked_lead = 0
     _has_warned = False
 
     def __init__(
@@ -279,15 +282,32 @@ class SharedEnv(FixedArguments):
     def _pool_of(self, starts: Starts | None) -> Pool:
         return pool_of_source(starts, self._batch.rules, self._batch.allow_repeats)
 
+    def _count_allowed(self, count: int) -> None:
+        """Call this after a step in which all the `count` actions were played."""
+        self._repeats = 0
+        if self._masked_lead:
+            self._masked_lead = max(self._masked_lead - count, 0)
+
     def _count_masked(self, actions: Any, illegal: Any) -> None:
-        """Call this after a step that ignored an action. Any other step sets `_repeats` to 0."""
+        """Call this after a step that ignored an action. It warns once of a player with no mask."""
         self._repeats = (self._repeats * (actions == self._masked) + 1) * illegal
         self._masked = actions
-        if not self._has_warned and np.max(self._repeats) == _REPEATS_BEFORE_WARNING:
-            self._has_warned = True
-            warnings.warn(
+        masked = int(np.count_nonzero(illegal))
+        allowed = self._batch.size - masked
+        self._masked_lead = max(self._masked_lead + masked - allowed, 0)
+        if np.max(self._repeats) == _REPEATS_BEFORE_WARNING:
+            self._warn(
                 f"the env has ignored the same masked action {_REPEATS_BEFORE_WARNING} times in a"
                 " row. Choose among the allowed actions, as in model.predict(observation,"
-                " action_masks=env.unwrapped.action_masks())",
-                stacklevel=3,
+                " action_masks=env.unwrapped.action_masks())"
             )
+        elif self._masked_lead >= _LEAD_BEFORE_WARNING:
+            self._warn(
+                "most of the env's recent actions were masked, so their steps were wasted. Train"
+                " with sb3-contrib's MaskablePPO or with make_ppo, or choose among the actions that"
+                " env.unwrapped.action_masks() allows"
+            )
+
+    def _warn(self, message: str) -> None:
+        self._has_warned = True
+        warnings.warn(message, stacklevel=4)

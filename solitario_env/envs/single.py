@@ -27,8 +27,8 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
     """One game of Solitario at a time. Make it with `gymnasium.make("Solitario-v0")`.
 
     Args:
-        ranks: 2 to 10; the lowest are kept.
-        work_piles: 1 to 4.
+        ranks: how many ranks the deck has, from 2 to 10. The lowest ones are kept.
+        work_piles: how many work piles there are, from 1 to 4.
         view: what the observation shows: "recall", "table" or "open".
         observation: "full" gives 398 floats, and "cards" four bytes for each card.
         reward: "cards" pays for each card put on a foundation, "win" only for the win.
@@ -108,10 +108,10 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
             self._batch.refuse(0, action)
         observation, mask, reward, terminated, illegal, score = self._batch.step_one(action)
         self._playing = not terminated
-        if illegal:
+        if not illegal:
+            self._count_allowed(1)
+        elif not self._has_warned:
             self._count_masked(action, illegal)
-        else:
-            self._repeats = 0
         if self.render_mode == "human":
             self.render()
         info = {
@@ -124,7 +124,11 @@ class SolitarioEnv(SharedEnv, gymnasium.Env[Observation, Any]):
         return as_given(observation), reward, terminated, False, info
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """Set an attribute. Assigning one of the env's arguments raises, also through wrappers."""
+        """Set an attribute of the env from behind any wrappers.
+
+        The env's arguments cannot change, so setting one of those in this way raises an error. A
+        plain assignment to a wrapper, such as `env.deals = ...`, never reaches the env at all.
+        """
         return super().set_wrapper_attr(name, value, force=force or hasattr(FixedArguments, name))
 
     def action_masks(self) -> NDArray[np.bool_]:

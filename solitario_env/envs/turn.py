@@ -193,12 +193,14 @@ class _RepeatedBox(spaces.Box):
 
 
 class TurnEnv(SolitarioEnv):
-    """The observation lists a turn's afterstates by cards, and the action picks one to draw from.
+    """The game with one step for each turn. Make it with `gymnasium.make("Solitario-Turn-v0")`.
 
-    It takes the arguments of `Solitario-v0`, but for `view`, `observation` and `allow_repeats`.
+    The observation lists the turn's afterstates, by cards. The action picks the one to draw from.
+
+    It takes the arguments of `Solitario-v0`, except `view`, `observation` and `allow_repeats`.
 
     Args:
-        afterstates: how many the observation has room for, from 2 to 256.
+        afterstates: how many afterstates the observation has room for, from 2 to 256.
     """
 
     def __init__(self, *, afterstates: int = DEFAULT_ROOM, **kwargs: Any) -> None:

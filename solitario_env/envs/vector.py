@@ -82,10 +82,10 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Reset every env, or those in `options["reset_mask"]`.
+        """Reset every env, or only those in `options["reset_mask"]`.
 
-        `options["deals"]` gives each env its start, or None to leave it to its seed or stream.
-        `options["deal"]` gives all the same one, and `options["states"]` restores a snapshot.
+        `options["deals"]` lists a start for each env. An env whose entry is None deals as usual.
+        `options["deal"]` gives all the envs one start, and `options["states"]` restores a snapshot.
         """
         seeds = self._checked_seeds(seed)
         chosen = checked_options(options, "deal", "deals", "states", "reset_mask")
@@ -130,7 +130,7 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         return self._renderer.frames(self._games(), self.metadata["render_fps"])
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """What each single env would give for this method or attribute."""
+        """Call a method or read an attribute of each env, and return a result for each."""
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
         if name == "set_deals":
@@ -163,7 +163,7 @@ class SolitarioVectorEnv(SharedEnv, VectorEnv[Array, Array, Array]):
         if not self._has_warned and np.count_nonzero(illegal := stepped[0].shown.illegal):
             self._count_masked(checked, illegal)
         else:
-            self._repeats = 0
+            self._count_allowed(self.num_envs)
         if self.render_mode == "human":
             self.render()
         return stepped

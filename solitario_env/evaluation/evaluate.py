@@ -191,7 +191,10 @@ class Comparison:
 
     @property
     def condition_differences(self) -> list[ConditionDifference]:
-        """For each `method` and pair of conditions, the same fields, and whether it is `paired`."""
+        """How each `method` differs between each pair of conditions.
+
+        An entry has the fields of `differences`. It is `paired` if both play the same deals.
+        """
         return condition_differences(self._board)
 
     def to_dataframe(self, table: str = "methods") -> Any:
@@ -241,7 +244,7 @@ class Comparison:
         return frame if board.has_conditions else frame.droplevel("condition")
 
     def plot(self, ax: Axes | None = None) -> Figure:
-        """Draw the win rates, beside the learning curves of any run folders.
+        """Draw the win rates, below the learning curves of any run folders.
 
         Args:
             ax: Matplotlib axes of your own, which get only the panel of the win rates.

@@ -163,11 +163,11 @@ class Summary:
     wins: int
     #: The share of games won.
     win_rate: float
-    #: Its 95% interval. The games of one deal, or of one endgame position, count as one sample.
+    #: The win rate's 95% interval. Games of one deal or endgame position are one sample.
     interval: Interval
-    #: How many of the deals the shipped verdicts call winnable.
+    #: How many of the deals are known to be winnable, from the solver's shipped results.
     known_winnable: int
-    #: The share won of those; None if no such deal was played.
+    #: The win rate on the deals that are known to be winnable; None if none was played.
     winnable_win_rate: float | None
     #: The mean number of cards on the foundations at the end.
     mean_score: float

@@ -19,6 +19,7 @@ from solitario_env.support.checks import quoted
 from solitario_env.support.files import SEPARATORS, FilePath, encoding_of, header_in, opened_to_read
 
 LINE_LIMIT = 10_000
+_SMALLEST_DECK = Rules(ranks=2).deck_size
 _QUOTES = dict.fromkeys(map(ord, "\"'\u2018\u2019\u201c\u201d"))
 # What a spreadsheet writes for a broken cell begins like a comment, but has lost a deal.
 _BROKEN_CELL = re.compile(r'"?(#N/A|#[A-Z/0¡¿]+[!?])"?\s*([,;\t]|$)')
@@ -135,16 +136,17 @@ def _bare(line: str) -> str:
 
 def _pieces(text: str) -> list[str]:
     """What could be the first card of a deck: the first word, and the first cell."""
-    return [re.split(f"[{SEPARATORS}{space}]", text)[0] for space in (" ", "")]
+    first_cell = re.split(f"[{SEPARATORS}]", text)[0]
+    return [re.split(r"\s", first_cell)[0], first_cell]
 
 
 def _is_title(line: str) -> bool:
-    """A title has a word. It does not begin with a deal: a card, "Deal 42", or a cell's number."""
+    """A title has a word, lists no deck, and does not begin with a card, "Deal 42" or a number."""
     first_word, first_cell = _pieces(text := _bare(line))
     is_labelled = _LABEL.match(line.translate(_QUOTES).strip())
-    may_be_deal = (
-        is_labelled or is_numeric(first_cell) or is_card(first_word) or is_card(first_cell)
-    )
+    begins_with_deal = is_numeric(first_cell) or is_card(first_word) or is_card(first_cell)
+    cards = sum(map(is_card, re.split(rf"[\s{SEPARATORS}]", text)))
+    may_be_deal = is_labelled or begins_with_deal or cards >= _SMALLEST_DECK
     return bool(_WORD.search(text)) and not may_be_deal and not _NO_VALUE.fullmatch(text)
 
 

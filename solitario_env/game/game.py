@@ -91,7 +91,10 @@ class Game:
 
     @property
     def is_stuck(self) -> bool:
-        """Whether the game is not won, and no work-to-work moves lead to any other move."""
+        """Whether the game is lost for want of moves.
+
+        Moving cards to and fro between the work piles does not count as a move.
+        """
         if self.is_won or self._table.stock:
             return False
         return not any(ways_on(self._with_history(()), Game.legal_moves))

@@ -16,7 +16,7 @@ class IllegalMoveError(ValueError):
 
 
 class Place(Enum):
-    """Where a move begins or ends. The card picks its own foundation."""
+    """Where a move begins or ends. One place stands for all the four foundations."""
 
     STOCK = "s"
     WASTE = "w"

@@ -79,7 +79,11 @@ class Settings:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class JaxEnv:
-    """Its methods are pure, and for one game. As a pytree, it can be an argument of `jit`."""
+    """The env that `make_jax_env` gives.
+
+    Each method is a pure function of one game, so use `jax.vmap` for a batch. The env is a pytree,
+    and so can be an argument of `jit`.
+    """
 
     _settings: Settings = field(metadata={"static": True})
     _sizes: Sizes
@@ -93,12 +97,12 @@ class JaxEnv:
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
-        """That of one game's observation."""
+        """The shape of one game's observation."""
         return CARDS_SHAPE if self._settings.by_cards else (OBSERVATION_SIZE,)
 
     @with_usual_promotion
     def init(self, key: Array) -> State:
-        """A random deal, or one of the env's `deals`."""
+        """Begin a game, from a random deal or from one of the env's `deals`."""
         start, dealer = self._next_start(dealing.new_dealer(key, self._sizes))
         state = self._observed(self._begun(start, dealer), start.legal)
         return derived_from(dealer.seed, self._with_final(state, state.observation))
@@ -160,7 +164,7 @@ class JaxEnv:
 
     @with_usual_promotion
     def shuffled(self, state: State, key: Array) -> State:
-        """The state with the cards that the view hides in a new order, for an honest search."""
+        """Shuffle the cards that the view hides, so that a search cannot use their order."""
         sizes, view = self._sizes, self._settings.view
         position = dealing.with_hidden_cards_shuffled(state._position, key, sizes, view)
         return state.replace(_position=position)

@@ -40,7 +40,7 @@ def make_jax_env(
         observation: "full" for 398 floats, or "cards" for bytes of shape (40, 4).
         reward: "cards" for each card that reaches a foundation, or "win" for the win alone.
         allow_repeats: whether to play without the repeat rule.
-        on_illegal: It can only be "ignore", since compiled code cannot raise an error.
+        on_illegal: it can only be "ignore", since compiled code cannot raise an error.
         deals: what to draw the games from, with at most a million starts. The default is all deals.
         max_episode_steps: the step at which a game is truncated.
         autoreset: whether the step that ends a game shows the next deal.

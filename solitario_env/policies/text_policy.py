@@ -30,10 +30,10 @@ def make_text_policy(
 ) -> Policy:
     """Make a policy for `Solitario-v0` that plays what a function answers in words.
 
-    An answer is read only where it is marked: at its last line that begins with `Moves:` or
-    `Answer:`, its last `<answer>` or its last `\\boxed{}`, outside any reasoning. An answer that
-    holds only moves needs no mark. The moves are played in order, up to a draw or to a move that is
-    not allowed, and then the function is asked again.
+    An answer is read only at its last mark outside any reasoning. A mark is a line that begins with
+    `Moves:` or `Answer:`, an `<answer>` tag, or a ``\\boxed{}``. An answer that holds only moves
+    needs no mark. The moves are played in order, up to a draw or to a move that is not allowed, and
+    then the function is asked again.
 
     If an answer is unread, or does not begin with an allowed move, the policy plays the first
     allowed action. That is the draw while the stock has cards. The result of a rating has the share

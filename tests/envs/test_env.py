@@ -227,3 +227,20 @@ def test_the_same_masked_action_many_times_in_a_row_is_warned_of_once(env_id, si
     assert not warnings_after([20, 21] * 20 + [20] * 19 + [0] + [20] * 19)
     (message,) = warnings_after([20] * 30 + [21] * 30)
     assert "action_masks=" in message
+
+
+@pytest.mark.parametrize("size", [None, 8])
+@pytest.mark.parametrize(("share_masked", "warnings"), [(0.4, 0), (0.9, 1)])
+def test_a_long_stretch_of_mostly_masked_actions_is_warned_of_once(
+    size, share_masked, warnings, recwarn
+):
+    env = gymnasium.make_vec("Solitario-v0", size) if size else gymnasium.make("Solitario-v0")
+    env.reset(seed=0)
+    rng = np.random.default_rng(0)
+    for _ in range(4000 // (size or 1)):
+        masks = env.unwrapped.action_masks()
+        wanted = ~masks if rng.random() < share_masked else masks
+        _, _, terminated, truncated, _ = env.step((rng.random(masks.shape) + wanted).argmax(-1))
+        if not size and (terminated or truncated):
+            env.reset()
+    assert ["MaskablePPO" in str(each.message) for each in recwarn] == [True] * warnings

@@ -123,3 +123,15 @@ def test_a_deal_listed_twice_stays_twice(read):
 def test_a_bad_line_is_named(read, text, why):
     with pytest.raises(NotationError, match=why):
         read(text)
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2009", "\u3000", " \u200b", ",\u00a0"])
+@pytest.mark.parametrize("before", ["", "\u200b", "\u00a0", "\u200b "])
+def test_a_first_line_with_unusual_spaces_is_a_deck_and_no_title(read, space, before):
+    assert read(before + str(DECK).replace(" ", space) + "\n3") == [DECK, 3]
+
+
+@pytest.mark.parametrize("start", ["1. ", "- ", "Deck: ", "XX ", "["])
+def test_a_first_line_that_lists_cards_is_never_taken_for_a_title(read, start):
+    with pytest.raises(NotationError, match="line 1"):
+        read(f"{start}{DECK}\n3")

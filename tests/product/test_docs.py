@@ -2,6 +2,8 @@ import inspect
 import json
 import re
 import shlex
+import subprocess
+import sys
 from enum import Enum
 
 import pytest
@@ -131,3 +133,16 @@ def test_the_release_is_named_by_the_commands_and_in_their_results(program, in_t
         written = (in_tmp / "settings.json").read_text("utf-8")
         assert read_header(in_tmp / "model.safetensors")["version"] == solitario_env.__version__
     assert json.loads(written)["version"] == solitario_env.__version__
+
+
+@pytest.mark.slow
+def test_the_zoo_trains_a_model_that_can_be_rated(in_tmp):
+    page = ROOT / "docs/libraries.md"
+    (in_tmp / "solitario.yml").write_text(blocks(page, "yaml")[0])
+    *_, train, rate = map(shlex.split, blocks(page, "sh")[1].splitlines())
+    # The zoo cannot be one of our extras, since one of its dependencies needs an old chardet.
+    zoo = "rl_zoo3", "sb3-team-hf-integration", "huggingface_hub==2.8.0", "wasabi"
+    install = "-m", "pip", "install", "--no-deps", "--no-compile", "--target", "."
+    subprocess.run([sys.executable, *install, "-c", ROOT / "constraints.txt", *zoo], check=True)
+    subprocess.run([sys.executable, *train[1:], "--n-timesteps", "1"], check=True)
+    assert "5 validation deals" in succeeds(*rate, "--games", 5)

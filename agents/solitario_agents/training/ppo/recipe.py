@@ -94,7 +94,8 @@ def make_ppo(
         entropy: the weight of the entropy bonus. The default is 0.08, or 0.003 for turns, and at
             most 0.01 with a start.
         gae_lambda: the actor's lambda. The default is 0.5.
-        win_bonus: whether a win earns a prize on top of the env's reward.
+        win_bonus: whether to train on 1.5 times the env's reward, plus 2.5 for a win. That scales
+            any reward of your own too. With False, the model trains on the reward as it is.
         two_lambdas: whether the critic has a higher lambda than the actor.
         skip_forced: whether the updates leave out most steps that had only one allowed action.
         grow_batches: whether the minibatches begin small, and grow.
