@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas
 import pytest
 
@@ -135,3 +136,21 @@ def test_the_report_tells_recorded_games_from_those_played_now():
     assert lines["old.csv/greedy"].endswith("recorded")
     assert not lines["greedy"].endswith("recorded")
     assert lines["Not"].endswith(": old.csv/greedy.")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("deals", ["benchmark", "validation"])
+@pytest.mark.parametrize("name", ["random", "greedy", "ppo", "expert", "master"])
+def test_the_shipped_agents_play_the_games_of_the_ladder(name, deals):
+    """If this fails, an agent has changed: run benchmarks/ladder.py."""
+    games = 10 if name == "master" else 30
+    played = evaluate(name, games, deals).results
+    recorded = evaluate(f"ladder/{name}", games, deals).results
+    differing = np.count_nonzero(played != recorded)
+    assert differing <= 1  # Another processor can tip a near tie.
+
+
+def test_a_report_says_that_the_ladder_was_not_played_now():
+    report = str(compare(["greedy", "ladder"], 10_000, "validation"))
+    assert report.count(" recorded") >= 5
+    assert "Not played now" in report

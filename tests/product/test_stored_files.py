@@ -4,6 +4,7 @@ import csv
 import json
 import pickle
 import shutil
+import sys
 import zipfile
 
 import numpy as np
@@ -15,7 +16,7 @@ from sb3_contrib import MaskablePPO
 from helpers import DATA, succeeds
 from released import digest, single_steps
 from solitario_agents import make_ppo
-from solitario_env import Game, Rules, compare, evaluate
+from solitario_env import Game, Rules, Run, compare, evaluate
 from solitario_env.game.deals_file import read_deals
 
 STORED = DATA / "format_1"
@@ -195,3 +196,38 @@ def test_the_runs_of_release_3_go_on(run, in_tmp):
 def test_a_pickled_env_of_turns_of_release_3(in_tmp):
     kept = pickle.loads((in_tmp / "envs.pickle").read_bytes())
     assert np.array_equal(kept["turn envs"].step([0, 0])[0], kept["next observations"])
+
+
+@pytest.fixture
+def expected_of_release_4(in_tmp):
+    """Commit 94b1eee wrote these runs of `Run`, and the digest of each one's first 20 games."""
+    if sys.version_info[:2] != (3, 11):
+        pytest.skip("A pickled policy holds the bytecode of Python 3.11.")
+    zipfile.ZipFile(DATA / "release_0.4.zip").extractall()
+    return json.loads((in_tmp / "expected.json").read_text())
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*is unfinished")
+def test_the_own_runs_of_release_4_play_the_same_games(expected_of_release_4):
+    for name, expected in expected_of_release_4.items():
+        results = evaluate(name, 20, 0, trust=True).results
+        assert digest(results[["score", "steps"]].tolist()) == expected
+
+
+@pytest.mark.usefixtures("expected_of_release_4")
+@pytest.mark.filterwarnings("ignore:Not played now")
+def test_the_result_file_of_release_4_stands_in_for_its_agents():
+    game = {"ranks": 5, "work_piles": 3}
+    agents = ["sweep/seed-0", "sweep/seed-1", "greedy"]  # Such a file names no methods.
+    live = compare(agents, 20, 0, trust=True, **game)
+    assert compare(["eval.csv"], 20, 0, **game).differences == live.differences
+
+
+@pytest.mark.usefixtures("expected_of_release_4")
+def test_an_own_run_of_release_4_goes_on(in_tmp):
+    logged = (in_tmp / "searcher/metrics.csv").read_text()
+    with Run("searcher", steps=2, eval_games=5, ranks=5, work_piles=3, resume=True) as run:
+        assert run.done == 1
+        run.log(2, "greedy")
+    assert (in_tmp / "searcher/metrics.csv").read_text().removeprefix(logged).startswith("2,")
