@@ -158,7 +158,7 @@ def test_a_log_that_was_saved_again_gives_its_curve_and_keeps_the_users_column(s
 
 def test_a_damaged_log_is_refused_before_any_game_and_kept_by_a_resume(sweep):
     (path := sweep / "seed-0/metrics.csv").write_text("games,validation_win_rate\n1.024,0.5\n")
-    with mock.patch("solitario_env.evaluation.rating.play", side_effect=AssertionError):
+    with mock.patch("solitario_env.evaluation.players.play", side_effect=AssertionError):
         assert "plain digits" in refusal("solitario", "eval", "sweep", "--plot", "a.png")
     succeeds(*TRAIN, "--out", path.parent, "--resume")
     assert "1.024" in path.with_name("metrics.old-1.csv").read_text()

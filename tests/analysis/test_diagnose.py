@@ -241,7 +241,7 @@ def test_the_command(of_greedy, in_tmp):
     assert [row["loss"] for row in summary["by_kind"]] == [row.loss for row in of_greedy.by_kind]
     rows = list(csv.DictReader((in_tmp / "turns.csv").open()))
     assert [row["kind"] for row in rows] == of_greedy.to_dataframe()["kind"].tolist()
-    assert Image.open("losses.png").size == (1000, 360)
+    assert Image.open("losses.png").size == (605, 616)
     (in_tmp / "game.json").write_text(json.dumps(summary["examples"][0]["game"]))
     assert Game.load("game.json").table == of_greedy.examples[0].table
     assert "--overwrite" in refusal("solitario", "diagnose", *flags, *files)

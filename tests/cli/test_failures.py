@@ -102,9 +102,12 @@ def test_an_exit_is_never_a_success(in_tmp):
 
 
 @pytest.mark.slow
-def test_a_lone_agent_that_ends_its_process_leaves_an_error_and_no_file(in_tmp):
+def test_a_lone_agent_that_ends_its_process_leaves_an_error_and_only_its_finished_batch(in_tmp):
     assert "on deal 171, the policy ended" in refusal(*EVAL, "pupils:crashes", "--out", "r.csv")
-    assert [path.name for path in in_tmp.iterdir() if path.is_file()] == ["pupils.py"]
+    files = {path.name for path in in_tmp.iterdir() if path.is_file()}
+    assert files == {"pupils.py", "r.csv.partial"}
+    _header, *batches = (in_tmp / "r.csv.partial").read_text().splitlines()
+    assert [json.loads(line)["batch"] for line in batches] == [0]
 
 
 SOUND = "def policy(seen, masks): return masks.argmax(1)\n"

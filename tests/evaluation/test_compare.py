@@ -60,7 +60,7 @@ def test_the_command_groups_and_plots(in_tmp):
         ("greedy", 1),
     ]
     assert len(summary["differences"]) == 1
-    assert Image.open("chart.png").size == (550, 380)
+    assert Image.open("chart.png").size == (605, 242)
     assert "--overwrite" in refusal("solitario", "eval", "greedy", *flags)
 
 

@@ -53,7 +53,7 @@ def test_the_command_gives_the_same_in_every_file(found, in_tmp):
         assert len(own) == condition["games"]
         assert sum(int(row["won"]) for row in own) == condition["agents"][0]["wins"]
     assert [each["paired"] for each in summary["condition_differences"]] == [True, False, False] * 2
-    assert Image.open("r.png").width == 550
+    assert Image.open("r.png").width == 605
 
 
 @pytest.mark.slow

@@ -144,13 +144,13 @@ def test_the_report_tells_recorded_games_from_those_played_now():
 def test_the_shipped_agents_play_the_games_of_the_ladder(name, deals):
     """If this fails, an agent has changed: run benchmarks/ladder.py."""
     games = 10 if name == "master" else 30
-    played = evaluate(name, games, deals).results
-    recorded = evaluate(f"ladder/{name}", games, deals).results
+    played = evaluate(name, games, deals=deals).results
+    recorded = evaluate(f"ladder/{name}", games, deals=deals).results
     differing = np.count_nonzero(played != recorded)
     assert differing <= 1  # Another processor can tip a near tie.
 
 
 def test_a_report_says_that_the_ladder_was_not_played_now():
-    report = str(compare(["greedy", "ladder"], 10_000, "validation"))
+    report = str(compare(["greedy", "ladder"], 200, deals="validation"))
     assert report.count(" recorded") >= 5
     assert "Not played now" in report

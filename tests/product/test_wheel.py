@@ -40,6 +40,7 @@ def test_the_wheel_plays_renders_and_solves_outside_the_checkout_without_torch(t
     run(*pip, "--python", programs / "python", "install", "--no-compile", *tested, wheels[0])
 
     assert run(programs / "python", "-c", USE).splitlines()[0] == "(560, 720, 3) winnable"
-    table = run(programs / "solitario", "eval", "expert", "ppo", "--games", "5")
+    table = run(programs / "solitario", "eval", "expert", "ppo", "ladder/master", "--games", "5")
     assert all(words in table for words in ("expert - ppo", "known to be winnable")), table
+    assert "recorded" in table
     assert 'pip install ".[train]"' in run(programs / "solitario-train", "ppo")

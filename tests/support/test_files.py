@@ -18,8 +18,10 @@ needs_signals = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 
 def test_finished_results_outlive_a_failed_rename(in_tmp, monkeypatch):
-    def refuse(*_):
-        raise PermissionError(errno.EACCES, "Access is denied")
+    def refuse(source, target, replace=Path.replace):
+        if target.name == "out":  # as while a spreadsheet has it open
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
 
     (in_tmp / "out").write_text("old")
     monkeypatch.setattr(Path, "replace", refuse)
