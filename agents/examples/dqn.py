@@ -61,7 +61,8 @@ class DuelingNetwork(nn.Module):
         self.summary = nn.Sequential(
             nn.LayerNorm(width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
-        self.value, self.context = nn.Linear(width, 1), nn.Linear(width, width)
+        self.value = nn.Linear(width, 1)
+        self.context = nn.Linear(width, width)
         self.advantage = nn.Sequential(nn.ReLU(), nn.Linear(width, 1))
 
     def forward(self, observations: Any, masks: Any) -> Tensor:

@@ -157,7 +157,8 @@ class Totals:
     def add(self, costs: Costs) -> None:
         turns = costs.turns
         games = len(costs.results)
-        self.games, self.wins = self.games + games, self.wins + int(costs.results["won"].sum())
+        self.games += games
+        self.wins += int(costs.results["won"].sum())
         self.reference_wins += costs.reference_wins
         self.largest_stock = max(self.largest_stock, int(turns["stock"].max()))
         self.stages.add(_STAGE_OF[turns["stock"]], turns, games)

@@ -210,7 +210,10 @@ class Example(Game):
 
     def __init__(self, game: Game, kind: str, played: Turn, better: Turn) -> None:
         super().__init__(game)
-        self.before, self.kind, self.played, self.better = game, kind, played, better
+        self.before = game
+        self.kind = kind
+        self.played = played
+        self.better = better
 
     def copy(self) -> Game:
         """A plain game with the same position and history, which no longer shows the turn."""

@@ -30,6 +30,8 @@ def verdict_on(review: Any) -> Explanation:
     position = mistakes[0].number - 1 if mistakes else None
     if review.first_lost == 0:
         sentences.append("This game could not be won, even with the order of the stock known.")
+        if mistakes:
+            sentences.append("The player could not know that.")
     elif (left := review.values[-1] or 0) >= _TRIFLE:
         sentences.append(
             f"With the stock in its real order, this game was lost by move {review.first_lost}."
@@ -58,8 +60,11 @@ def _luck_against_mistakes(review: Any, mistakes: list[Mistake], draw: int | Non
     position = mistakes[0].number - 1
     by_luck = _lost_by_luck(review)
     lead_of_mistakes = sum(each.loss for each in mistakes) - by_luck
-    if draw is None or by_luck < _TRIFLE or lead_of_mistakes > _margin(review, mistakes):
+    if lead_of_mistakes > _margin(review, mistakes):
         return Explanation(f"The game was lost mostly by mistakes. {on_mistakes}", position)
+    if draw is None or by_luck < _TRIFLE:
+        cause = "As far as can be told, the game was lost by mistakes."
+        return Explanation(f"{cause} {on_mistakes}", position)
     if -lead_of_mistakes > _margin(review, mistakes) and not _was_lost_unjudged(review):
         cause = "The game was lost mostly by bad luck."
         if review.first_lost is None or draw <= review.first_lost:

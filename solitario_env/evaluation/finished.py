@@ -4,6 +4,7 @@ They come from an `Evaluation`, from a results file or from the ladder's record.
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,7 +90,10 @@ class FinishedRun:
             )
 
     def played(self, deals: DealSet, game_arguments: Mapping[str, Any], condition: str) -> Played:
-        """Its games of these deals. The ValueError for any that it lacks continues "its games"."""
+        """Its games of these deals.
+
+        The message of a ValueError has no subject. The caller puts "its games" before it.
+        """
         candidates = self._candidates(deals, game_arguments, condition)
         indices = {games: games.rows_for(deals) for games in candidates}
         complete = [games for games in candidates if indices[games].min() >= 0]
@@ -101,7 +105,7 @@ class FinishedRun:
                 " Give deals that it has played. A results file can itself be given as the deals"
             )
         chosen = [games for games in complete if games.condition == condition] or complete
-        found = [_of_deals(games.played, indices[games], deals) for games in chosen]
+        found = [_of_deals(games, indices[games], deals) for games in chosen]
         if not all(np.array_equal(each.rows, found[0].rows) for each in found):
             raise _needs_a_condition(chosen)
         return found[0]
@@ -142,14 +146,28 @@ def _times_met_before(keys: Array) -> Array:
     return times
 
 
-def _of_deals(played: Played, indices: Array, deals: DealSet) -> Played:
+def _of_deals(games: FinishedGames, indices: Array, deals: DealSet) -> Played:
     """The rows at these indices, as the scoring of the deals has them."""
+    played = games.played
     rows = np.zeros(deals.size, deals.scoring.row_dtype)
     for name in rows.dtype.names or ():
         if name not in ("deal", "known_winnable"):
             rows[name] = played.rows[name][indices]
     deals.scoring.name_the_deals(rows, deals.numbers, deals.variant.rules)
-    return played._replace(rows=rows)
+    remarks = []
+    if np.isin(games.keys, games.keys[indices]).sum() > len(indices):
+        remarks.append(
+            "has further finished games of these deals, which are not used. If they are another"
+            " agent's, give that a name of its own."
+        )
+    totals = played.totals
+    if totals["fallbacks"] and len(indices) < len(games.keys):  # Only their sum is known.
+        remarks.append(
+            f"had {totals['fallbacks']:,} fallbacks in the {totals['answers']:,} answers of all its"
+            f" {len(games.keys):,} finished games. Their share in these games is not known."
+        )
+        totals = Counter()
+    return played._replace(rows=rows, totals=totals, remarks=tuple(remarks))
 
 
 def _in_words(source: str) -> str:

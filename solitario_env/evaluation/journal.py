@@ -50,18 +50,22 @@ class Journal:
         self._earlier: defaultdict[tuple[str, str], Batches] = defaultdict(dict)
         self._labels_with_games: set[str] = set()
         self._is_begun = False
+        #: Whether the results file that is resumed has all the games of this rating already.
+        self._is_out_complete = False
 
     def begin(self, study: Study) -> None:
         """Read what is there to resume. It refuses if that is of another rating."""
         check_apart(self._out, *study.input_files)
         self._header = _header_of(study)
+        labels = set(map(_label_of, study.lineup.agents))
         if self._resumes and self._path.exists():
             self._read_journal(study)
         elif self._resumes and self._out.exists():
             for run in read_results(self._out):
                 self._take_finished(run, study)
+            self._is_out_complete = labels == {label for label, _ in self._earlier}
         self._labels_with_games = {label for label, _ in self._earlier}
-        if gone := self._labels_with_games.difference(map(_label_of, study.lineup.agents)):
+        if gone := self._labels_with_games - labels:
             raise self.refusal(f"it has games of {quoted(min(gone))}, which is not rated now")
 
     def batches(self, agent: Agent, condition: str) -> Batches:
@@ -77,8 +81,13 @@ class Journal:
 
     def finish(self, board: Scoreboard) -> None:
         """Write the results file. The journal stays only if it has games of a failed agent."""
+        if self._is_out_complete:  # It may have further columns of the user's.
+            return
+        is_still_needed = not self._labels_with_games.isdisjoint(board.failures)
+        if is_still_needed and not self._is_begun:
+            self._write_earlier_batches()
         write_csv(board, self._out)
-        if self._labels_with_games.isdisjoint(board.failures):
+        if not is_still_needed:
             self._path.unlink(missing_ok=True)
 
     def refusal(self, why: str) -> ValueError:

@@ -25,10 +25,15 @@ from solitario_env.support.parallel import WorkerPool
 from solitario_env.support.worker import WorkerDiedError
 
 _SEARCH_SECONDS = 60  # for finding the one game of a batch on which a policy fails
-# A resumed agent passes if it repeats so many games. Or else so much of a whole batch may differ.
-_QUICK_SAMPLES = 16
-_MOST_DIFFERING = 0.1
+_QUICK_SAMPLES = 16  # A resumed agent passes at once if it repeats this many games.
+_MOST_DIFFERING = 0.1  # Otherwise it plays a whole batch, of which this share may differ.
 _COMPARED = ["won", "score", "steps"]
+# For an agent that does not repeat its games, we compare the mean scores.
+_FEWEST_FOR_SCORES = 30
+_STANDARD_ERRORS = 4
+_UNCHECKED = (
+    "does not repeat its games, so a small change since this rating began would not be noticed."
+)
 
 
 class Analysis(NamedTuple):
@@ -160,8 +165,14 @@ class _Collector:
 
 def _play_deals(player: Player, games: _Collector, analysis: Analysis | None) -> Played:
     """Play the missing games of one agent under one condition."""
-    if games.journal and games.earlier and _has_changed(player, games):
-        raise games.journal.refusal(f"{player.agent.name} plays its finished games otherwise now")
+    remarks: tuple[str, ...] = ()
+    if games.journal and games.earlier:
+        has_changed = _has_changed(player, games)
+        if has_changed:
+            why = f"{player.agent.name} now plays its finished games differently"
+            raise games.journal.refusal(why)
+        if has_changed is None:
+            remarks = (_UNCHECKED,)
     position = 0
     try:
         for result in player.play(games.missing_batches(), games.add if games.journal else None):
@@ -172,14 +183,15 @@ def _play_deals(player: Player, games: _Collector, analysis: Analysis | None) ->
     except (PolicyError, WorkerDiedError) as error:
         traced = _traced_to_a_game(error, games.batch(games.missing[position]), player)
         raise traced from traced.__cause__  # That is the policy's own exception.
-    return games.played
+    return games.played._replace(remarks=remarks)
 
 
-def _has_changed(player: Player, games: _Collector) -> bool:
+def _has_changed(player: Player, games: _Collector) -> bool | None:
     """Whether the agent is another than the one that played the earlier batches.
 
-    Those are its sample games. A few may differ, since another processor can tip a near tie. An
-    agent that does not repeat itself cannot be checked, and a text policy is not asked.
+    Those are its sample games. A few may differ, since another processor can tip a near tie. A text
+    policy is not asked. The answer is None for an agent that does not repeat itself, unless its
+    score has plainly changed.
     """
     was_text = games.played.totals["answers"] > 0
     if was_text or player.is_text:
@@ -201,7 +213,18 @@ def _has_changed(player: Player, games: _Collector) -> bool:
     now = rows_of(batch)
     if np.mean(now != before[_COMPARED]) <= _MOST_DIFFERING:
         return False
-    return np.array_equal(rows_of(batch), now)
+    if np.array_equal(rows_of(batch), now) or _scores_differ(now, before):
+        return True
+    return None
+
+
+def _scores_differ(first: Array, second: Array) -> bool:
+    """Whether two plays of the same games score further apart than chance explains."""
+    gaps = first["score"].astype(float) - second["score"]
+    if len(gaps) < _FEWEST_FOR_SCORES:
+        return False
+    standard_error = gaps.std(ddof=1) / np.sqrt(len(gaps))
+    return bool(abs(gaps.mean()) > _STANDARD_ERRORS * standard_error)
 
 
 def _traced_to_a_game(error: Exception, batch: DealBatch, player: Player) -> PolicyError:

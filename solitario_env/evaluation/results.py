@@ -72,8 +72,9 @@ class Scoreboard:
         runs.append(run)
         self.folders[run], self.played[run] = folder, played
         for condition, games in played.items():
+            name = with_condition(run or "The policy", condition)
+            self.remarks.extend(f"{name} {remark}" for remark in games.remarks)
             if games.totals["answers"]:
-                name = with_condition(run or "The policy", condition)
                 self._fallback_notes.append(fallback_note(name, games.totals, games.example))
 
     def forget_models(self) -> None:

@@ -36,6 +36,8 @@ class Played(NamedTuple):
     recorded_by: str | None = None
     #: For a text policy, its `example` of a fallback.
     example: str = ""
+    #: What a report must say of them. Each is a sentence that lacks the run's name as its subject.
+    remarks: tuple[str, ...] = ()
 
 
 class Regret(NamedTuple):

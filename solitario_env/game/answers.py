@@ -60,7 +60,10 @@ _BETWEEN_MOVES = re.compile(
 _NUMBER_OF_ITEM = re.compile(r"(\d{1,2})[.):] (?=\S)")
 _IN_BRACKETS = re.compile(r" ?\([^()]*\)")
 _REMARK = re.compile(r"[.!] | [-\u2013\u2014] |,? (?:because|which|since|to free)\b")
+# A remark that names a move may take back the answer. Brackets may spell out their own move.
 _SHORT_MOVE = re.compile(r"\b[w1-4][f1-4]\b")
+_DRAW_WORD = re.compile(r"\bdraw\b")
+_SPELLED_MOVE = re.compile(rf"\b(?:{_END}) ?(?:to|onto|->) ?(?:{_END})(?!\w)")
 
 
 def steps_in(answer: str) -> list[Step]:
@@ -80,7 +83,10 @@ def steps_in(answer: str) -> list[Step]:
 
 
 def _without_reasoning(answer: str) -> str:
-    """Reasoning that was cut off runs to the end. If its start is missing, it is the prompt's."""
+    """The text outside all reasoning. Reasoning that was cut off runs to the end.
+
+    A closing tag with no opening tag means that the prompt opened the reasoning.
+    """
     kept: list[str] = []
     start = 0
     depth = 0
@@ -100,19 +106,34 @@ def _without_reasoning(answer: str) -> str:
 
 
 def _steps_after_label(lines: list[str]) -> list[Step]:
-    """The moves in the rest of the label's line. If that is empty, they are in the lines below."""
-    lines = [line for line in lines[:1] if _cleaned(line)] or _list_in(lines[1:])
-    return _steps_of("\n".join(lines))
+    """The moves in the label's line. They go on below it, if it is empty or ends in a comma."""
+    first = lines[0] if lines else ""
+    if _cleaned(first) and not _cleaned(first).endswith(","):
+        return _steps_of(first)
+    return _steps_of("\n".join([first, *_list_in(lines[1:])]))
 
 
 def _list_in(lines: list[str]) -> list[str]:
-    """The first lines that are items of a list or hold only moves, up to a blank line."""
+    """The first lines that are items of a list or hold only moves.
+
+    As in Markdown, a list goes on over blank lines to its next item, and an indented line belongs
+    to the item above it. Bare lines of moves end at a blank line.
+    """
     listed: list[str] = []
+    is_in_a_list = False
+    follows_a_gap = False
     for line in lines:
-        if _LIST_ITEM.match(line) or _steps_of(line, allows_remark=False):
-            listed.append(line)
-        elif listed or _cleaned(line):
-            break
+        if not _cleaned(line):
+            follows_a_gap = bool(listed)
+            continue
+        is_item = bool(_LIST_ITEM.match(line))
+        continues_the_list = is_in_a_list and (is_item or line[0].isspace())
+        if not continues_the_list:
+            if follows_a_gap or not (is_item or _steps_of(line, allows_remark=False)):
+                break
+            is_in_a_list = is_item
+        listed.append(line)
+        follows_a_gap = False
     return listed
 
 
@@ -131,12 +152,21 @@ def _steps_of(text: str, allows_remark: bool = True) -> list[Step]:
     if len(text) > _LONGEST:
         return []
     steps: list[Step] = []
-    for line in text.splitlines():
-        rest = _read_line(_cleaned(line), steps)
-        is_remark = allows_remark and _REMARK.match(rest) and not _SHORT_MOVE.search(rest)
-        if rest and not (steps and is_remark):
-            return []
+    remarks: list[str] = []
+    for line in map(_cleaned, text.splitlines()):
+        if rest := _read_line(line.removeprefix("moves:"), steps):
+            remarks.append(rest)
+    # Moves with a remark on each may be a list of candidates.
+    most_remarks = 1 if allows_remark else 0
+    if len(remarks) > most_remarks or not all(map(_is_remark, remarks)):
+        return []
     return steps
+
+
+def _is_remark(text: str) -> bool:
+    """Whether the text after the moves is a remark that names no other move."""
+    names_a_move = any(each.search(text) for each in (_SHORT_MOVE, _DRAW_WORD, _SPELLED_MOVE))
+    return bool(_REMARK.match(text)) and not names_a_move
 
 
 def _read_line(line: str, steps: list[Step]) -> str:
@@ -161,9 +191,15 @@ def _read_line(line: str, steps: list[Step]) -> str:
         at = move.end()
         # The prompt explains each allowed move in brackets, and a model may copy that.
         explanation = _IN_BRACKETS.match(line, at)
-        if explanation and not _SHORT_MOVE.search(explanation[0]):
+        if explanation and _explains(explanation[0], steps[-1]):
             at = explanation.end()
         end_of_moves = at
+
+
+def _explains(bracket: str, step: Step) -> bool:
+    """Whether a bracket after a move may stand for that move, and for no other."""
+    names_the_other_kind = _SPELLED_MOVE if step == DRAW_STEP else _DRAW_WORD
+    return not (_SHORT_MOVE.search(bracket) or names_the_other_kind.search(bracket))
 
 
 def _cleaned(line: str) -> str:

@@ -222,7 +222,9 @@ class Positions:
     """A game as it stood after each number of moves, from 0 on. Each is made when asked for."""
 
     def __init__(self, game: Game) -> None:
-        self._moves, self._game, self._at = game.history, game.copy(), len(game.history)
+        self._moves = game.history
+        self._game = game.copy()
+        self._at = len(game.history)
 
     def __getitem__(self, moves: int) -> Game:
         for _ in range(moves, self._at):

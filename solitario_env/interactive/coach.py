@@ -32,7 +32,10 @@ class Coach:
     """
 
     def __init__(self, agent: Any, view: str, style: str | None, trust: bool = False) -> None:
-        self._agent, self._view, self._style, self._trust = agent, view, style, trust
+        self._agent = agent
+        self._view = view
+        self._style = style
+        self._trust = trust
         self._loaded: dict[Rules, Any] = {}
         self._advised: tuple[Game, Advice | None] | None = None
         self.on_wait: Callable[[str], None] = lambda _reason: None
@@ -50,11 +53,13 @@ class Coach:
 
         self.on_wait("Working out a hint...")
         advice = self._advice(game)
-        try:
-            own, lead = (None, "Hint:") if advice and self._agent is None else self._ask_agent(game)
-        except (ValueError, ImportError, PolicyError) as error:
-            own = None
-            lead = f"No hint from the agent: {error}."
+        own = None
+        lead = "Hint:"
+        if self._agent is not None or not advice:
+            try:
+                own, lead = self._ask_agent(game)
+            except (ValueError, ImportError, PolicyError) as error:
+                lead = f"No hint from the agent: {error}."
         moves = {own: "hint"} if own else {}
         listed = []
         if advice is None:

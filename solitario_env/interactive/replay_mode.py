@@ -63,10 +63,12 @@ class ReplayMode(Mode):
         self._played = game.copy()
         self._review = review
         self._style = style
-        self._is_scrubbing, self._ticked_at = False, 0.0
+        self._is_scrubbing = False
+        self._ticked_at = 0.0
         #: The games that were begun with Take over, by the moves before them.
         self._taken_up: dict[Line, PlayMode] = {}
-        self._verdict, self._named_position = "", None
+        self._verdict = ""
+        self._named_position = None
         if review:
             from solitario_env.analysis.verdicts import verdict_on
 

@@ -78,7 +78,10 @@ class Asker:
         except Exception as error:
             what = f"got no answer, since ask raised {type(error).__name__}: {error}"
             if self.transcript:
-                what += f". To use the answers in {self.transcript.path}, pass resume=True"
+                what += (
+                    f". The answers so far are in {self.transcript.path}: run it again with"
+                    " make_text_policy(..., resume=True)"
+                )
             raise GameError(row, what) from error
         if not isinstance(answer, str | None):
             raise GameError(row, f"failed: an answer must be text, not {type(answer).__name__}")

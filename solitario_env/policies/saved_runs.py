@@ -38,8 +38,8 @@ def pickled_policy(policy: Policy) -> dict[str, bytes]:
     except Exception as error:
         raise ValueError(
             f"cannot save the policy: {error}. It uses something that cannot be copied, such as a"
-            " lock, an open file or a connection. Keep that out of the policy, and out of any"
-            " module of yours that the policy uses as a whole"
+            " lock, an open file, a connection or a TorchScript module. Keep that out of the"
+            " policy, and out of any module of yours that the policy uses as a whole"
         ) from error
 
 

@@ -154,6 +154,7 @@ def _ratings(network: Any, observations: Any) -> Any:
 def live_model(model: Any) -> Policy:
     """The policy of a model in memory, with the `VecNormalize` and `VecFrameStack` of its env."""
     check_action_space(model.action_space)
+    _check_predict_is_sb3s(model)
     if not hasattr(model, "policy"):
         return _policy_of(model, vars(model), None, False)
     normaliser = model.get_vec_normalize_env()
@@ -164,6 +165,18 @@ def live_model(model: Any) -> Policy:
     if model.env is None:
         preprocessing = _with_recorded_stacking(None, vars(model))
     return _policy_of(model.policy, vars(model), preprocessing, is_repeated)
+
+
+def _check_predict_is_sb3s(model: Any) -> None:
+    """We play a model's network, so another `predict` would be passed over."""
+    for owner in type(model).__mro__:
+        is_sb3s = owner.__module__.startswith(("stable_baselines3.", "sb3_contrib."))
+        if "predict" in vars(owner) and not is_sb3s:
+            raise ValueError(
+                f"{owner.__name__} has a predict of its own, which a rating of the model would not"
+                " call. Rate a function that calls it, such as lambda observations, masks:"
+                " model.predict(observations, action_masks=masks, deterministic=True)[0]"
+            )
 
 
 def model_files(model: Any) -> dict[str, bytes]:

@@ -148,7 +148,7 @@ def _check_column(name: str, unit: str) -> None:
 
 
 def _cell_of(name: str, figure: Any) -> float | None:
-    """A figure as the log has it. It may be a tensor. None is an empty cell."""
+    """A figure as the log has it. It may be a tensor. A win rate of NaN gives an empty cell."""
     try:
         number = rounded(figure.item() if hasattr(figure, "item") else figure)
     except (TypeError, ValueError, RuntimeError):
@@ -172,6 +172,7 @@ def _line(cells: Iterable[Any]) -> bytes:
 def _write_from(path: Path, offset: int, data: bytes) -> None:
     """Replace all of a file from this offset on."""
     with naming(path), path.open("r+b") as file:
+        # Shorten it first, so that a kill cannot leave a piece of an old row after the new ones.
+        file.truncate(min(path.stat().st_size, offset + len(data)))
         file.seek(offset)
         file.write(data)
-        file.truncate()

@@ -270,10 +270,12 @@ class Run:
         if stored.kind != OWN or (name and not self._overwrite):
             assert name
             then, now = stored.all_settings.get(name), sweep.all_settings.get(name)
+            advice = "Choose another folder, or if the sweep is your own, pass overwrite=True"
+            if self._resume:
+                advice = "Give the settings that it began with, or another folder"
             raise FileExistsError(
                 f"{self._root} holds a sweep with other settings: it has {name} {quoted(then)}, and"
-                f" not {quoted(now)}. Choose another folder, or if the sweep is your own, pass"
-                " overwrite=True"
+                f" not {quoted(now)}. {advice}"
             )
         return replace(sweep, seeds=tuple(sorted({self._seed, *stored.seeds})))
 

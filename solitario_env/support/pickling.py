@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, cached_property, lru_cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +21,7 @@ from solitario_env.support.user_modules import user_modules
 #: The functions by which cloudpickle's pickles make a class. Their last argument but one is an id.
 _CLASS_MAKERS = ("_make_skeleton_class", "_make_skeleton_enum")
 _OF_THE_IMPORT_SYSTEM = ("__builtins__", "__loader__", "__spec__", "__path__")
+_CACHED_FUNCTION = type(cache(len))
 
 _registry_lock = threading.RLock()  # cloudpickle's registry belongs to the whole process.
 
@@ -60,7 +61,10 @@ def _with_no_id(make_class: Any, *arguments: Any) -> Any:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """It also copies modules that import one another, which would send cloudpickle in circles."""
+    """It also copies what cloudpickle cannot: cached functions, and modules that import each other.
+
+    A cached function would be pickled by its name, and then not be found in another program.
+    """
 
     def __init__(self, file: io.BytesIO, user_module_names: set[str]) -> None:
         super().__init__(file)
@@ -70,11 +74,20 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if type(value) is ModuleType and self._is_users(value):
             state = {k: v for k, v in vars(value).items() if k not in _OF_THE_IMPORT_SYSTEM}
             return ModuleType, (value.__name__,), state
+        if isinstance(value, cached_property):  # It holds a lock before Python 3.12.
+            return cached_property, (value.func,), {"attrname": value.attrname}
+        if isinstance(value, _CACHED_FUNCTION) and value.__module__ in {"__main__", *self._names}:
+            return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
     def _is_users(self, module: ModuleType) -> bool:
         """The helpers of a Python file are imported only while that file is in use."""
         return module.__name__ in self._names or sys.modules.get(module.__name__) is not module
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    """Stored policies name this function, so it must stay where it is."""
+    return lru_cache(**parameters)(function)
 
 
 @contextmanager

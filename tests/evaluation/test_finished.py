@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from helpers import VALIDATION, refusal, succeeds
-from solitario_env import Deck, Game, Rules, compare, evaluate
+from solitario_env import Deck, Game, Rules, compare, evaluate, make_text_policy
 
 G = {"ranks": 4, "work_piles": 2}
 V = {"games": 120, "deals": "validation"}
@@ -154,3 +154,21 @@ def test_a_report_says_that_the_ladder_was_not_played_now():
     report = str(compare(["greedy", "ladder"], 200, deals="validation"))
     assert report.count(" recorded") >= 5
     assert "Not played now" in report
+
+
+def test_a_part_of_a_text_policys_games_has_no_share_of_fallbacks():
+    answers = iter(["draw", "draw", "Hmm.", "Hmm."])
+    evaluate(make_text_policy(lambda _: next(answers)), 4, deals="puzzles", out="t.csv")
+    assert evaluate("t.csv", 4, deals="puzzles").fallback_rate == 0.5
+    part = evaluate("t.csv", 2, deals="puzzles")
+    assert part.fallback_rate is None
+    assert "2 fallbacks in the 4 answers of all its 4 finished games" in " ".join(part.notes)
+
+
+def test_two_agents_that_were_joined_under_one_name_are_noticed():
+    files = "a.csv", "b.csv"
+    for policy, file in zip((last_allowed, lambda _, masks: masks.argmax(1)), files, strict=True):
+        evaluate(policy, out=file, **G, **V)
+    pandas.concat(map(pandas.read_csv, files)).assign(agent="x").to_csv("both.csv")
+    assert "further finished games" in evaluate("both.csv", **V).notes[-1]
+    assert "further finished games" not in evaluate("a.csv", 50, VALIDATION).notes[-1]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from helpers import command, refusal, succeeds
-from solitario_env import PolicyError, Run, compare, evaluate, make_text_policy
+from solitario_env import ACTIONS, PolicyError, Run, compare, evaluate, make_text_policy
 from solitario_env.support.parallel import WorkerPool
 
 G = {"ranks": 4, "work_piles": 2, "games": 450, "deals": "validation"}
@@ -70,7 +70,7 @@ def test_a_finished_rating_is_not_played_again_and_may_gain_an_agent():
 @pytest.mark.parametrize(
     ("policies", "how", "why"),
     [
-        ({"policy": Counting(shift=9)}, {}, "plays its finished games otherwise"),
+        ({"policy": Counting(shift=9)}, {}, "plays its finished games differently"),
         ({"other": Counting()}, {}, "has games of 'policy'"),
         (None, {"work_piles": 3}, "work_piles 2, and not 3"),
         (None, {"view": "table"}, "view recall, and not table"),
@@ -102,11 +102,14 @@ def test_a_model_that_was_saved_again_is_refused_even_if_it_plays_alike():
 
 
 def test_an_agent_that_does_not_repeat_itself_is_not_refused():
-    def noisy(_, masks):
-        return (masks * (1 + np.random.random(masks.shape))).argmax(1)
+    class Noisy(Counting):
+        def __call__(self, _, masks):
+            return (masks * (1 + np.random.random(masks.shape))).argmax(1)
 
-    stopped()
-    assert evaluate(noisy, out="out.csv", resume=True, **G).games == 450
+    np.random.seed(0)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(Noisy(2), out="out.csv", **G)
+    assert evaluate(Noisy(), out="out.csv", resume=True, **G).games == 450
 
 
 def test_a_text_policy_is_asked_nothing_for_its_finished_games():
@@ -174,3 +177,44 @@ def test_the_command_resumes_with_its_chart():
     assert "Not played now" in succeeds(*words, "--resume")
     assert command(*words, "--resume", "--overwrite").returncode == 2
     assert names() == ["a.svg", "out.csv"]
+
+
+def test_a_finished_rating_keeps_its_file_and_the_users_columns():
+    evaluate("greedy", out="out.csv", **G)
+    graded = Path("out.csv").read_text().replace("\n", ",grade\n")
+    Path("out.csv").write_text(graded)
+    assert "Not played now" in evaluate("greedy", out="out.csv", resume=True, **G).notes[0]
+    assert Path("out.csv").read_text() == graded
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("added", [(), ("more.csv",)])
+def test_an_agent_that_fails_in_a_resume_keeps_its_finished_games(added):
+    sound = "def policy(seen, masks): return masks.argmax(1)"
+    evaluate("random", out="more.csv", **G)
+    words = "solitario", "eval", "al.py", "greedy", *FLAGS, "--out", "out.csv", "--resume"
+    Path("al.py").write_text(sound)
+    succeeds(*words)
+    Path("al.py").write_text("raise ImportError")
+    assert command(*words, *added).returncode == 2
+    Path("al.py").write_text(sound)
+    report = succeeds(*words, *added)
+    assert "recorded" in next(line for line in report.splitlines() if line.startswith(" al.py"))
+
+
+def test_an_agent_that_samples_is_refused_if_its_score_has_changed():
+    class Sampling(Counting):
+        def __init__(self, weights, stop_at=None):
+            super().__init__(stop_at)
+            self.weights, self.rng = weights, np.random.default_rng(0)
+
+        def __call__(self, _, masks):
+            return (masks * (self.weights + self.rng.random(masks.shape))).argmax(1)
+
+    good = np.array([1 + 2 * ("f" in str(move)) + ("w" in str(move)) for move in ACTIONS])
+    how = G | {"out": "out.csv", "ranks": 5, "work_piles": 3}
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(Sampling(good, 2), **how)
+    with pytest.raises(ValueError, match="plays its finished games differently"):
+        evaluate(Sampling(9 - good), resume=True, **how)
+    assert "would not be noticed" in evaluate(Sampling(good), resume=True, **how).notes[0]

@@ -413,3 +413,27 @@ def test_each_method_of_a_comparison_has_its_own_wrapper():
     with pytest.raises(ValueError, match="each key of wrapper"):
         compare(methods, 30, 0, {"nime": negated}, **GAME)
     assert "greedy" in str(compare(methods, 3, 0, gymnasium.Wrapper, **GAME))
+
+
+def test_a_run_keeps_cached_functions_and_properties():
+    script = {"__name__": "__main__", "GOOD": GOOD, "weighted": weighted}
+    code = """
+import functools
+@functools.cache
+def weights(depth): return weights(depth - 1) if depth else GOOD
+class Net:
+    @functools.cached_property
+    def w(self): return weights(1)
+    def __call__(self, seen, masks): return weighted(self.w)(seen, masks)
+"""
+    exec(code, script)
+    assert rows(saved(script["Net"]()), trust=True) == rows(weighted(GOOD))
+
+
+def test_a_model_with_its_own_predict_is_refused():
+    class Own(MaskablePPO):
+        def predict(self, *_):
+            raise AssertionError
+
+    with pytest.raises(ValueError, match="Own has a predict of its own"):
+        rows(Own("MlpPolicy", make_sb3_env(1, **GAME)))
