@@ -52,7 +52,10 @@ def verdict_on(review: Any) -> Explanation:
 def _luck_against_mistakes(review: Any, mistakes: list[Mistake], draw: int | None) -> Explanation:
     if not mistakes:
         assert draw is not None
-        text = "As far as can be told, the game was lost by bad luck. No mistake was found."
+        found = (
+            "No mistake cost as much as a point." if review.mistakes else "No mistake was found."
+        )
+        text = f"As far as can be told, the game was lost by bad luck. {found}"
         is_too_late = review.first_lost is not None and draw > review.first_lost
         position = review.first_lost if is_too_late else draw
         return Explanation(f"{text} {_on_the_draw(review, draw)}", position)
@@ -65,7 +68,8 @@ def _luck_against_mistakes(review: Any, mistakes: list[Mistake], draw: int | Non
     if draw is None or by_luck < _TRIFLE:
         cause = "As far as can be told, the game was lost by mistakes."
         return Explanation(f"{cause} {on_mistakes}", position)
-    if -lead_of_mistakes > _margin(review, mistakes) and not _was_lost_unjudged(review):
+    luck_leads = -lead_of_mistakes > _margin(review, mistakes)
+    if luck_leads and not (_was_lost_unjudged(review) or _had_a_sure_win(review)):
         cause = "The game was lost mostly by bad luck."
         if review.first_lost is None or draw <= review.first_lost:
             position = draw
@@ -107,6 +111,11 @@ def _margin(review: Any, mistakes: list[Mistake]) -> float:
     known = zip(review.values, review.exact, strict=True)
     are_exact = all(is_exact for value, is_exact in known if value is not None)
     return math.hypot(2 * math.hypot(*errors), 0 if are_exact else _ERROR_OF_LUCK)
+
+
+def _had_a_sure_win(review: Any) -> bool:
+    """No bad luck could have lost such a game without a mistake."""
+    return (1, True) in zip(review.values, review.exact, strict=True)
 
 
 def _was_lost_unjudged(review: Any) -> bool:

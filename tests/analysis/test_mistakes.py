@@ -163,7 +163,9 @@ def test_a_verdict_says_mostly_only_where_the_estimates_support_it():
         r".* mostly by mistakes\. The one mistake was move 2, .* from 33% to 8%\.",
         verdict(0.25, exact=True).text,
     )
-    assert "No mistake was found" in verdict(0.004, exact=True).text
+    assert "No mistake cost as much as a point" in verdict(0.004, exact=True).text
+    assert verdict(0.02, exact=True, start=0.99).text.startswith("The game was lost mostly by bad")
+    assert verdict(0.02, exact=True, start=1).text.startswith("Both")  # It was a sure win.
     near_tie = verdict(0.38, start=0.8)
     assert near_tie.text.startswith("Both mistakes and bad luck played a part. The one mistake")
     assert near_tie.position == 1
