@@ -52,13 +52,20 @@ def default_of(parameter):
     return str(parameter.default) if is_shown else ""
 
 
+def usage_of(parameter):
+    """An argument's name, or a flag with the value that it takes."""
+    if parameter.param_type_name == "argument":
+        return parameter.name.upper()
+    if parameter.is_flag:
+        return parameter.opts[0]
+    return f"{parameter.opts[0]} {parameter.metavar or 'VALUE'}"
+
+
 def command_section(title, command):
     """A command's help, and a table of its argument and its flags."""
     lines = [f"## `{title}`", "", command.help, "", "| Give | Meaning | Default |", "|---|---|---|"]
     for parameter in command.params:
-        is_argument = parameter.param_type_name == "argument"
-        name = parameter.name.upper() if is_argument else parameter.opts[0]
-        lines.append(f"| `{name}` | {parameter.help} | {default_of(parameter)} |")
+        lines.append(f"| `{usage_of(parameter)}` | {parameter.help} | {default_of(parameter)} |")
     return "\n".join(lines)
 
 

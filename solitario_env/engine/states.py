@@ -177,9 +177,8 @@ class States:
         """List what each row becomes after each card that could be drawn next.
 
         Returns:
-            `(children, parents)`: a new batch, and for each of its rows the number of the row that
-            it came from. The children of one row are equally likely. A row that may not draw has
-            none.
+            A new batch of children, and for each child the number of the row that it came
+            from. The children of one row are equally likely. A row that may not draw has none.
         """
         may_draw = self.masks[:, DRAW]
         size = int(_stock_spots(self._rows["deal"])[may_draw].sum())
@@ -203,7 +202,7 @@ class States:
                 come first.
 
         Returns:
-            `(children, parents)`: a new batch, and for each of its rows the number of the row that
+            A new batch of children, and for each child the number of the row that
             it came from. A child keeps its parent's stock, whose order plays no part in the list.
         """
         from solitario_env.search.afterstates import LARGEST_LIMIT, list_afterstates

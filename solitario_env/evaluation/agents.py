@@ -90,6 +90,8 @@ def lineup_of(
         if not runs:
             why = "".join(f"; {folder} {reason}" for folder, reason in left_out.items())
             message = f"the method {quoted(method)} has no runs to rate{why}"
+            if left_out:
+                message += ". To rate an unfinished run as it is, give its own folder"
             lineup.agents.append(Agent(None, method, method))
             lineup.failures[method] = ValueError(message)
             continue

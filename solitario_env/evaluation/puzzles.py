@@ -54,7 +54,7 @@ def make_puzzles(
         workers: how many local processes to use. The result does not depend on it.
 
     Returns:
-        `(positions, values)`: the positions as `States`, and the exact chance of winning from each.
+        A pair of the positions, as `States`, and the exact chance of winning from each.
         Give the whole result as the `deals` of a rating, and it is scored as puzzles.
     """
     count = whole_number("count", count, 1, 10**6)
