@@ -26,7 +26,7 @@ def on_compile(listener: Callable[[], None]) -> Iterator[None]:
 @contextmanager
 def compiling() -> Iterator[None]:
     """Give notice: once on standard error, or in a notebook's cell for as long as it lasts."""
-    if _listeners or "ipykernel" not in sys.modules:
+    if _listeners or not _is_in_a_kernel():
         (_listeners[-1] if _listeners else _tell_stderr)()
         yield
     elif not _is_showing.acquire(blocking=False):
@@ -38,6 +38,13 @@ def compiling() -> Iterator[None]:
         finally:
             ended.set()
             _is_showing.release()
+
+
+def _is_in_a_kernel() -> bool:
+    """A script may import ipykernel, and still have no cell to show anything in."""
+    if "ipykernel" not in sys.modules:
+        return False
+    return importlib.import_module("IPython").get_ipython() is not None
 
 
 @functools.cache

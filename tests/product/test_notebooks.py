@@ -1,4 +1,5 @@
 import copy
+import importlib
 import re
 import shutil
 import sys
@@ -8,6 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 from helpers import ROOT
+from solitario_env.support import compile_notice
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 TOOLS = ROOT / "notebooks" / "notebook_tools.py"
@@ -111,6 +113,14 @@ def test_compiling_leaves_nothing_behind_and_a_chart_keeps_its_earlier_curves(tm
     assert "image/png" in first[0].data
     assert both[0].text == "first second the optimum 10.0\n"
     assert changed[0].text == "first second second, run 2 the optimum 10.0\n"
+
+
+def test_a_script_that_imports_ipykernel_is_told_of_compiling_on_stderr(monkeypatch):
+    told = []
+    importlib.import_module("ipykernel")
+    monkeypatch.setattr(compile_notice, "_tell_stderr", lambda: told.append(True))
+    with compile_notice.compiling():
+        assert told
 
 
 @notebooks
