@@ -16,7 +16,7 @@ EXACT = 5
 def milliseconds(players: dict[str, Any], rounds: int = 3, games: int = 100) -> dict[str, float]:
     """The time of a game. The players take turns, so that a busy machine slows them alike."""
     evaluate(players["2"], 2, deals="validation")  # Compiling is not timed.
-    tables = [compare(players, games, games * each).to_dataframe() for each in range(rounds)]
+    tables = [compare(players, games, deals="validation").to_dataframe() for _ in range(rounds)]
     return dict(1000 * sum(table["seconds_per_game"] for table in tables) / rounds)
 
 
@@ -44,7 +44,7 @@ def main(games: int = 10_000, workers: int = 1, plot: Path = Path("runs/depths.p
     axes.plot(list(times.values()), rates, "C2o-")
     for depth in players:
         place = times[depth], rates[depth]
-        axes.annotate(f"depth {depth}", place, (5, -12), textcoords="offset points")
+        axes.annotate(f"depth {depth}", place, (4, -10), textcoords="offset points", fontsize=7)
         if depth != "0":
             ends = [rates["0"] + end for end in gains["0", depth]]
             axes.plot([times[depth]] * 2, ends, "C2_-", alpha=0.5)
