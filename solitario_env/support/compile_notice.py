@@ -41,10 +41,10 @@ def compiling() -> Iterator[None]:
 
 
 def _is_in_a_kernel() -> bool:
-    """A script may import ipykernel, and still have no cell to show anything in."""
+    """A script or IPython's terminal may import ipykernel, and still have no cell."""
     if "ipykernel" not in sys.modules:
         return False
-    return importlib.import_module("IPython").get_ipython() is not None
+    return hasattr(importlib.import_module("IPython").get_ipython(), "kernel")
 
 
 @functools.cache

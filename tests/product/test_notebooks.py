@@ -115,9 +115,11 @@ def test_compiling_leaves_nothing_behind_and_a_chart_keeps_its_earlier_curves(tm
     assert changed[0].text == "first second second, run 2 the optimum 10.0\n"
 
 
-def test_a_script_that_imports_ipykernel_is_told_of_compiling_on_stderr(monkeypatch):
+@pytest.mark.parametrize("shell", [None, object()], ids=["script", "shell with no kernel"])
+def test_a_script_that_imports_ipykernel_is_told_of_compiling_on_stderr(shell, monkeypatch):
     told = []
     importlib.import_module("ipykernel")
+    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
     monkeypatch.setattr(compile_notice, "_tell_stderr", lambda: told.append(True))
     with compile_notice.compiling():
         assert told
