@@ -40,7 +40,7 @@ from solitario_env.game.rules import STANDARD, Variant
 from solitario_env.game.starts import as_json
 from solitario_env.jit import Array, record_type
 from solitario_env.policies.loading import load_value
-from solitario_env.policies.playing import Wrapper
+from solitario_env.policies.lockstep import Wrapper
 from solitario_env.policies.policy import Value
 from solitario_env.policies.searcher import make_searcher
 from solitario_env.support.checks import checked_flag, needs_extra

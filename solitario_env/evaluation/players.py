@@ -16,7 +16,8 @@ from solitario_env.evaluation.scoring import Played, Scoring
 from solitario_env.evaluation.study import Study, load_in_time
 from solitario_env.evaluation.watchdog import time_limit
 from solitario_env.policies.loading import is_code, is_python_file, is_registered
-from solitario_env.policies.playing import DealBatch, Lockstep, Setup, play
+from solitario_env.policies.lockstep import Lockstep, Setup
+from solitario_env.policies.playing import DealBatch, play
 from solitario_env.policies.policy import Policy, PolicyError
 from solitario_env.policies.samples import SampleGames, change_in, sample_games
 from solitario_env.policies.text_policy import text_policy_in

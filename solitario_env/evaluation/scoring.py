@@ -16,7 +16,8 @@ from solitario_env.game.game import Game, after
 from solitario_env.game.moves import DRAW_MOVE
 from solitario_env.game.rules import EXACT_EFFORT, STANDARD, Rules
 from solitario_env.jit import Array
-from solitario_env.policies.playing import RESULT, DealBatch, Lockstep
+from solitario_env.policies.lockstep import RESULT, Lockstep
+from solitario_env.policies.playing import DealBatch
 from solitario_env.search.exact import ExactSolver
 from solitario_env.solver.surveys import known_winnable
 from solitario_env.support.intervals import Interval, across_runs, clipped, of_differences

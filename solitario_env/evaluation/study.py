@@ -22,7 +22,7 @@ from solitario_env.evaluation.watchdog import time_limit
 from solitario_env.game.rules import DEFAULT, Variant
 from solitario_env.game.starts import checked_list
 from solitario_env.policies.loading import is_registered
-from solitario_env.policies.playing import Setup
+from solitario_env.policies.lockstep import Setup
 from solitario_env.support.checks import one_of, quoted
 from solitario_env.support.parallel import WorkerPool
 from solitario_env.support.worker import WorkerDiedError

@@ -7,7 +7,8 @@ import threading
 from contextvars import ContextVar
 
 from solitario_env.game.moves import notation_of
-from solitario_env.policies.playing import DealBatch, Setup, play, seed_of
+from solitario_env.policies.lockstep import Setup
+from solitario_env.policies.playing import DealBatch, play, seed_of
 from solitario_env.policies.policy import Policy, PolicyError
 
 #: The moves of each game, as text.

@@ -10,7 +10,7 @@ from typing import Any
 
 from solitario_env.envs.observing import as_kind
 from solitario_env.game.rules import DEFAULT
-from solitario_env.policies.playing import Setup, Wrapper
+from solitario_env.policies.lockstep import Setup, Wrapper
 from solitario_env.policies.policy import Converting, Policy, missing_argument, training_of
 from solitario_env.policies.samples import change_in, sample_games
 from solitario_env.runs.folders import (

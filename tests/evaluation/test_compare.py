@@ -17,7 +17,7 @@ from solitario_env.evaluation.results import (
     summary_of,
 )
 from solitario_env.evaluation.scoring import Played
-from solitario_env.policies.playing import RESULT
+from solitario_env.policies.lockstep import RESULT
 from solitario_env.support.intervals import student_margin
 
 SMALL = {"games": 200, "deals": "validation", "ranks": 5, "work_piles": 2}
